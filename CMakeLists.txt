@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.22)
+project(tamis VERSION 0.1.0 DESCRIPTION "Fine-tunes and runs BERT-family text classifiers" LANGUAGES C CXX)
+
+option(TAMIS_TESTS "Build the tests" ON)
+option(TAMIS_WERROR "Treat compiler warnings as errors" OFF)
+option(TAMIS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(cmake/Targets.cmake)
+
+# In dependency order: a folder may use only those before it.
+set(TAMIS_FOLDERS base tensor text formats hub data backend autograd model metrics infer train api)
+foreach(folder IN LISTS TAMIS_FOLDERS)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
+    add_subdirectory(src/${folder})
+  endif()
+endforeach()
+if(EXISTS ${PROJECT_SOURCE_DIR}/apps/cli/CMakeLists.txt)
+  add_subdirectory(apps/cli)
+endif()
+
+if(TAMIS_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,85 @@
+// A loaded encoder or classifier: predict, embed and evaluate.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tamis/metrics.hpp"
+#include "tamis/options.hpp"
+#include "tamis/text.hpp"
+
+namespace tamis {
+
+struct ModelInfo {
+  std::filesystem::path folder;
+  std::string commit;  // the Hub commit; empty for a local folder
+  std::string family;  // "bert", "roberta", "xlm-roberta" or "distilbert"
+  int layers = 0;
+  int hidden_size = 0;
+  int attention_heads = 0;
+  int vocabulary_size = 0;
+  int length_limit = 0;  // the most tokens that the encoder takes
+  int max_length = 0;    // the tokens kept of each row
+  std::int64_t parameters = 0;
+
+  std::string head;  // "default", "cls", "mean" or "mean-max"; empty for a plain encoder
+  Task task = Task::single_label;
+  std::vector<std::string> labels;  // in label-id order; empty for a plain encoder
+
+  // Known only for a model that Tamis trained.
+  std::string base_model;
+  std::string base_commit;
+  std::vector<std::string> text_columns;
+  std::vector<std::string> label_columns;
+};
+
+struct Prediction {
+  // Indices into ModelInfo::labels: exactly one for a single-label task, any number for a multi-label one,
+  // and none for regression.
+  std::vector<int> labels;
+  std::vector<float> scores;  // one for each of ModelInfo::labels: probabilities, or regression's values
+  std::vector<float> logits;  // as the head gave them; a one-logit head gives one
+  bool truncated = false;
+};
+
+enum class Pooling { none, cls, mean };
+
+// The last hidden states, row after row: one row, or with Pooling::none one for each token.
+struct Embedding {
+  int width = 0;
+  std::vector<float> values;
+  bool truncated = false;
+};
+
+// Immutable: copies share the weights, and any number of threads may call it.
+class Model {
+ public:
+  static Model load(const std::string& model, const LoadOptions& options = {});
+
+  const ModelInfo& info() const;
+
+  // Throws InputError if the model is a plain encoder, as predict and evaluate do.
+  void require_classifier() const;
+
+  // One result for each text, in order. Batching is done inside: pass as many texts as are at hand.
+  std::vector<Prediction> predict(std::span<const Text> texts) const;
+  std::vector<Embedding> embed(std::span<const Text> texts, Pooling pooling = Pooling::mean) const;
+
+  // Scores a labelled file. Columns that are not given are those of training, or else the obvious ones.
+  Evaluation evaluate(const std::filesystem::path& file, const TableOptions& table = {},
+                      Observer* observer = nullptr) const;
+
+ private:
+  struct State;
+  explicit Model(std::shared_ptr<const State> state);
+  std::shared_ptr<const State> state_;
+};
+
+// What Model::info would say, without preparing the weights.
+ModelInfo describe_model(const std::string& model, const LoadOptions& options = {});
+
+}  // namespace tamis

@@ -1,0 +1,49 @@
+// Settings that several parts of the interface share. A zero or an empty value means "choose for me".
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace tamis {
+
+class Observer;
+
+enum class Precision {
+  automatic,  // bf16 where the processor multiplies it natively, else f32
+  f32,
+  bf16,
+};
+
+enum class Device {
+  automatic,
+  cpu,
+  reference,  // plain loops in double precision: very slow, for checking the others
+};
+
+struct RuntimeOptions {
+  Precision precision = Precision::automatic;
+  Device device = Device::automatic;
+  int threads = 0;  // 0: every core that affinity and the cgroup allow
+};
+
+// How a model is found and run. A model's name is a folder or a Hub name such as "FacebookAI/roberta-base".
+struct LoadOptions {
+  std::string revision;  // a Hub branch, tag or commit; empty: main
+  int max_length = 0;    // tokens kept of each row; 0: what the model was trained with, else its limit
+  RuntimeOptions runtime;
+  Observer* observer = nullptr;  // used during the call only
+};
+
+enum class FileFormat { automatic, csv, tsv, jsonl, json, fasttext, lines };
+
+// How a file of rows is read. A column is given by its name, or by its number counted from 1.
+struct TableOptions {
+  std::vector<std::string> text;   // one column, or two for a pair
+  std::vector<std::string> label;  // the label's column
+  std::string by;                  // metrics are also given for each value of this column
+  std::string encoding;            // any name that iconv knows; empty: UTF-8
+  FileFormat format = FileFormat::automatic;
+  bool header = true;  // false: the first row is data
+};
+
+}  // namespace tamis

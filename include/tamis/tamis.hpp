@@ -1,0 +1,13 @@
+// The whole public interface.
+#pragma once
+
+#include "tamis/error.hpp"
+#include "tamis/metrics.hpp"
+#include "tamis/model.hpp"
+#include "tamis/observer.hpp"
+#include "tamis/options.hpp"
+#include "tamis/reader.hpp"
+#include "tamis/system.hpp"
+#include "tamis/text.hpp"
+#include "tamis/tokenizer.hpp"
+#include "tamis/train.hpp"

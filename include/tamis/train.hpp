@@ -1,0 +1,76 @@
+// Fine-tuning: from files of labelled text to a saved classifier.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tamis/metrics.hpp"
+#include "tamis/options.hpp"
+
+namespace tamis {
+
+enum class Head {
+  standard,  // the family's own in transformers; "default" on the command line
+  cls,       // one dense layer on the first token
+  mean,      // one dense layer on the mean of the tokens
+  mean_max,  // dense, tanh, dense on the mean and the maximum side by side; one logit for two classes
+};
+
+enum class Schedule { linear, constant };
+
+// Only `data` and `out` are needed. What is left unset is chosen, and each choice is reported as a note.
+struct TrainOptions {
+  std::string model;  // a folder or a Hub name
+  std::string revision;
+  std::vector<std::filesystem::path> data;
+  std::filesystem::path valid;  // empty: rows are held out of `data`
+  std::filesystem::path test;   // scored once, with the model that was kept
+  std::filesystem::path out;
+  TableOptions table;
+  std::string positive;    // with two classes, the label that gets id 1
+  std::int64_t limit = 0;  // read only the first so many rows of `data`
+  // The share of `data` to hold out when there is no `valid`; 0 trains on all and keeps the last model.
+  std::optional<double> valid_fraction;
+
+  std::optional<Head> head;  // unset: the head that `model` already has, else the standard one
+  int max_length = 0;
+  int epochs = 0;
+  std::int64_t max_steps = 0;  // the length of the run and of its schedule, in place of `epochs`
+  int batch_size = 0;          // rows in an optimiser step
+  int token_budget = 0;        // tokens in a forward and backward pass; larger batches accumulate
+  std::optional<double> learning_rate;
+  Schedule schedule = Schedule::linear;
+  std::optional<double> warmup;        // a share of the steps; unset: 0.1, or none with a constant schedule
+  double weight_decay = 0.01;          // biases and LayerNorm are exempt
+  double clip = 1;                     // the largest gradient norm; 0: no clipping
+  std::optional<double> dropout;       // the encoder's; unset: as in its config
+  std::optional<double> head_dropout;  // unset: as in the config
+  std::uint64_t seed = 0;
+  bool shuffle = true;
+  std::int64_t eval_every = 0;  // steps between validations; 0: at the end of each epoch
+  bool eval_before = false;     // also score the untrained model
+
+  RuntimeOptions runtime;
+  Observer* observer = nullptr;
+};
+
+struct TrainResult {
+  std::string base_model;
+  std::int64_t rows = 0;  // trained on; held-out rows are not counted
+  std::int64_t steps = 0;
+  std::int64_t tokens = 0;
+  double train_seconds = 0;  // batching, forward, backward and update; not loading, validation or saving
+  double loss = 0;           // the running training loss at the end
+  std::int64_t best_step = 0;
+  std::optional<Evaluation> validation;  // of the model that was kept
+  std::optional<Evaluation> before;
+  std::optional<Evaluation> test;
+};
+
+// `options.out` holds a whole model or is left as it was, whatever happens.
+TrainResult train(const TrainOptions& options);
+
+}  // namespace tamis

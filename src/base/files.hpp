@@ -1,0 +1,74 @@
+// Reading, mapping and writing files, with every system call checked.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace tamis {
+
+namespace fs = std::filesystem;
+
+// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int value = -1) : value_(value) {}
+  Descriptor(Descriptor&& other) noexcept;
+  Descriptor& operator=(Descriptor&& other) noexcept;
+  ~Descriptor();
+
+  int get() const { return value_; }
+  explicit operator bool() const { return value_ >= 0; }
+
+ private:
+  int value_;
+};
+
+// A missing or unreadable file is an InputError, here and in MappedFile.
+std::string read_file(const fs::path& path);
+
+class MappedFile {
+ public:
+  explicit MappedFile(const fs::path& path);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  std::span<const std::byte> bytes() const { return bytes_; }
+
+  // Drops the pages read so far from this process's memory. They stay readable.
+  void release_pages() const;
+
+ private:
+  std::span<const std::byte> bytes_;
+};
+
+// Writes beside `path`; the file appears under its name, whole and on disk, only at commit().
+class AtomicFile {
+ public:
+  explicit AtomicFile(fs::path path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  void write(std::span<const std::byte> bytes);
+  void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+  void commit();
+
+ private:
+  fs::path path_;
+  fs::path temporary_;
+  Descriptor file_;
+};
+
+void write_file(const fs::path& path, std::string_view bytes);
+
+// A name beside `path` that no other process or thread is using.
+fs::path temporary_beside(const fs::path& path);
+
+// Makes a rename inside `folder` survive a power cut.
+void sync_folder(const fs::path& folder);
+
+}  // namespace tamis

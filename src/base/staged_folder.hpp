@@ -1,0 +1,28 @@
+// Replaces a folder in one step: readers see the old one or the new one, never a mixture.
+#pragma once
+
+#include "base/files.hpp"
+
+namespace tamis {
+
+class StagedFolder {
+ public:
+  // Makes an empty folder beside `target`, and clears away any that a killed process left there.
+  // A place that cannot be written is an InputError.
+  explicit StagedFolder(const fs::path& target);
+  StagedFolder(const StagedFolder&) = delete;
+  StagedFolder& operator=(const StagedFolder&) = delete;
+  ~StagedFolder();
+
+  const fs::path& path() const { return staging_; }
+
+  // Puts the staged folder at `target`. What stood there is deleted: the caller checks that it may be.
+  void commit();
+
+ private:
+  fs::path target_;
+  fs::path staging_;
+  Descriptor lock_;  // held while the folder is in use, which tells it from an abandoned one
+};
+
+}  // namespace tamis
