@@ -1,0 +1,58 @@
+// Labelled rows in memory, read from one or more files.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+#include "tamis/options.hpp"
+#include "tamis/text.hpp"
+
+namespace tamis::data {
+
+struct DatasetOptions {
+  TableOptions table;
+  // A model's own columns: used where `table` names none and the file has all of them.
+  std::vector<std::string> preferred_text;
+  std::vector<std::string> preferred_label;
+  std::int64_t limit = 0;  // only the first so many rows, over all files; 0: all
+  std::string group;       // a column whose equal values a split keeps together
+  Observer* observer = nullptr;
+};
+
+struct RowPlace {
+  std::size_t file = 0;  // an index into Dataset::files
+  std::int64_t line = 0;
+  bool decimal_commas = false;  // the file parts its cells with semicolons, so "4,5" is a number
+};
+
+struct Dataset {
+  std::vector<Text> texts;
+  std::vector<std::string> label_cells;  // [rows, label_columns], as the file spells them
+  std::vector<std::string> by;           // one a row, or empty if no such column was asked for
+  std::vector<std::string> groups;       // the same
+  std::vector<RowPlace> places;
+
+  std::vector<std::string> files;  // as messages name them
+  // As the first file spells them. A column with no name is called by its number.
+  std::vector<std::string> text_columns;
+  std::vector<std::string> label_columns;
+
+  std::size_t size() const { return texts.size(); }
+
+  const std::string& label_cell(std::size_t row, std::size_t column = 0) const {
+    return label_cells[row * label_columns.size() + column];
+  }
+
+  // "train.csv, line 7"
+  std::string where(std::size_t row) const;
+
+  Dataset subset(std::span<const std::size_t> rows) const;
+};
+
+// Refuses a file with no rows, so the result is never empty.
+Dataset read_dataset(std::span<const fs::path> files, const DatasetOptions& options = {});
+
+}  // namespace tamis::data
