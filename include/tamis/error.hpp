@@ -17,4 +17,10 @@ class InputError : public Error {
   using Error::Error;
 };
 
+// Observer::stop_requested ended the call. A training run has saved its state, and can be resumed.
+class Interrupted : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace tamis

@@ -24,6 +24,8 @@ struct ModelInfo {
   int vocabulary_size = 0;
   int length_limit = 0;  // the most tokens that the encoder takes
   int max_length = 0;    // the tokens kept of each row
+  LongText long_text = LongText::head;
+  int max_windows = 1;  // of a row; what lies beyond them is cut
   std::int64_t parameters = 0;
 
   std::string head;  // "default", "cls", "mean" or "mean-max"; empty for a plain encoder
@@ -35,6 +37,8 @@ struct ModelInfo {
   std::string base_commit;
   std::vector<std::string> text_columns;
   std::vector<std::string> label_columns;
+  double temperature = 1;         // logits are divided by it to give scores
+  std::vector<float> thresholds;  // multi-label: a label is chosen above its own; empty: 0.5
 };
 
 struct Prediction {

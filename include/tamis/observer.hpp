@@ -49,6 +49,9 @@ class Observer {
   virtual void on_step(const TrainProgress& /*progress*/) {}
   virtual void on_scoring(const ScoringProgress& /*progress*/) {}
   virtual void on_validation(const Validation& /*validation*/) {}
+
+  // Asked between batches. True ends the call with Interrupted.
+  virtual bool stop_requested() { return false; }
 };
 
 }  // namespace tamis

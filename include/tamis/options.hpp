@@ -1,6 +1,7 @@
 // Settings that several parts of the interface share. A zero or an empty value means "choose for me".
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,10 +27,18 @@ struct RuntimeOptions {
   int threads = 0;  // 0: every core that affinity and the cgroup allow
 };
 
+// What becomes of a row with more tokens than the length limit.
+enum class LongText {
+  head,       // its beginning is kept
+  head_tail,  // a quarter of the limit goes to its beginning, the rest to its end
+  windows,    // overlapping windows are scored, and their logits averaged
+};
+
 // How a model is found and run. A model's name is a folder or a Hub name such as "FacebookAI/roberta-base".
 struct LoadOptions {
   std::string revision;  // a Hub branch, tag or commit; empty: main
   int max_length = 0;    // tokens kept of each row; 0: what the model was trained with, else its limit
+  std::optional<LongText> long_text;  // unset: as the model was trained, else head
   RuntimeOptions runtime;
   Observer* observer = nullptr;  // used during the call only
 };
@@ -39,7 +48,7 @@ enum class FileFormat { automatic, csv, tsv, jsonl, json, fasttext, lines };
 // How a file of rows is read. A column is given by its name, or by its number counted from 1.
 struct TableOptions {
   std::vector<std::string> text;   // one column, or two for a pair
-  std::vector<std::string> label;  // the label's column
+  std::vector<std::string> label;  // the label's column, or one column for each label
   std::string by;                  // metrics are also given for each value of this column
   std::string encoding;            // any name that iconv knows; empty: UTF-8
   FileFormat format = FileFormat::automatic;

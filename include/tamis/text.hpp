@@ -8,10 +8,20 @@
 
 namespace tamis {
 
+// A row that was tokenized elsewhere: special tokens included, padding removed.
+struct Tokens {
+  std::vector<std::int32_t> ids;
+  std::vector<std::int32_t> type_ids;  // one a token, or empty for all zero
+  std::string origin;                  // names the row in messages: "train.csv, line 7"
+
+  bool operator==(const Tokens& other) const { return ids == other.ids && type_ids == other.type_ids; }
+};
+
 // UTF-8, taken exactly as given: nothing is trimmed.
 struct Text {
   std::string first;
   std::optional<std::string> second;
+  std::optional<Tokens> tokens;  // if set, a model checks and reads these in place of the strings
 
   bool operator==(const Text&) const = default;
 };

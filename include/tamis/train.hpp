@@ -30,13 +30,21 @@ struct TrainOptions {
   std::filesystem::path test;   // scored once, with the model that was kept
   std::filesystem::path out;
   TableOptions table;
-  std::string positive;    // with two classes, the label that gets id 1
-  std::int64_t limit = 0;  // read only the first so many rows of `data`
+  std::optional<Task> task;           // unset: told from the label cells
+  std::filesystem::path label_names;  // one name a line, in id order
+  std::string label_separator;        // each label cell is a list, with this between its labels
+  std::string positive;               // with two classes, the label that gets id 1
+  std::string group;                  // a column whose rows stay on one side of the held-out split
+  std::int64_t limit = 0;             // read only the first so many rows of `data`
   // The share of `data` to hold out when there is no `valid`; 0 trains on all and keeps the last model.
   std::optional<double> valid_fraction;
 
   std::optional<Head> head;  // unset: the head that `model` already has, else the standard one
   int max_length = 0;
+  std::optional<LongText> long_text;  // unset: as `model` was trained, else head
+  int max_windows = 0;                // with LongText::windows, the most for one row; 0: 8
+  int freeze_layers = 0;              // so many lower layers, and the embeddings with them, are not trained
+  std::string class_weights;          // "balanced", or a list such as "spam=5,ham=1"
   int epochs = 0;
   std::int64_t max_steps = 0;  // the length of the run and of its schedule, in place of `epochs`
   int batch_size = 0;          // rows in an optimiser step
@@ -51,7 +59,13 @@ struct TrainOptions {
   std::uint64_t seed = 0;
   bool shuffle = true;
   std::int64_t eval_every = 0;  // steps between validations; 0: at the end of each epoch
-  bool eval_before = false;     // also score the untrained model
+  bool eval_before = false;     // score the training and validation rows before training, and again after
+  std::string metric;           // the Score that picks the best model; empty: one that suits the task
+  int patience = 0;             // stop after so many validations with no gain; 0: never
+  bool calibrate = true;        // fit a temperature on the validation rows
+
+  bool resume = false;          // go on from the state in `out`; without one, start from the beginning
+  std::int64_t save_every = 0;  // steps between saves of that state; 0: every five minutes
 
   RuntimeOptions runtime;
   Observer* observer = nullptr;
@@ -65,12 +79,16 @@ struct TrainResult {
   double train_seconds = 0;  // batching, forward, backward and update; not loading, validation or saving
   double loss = 0;           // the running training loss at the end
   std::int64_t best_step = 0;
+  bool stopped_early = false;
+  std::int64_t truncated_rows = 0;       // of those trained on
   std::optional<Evaluation> validation;  // of the model that was kept
-  std::optional<Evaluation> before;
+  std::optional<Evaluation> before;      // the same rows before training
+  std::optional<Evaluation> training;    // with `eval_before`: the training rows, by the model that was kept
+  std::optional<Evaluation> training_before;
   std::optional<Evaluation> test;
 };
 
-// `options.out` holds a whole model or is left as it was, whatever happens.
+// Whatever happens, `options.out` holds a whole model or none, and a whole training state or none.
 TrainResult train(const TrainOptions& options);
 
 }  // namespace tamis

@@ -1,0 +1,1 @@
+tamis_library(tensor SOURCES dtype.cpp PUBLIC tamis_base)
