@@ -1,0 +1,136 @@
+#include "formats/safetensors.hpp"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/errors.hpp"
+#include "base/json.hpp"
+#include "formats/safetensors_header.hpp"
+
+namespace tamis::formats {
+namespace {
+
+constexpr std::array kUnreadWeightFiles = {"pytorch_model.bin",
+                                           "pytorch_model.bin.index.json",
+                                           "tf_model.h5",
+                                           "flax_model.msgpack",
+                                           "model.onnx",
+                                           "model.pt",
+                                           "bert_model.ckpt.index",
+                                           "model.ckpt.index"};
+
+// A dangling link counts, so that opening it gives the message.
+bool is_listed(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(path, ignored));
+}
+
+// Tensor name -> the file that holds it.
+std::map<std::string, std::string> read_weight_map(const fs::path& index) {
+  const Json json = read_json_object(index);
+  const Json* listed = JsonFields(json, index.string()).find("weight_map");
+  if (listed == nullptr || listed->empty()) {
+    refuse("{}: lists no tensors under \"weight_map\"; copy or download it again", index.string());
+  }
+  const JsonFields fields(*listed, index.string() + ", weight_map");
+  std::map<std::string, std::string> files;
+  for (const auto& item : listed->items()) {
+    std::string file = fields.string(item.key()).value_or("");
+    const bool plain =
+        std::none_of(file.begin(), file.end(), [](unsigned char c) { return c == '/' || c < ' '; });
+    if (!plain || file.empty() || file == "." || file == "..") {
+      refuse("{}: tensor {} is placed in {}, which is not a file of the same folder", index.string(),
+             in_quotes(item.key()), in_quotes(file));
+    }
+    files.emplace(item.key(), std::move(file));
+  }
+  return files;
+}
+
+std::vector<std::string> files_in(const std::map<std::string, std::string>& weight_map) {
+  std::set<std::string> files;
+  for (const auto& [name, file] : weight_map) files.insert(file);
+  return {files.begin(), files.end()};
+}
+
+}  // namespace
+
+std::vector<std::string> shard_files(const fs::path& index) { return files_in(read_weight_map(index)); }
+
+Checkpoint Checkpoint::open(const fs::path& folder) {
+  if (is_listed(folder / kWeightsFile)) return open_file(folder / kWeightsFile);
+  if (is_listed(folder / kShardIndexFile)) return open_shards(folder / kShardIndexFile);
+  for (const char* other : kUnreadWeightFiles) {
+    if (is_listed(folder / other)) {
+      refuse(
+          "{}: the weights are in {}, and Tamis reads only {}; load the model in transformers and call "
+          "save_pretrained",
+          folder.string(), other, kWeightsFile);
+    }
+  }
+  refuse("{}: holds no {}; give the folder that the model was saved to", folder.string(), kWeightsFile);
+}
+
+Checkpoint Checkpoint::open_file(const fs::path& file) {
+  Checkpoint checkpoint(file);
+  const auto& mapped = checkpoint.files_.emplace_back(std::make_unique<MappedFile>(file));
+  SafetensorsContents contents = decode_safetensors(mapped->bytes(), file.string());
+  checkpoint.tensors_ = std::move(contents.tensors);
+  checkpoint.metadata_ = std::move(contents.metadata);
+  return checkpoint;
+}
+
+Checkpoint Checkpoint::open_shards(const fs::path& index) {
+  const auto weight_map = read_weight_map(index);
+  Checkpoint checkpoint(index);
+  for (const std::string& file : files_in(weight_map)) {
+    Checkpoint shard = open_file(index.parent_path() / file);
+    checkpoint.tensors_.merge(shard.tensors_);  // leaves behind the names that were already there
+    if (!shard.tensors_.empty()) {
+      refuse("{}: tensor {} is in an earlier shard too; the shards come from different saves",
+             shard.path_.string(), in_quotes(shard.tensors_.begin()->first));
+    }
+    checkpoint.metadata_.merge(shard.metadata_);
+    checkpoint.files_.push_back(std::move(shard.files_.front()));
+  }
+  for (const auto& [name, file] : weight_map) {
+    if (checkpoint.find(name) == nullptr) {
+      refuse("{}: tensor {} is not in {}; the index and the shards come from different saves", index.string(),
+             in_quotes(name), in_quotes(file));
+    }
+  }
+  return checkpoint;
+}
+
+const StoredTensor* Checkpoint::find(std::string_view name) const {
+  const auto found = tensors_.find(name);
+  return found == tensors_.end() ? nullptr : &found->second;
+}
+
+void Checkpoint::release_pages() const {
+  for (const auto& file : files_) file->release_pages();
+}
+
+SafetensorsWriter::SafetensorsWriter(const fs::path& path, std::span<const TensorSpec> tensors,
+                                     const Metadata& metadata)
+    : path_(path), file_(path) {
+  const SafetensorsHeader header = encode_safetensors_header(tensors, metadata);
+  file_.write(header.bytes);
+  remaining_ = header.data_size;
+}
+
+void SafetensorsWriter::write(std::span<const std::byte> bytes) {
+  if (bytes.size() > remaining_) fail("{}: given more bytes than its tensors hold", path_.string());
+  file_.write(bytes);
+  remaining_ -= bytes.size();
+}
+
+void SafetensorsWriter::commit() {
+  if (remaining_ != 0)
+    fail("{}: the last {} bytes of its tensors were not given", path_.string(), remaining_);
+  file_.commit();
+}
+
+}  // namespace tamis::formats
