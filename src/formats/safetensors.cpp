@@ -1,7 +1,6 @@
 #include "formats/safetensors.hpp"
 
 #include <algorithm>
-#include <array>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -11,15 +10,6 @@
 
 namespace tamis::formats {
 namespace {
-
-constexpr std::array kUnreadWeightFiles = {"pytorch_model.bin",
-                                           "pytorch_model.bin.index.json",
-                                           "tf_model.h5",
-                                           "flax_model.msgpack",
-                                           "model.onnx",
-                                           "model.pt",
-                                           "bert_model.ckpt.index",
-                                           "model.ckpt.index"};
 
 // A dangling link counts, so that opening it gives the message.
 bool is_listed(const fs::path& path) {
@@ -62,7 +52,7 @@ std::vector<std::string> shard_files(const fs::path& index) { return files_in(re
 Checkpoint Checkpoint::open(const fs::path& folder) {
   if (is_listed(folder / kWeightsFile)) return open_file(folder / kWeightsFile);
   if (is_listed(folder / kShardIndexFile)) return open_shards(folder / kShardIndexFile);
-  for (const char* other : kUnreadWeightFiles) {
+  for (const std::string_view other : kUnreadWeightsFiles) {
     if (is_listed(folder / other)) {
       refuse(
           "{}: the weights are in {}, and Tamis reads only {}; load the model in transformers and call "

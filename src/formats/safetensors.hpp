@@ -1,6 +1,7 @@
 // Named tensors in safetensors files: a reader that maps them, and a streaming writer.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -20,6 +21,16 @@ namespace tamis::formats {
 // The names that transformers gives to whole weights, and to the list of a sharded model's files.
 inline constexpr std::string_view kWeightsFile = "model.safetensors";
 inline constexpr std::string_view kShardIndexFile = "model.safetensors.index.json";
+
+// Other forms of weights, known so that a refusal can name them.
+inline constexpr std::array<std::string_view, 8> kUnreadWeightsFiles = {"pytorch_model.bin",
+                                                                        "pytorch_model.bin.index.json",
+                                                                        "tf_model.h5",
+                                                                        "flax_model.msgpack",
+                                                                        "model.onnx",
+                                                                        "model.pt",
+                                                                        "bert_model.ckpt.index",
+                                                                        "model.ckpt.index"};
 
 using Metadata = std::map<std::string, std::string>;
 

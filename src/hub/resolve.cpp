@@ -1,0 +1,130 @@
+// Which files a model needs, and the choice between a folder, the Hub and the cache.
+#include "hub/resolve.hpp"
+
+#include "base/errors.hpp"
+#include "formats/safetensors.hpp"
+#include "hub/names.hpp"
+#include "hub/snapshot.hpp"
+
+namespace tamis::hub {
+namespace {
+
+bool fetch_vocabulary(Snapshot& snapshot) {
+  return snapshot.fetch("tokenizer.json") || snapshot.fetch("vocab.txt") ||
+         (snapshot.fetch("vocab.json") && snapshot.fetch("merges.txt")) ||
+         snapshot.fetch("sentencepiece.bpe.model");
+}
+
+// Returns what is lacking, or nothing.
+std::string fetch_weights(Snapshot& snapshot, const std::string& repo) {
+  if (snapshot.fetch(formats::kWeightsFile)) return {};
+  if (snapshot.fetch(formats::kShardIndexFile)) {
+    for (const std::string& shard : formats::shard_files(snapshot.folder() / formats::kShardIndexFile)) {
+      if (!snapshot.fetch(shard)) return "shard " + in_quotes(shard);
+    }
+    return {};
+  }
+  for (const std::string_view other : formats::kUnreadWeightsFiles) {
+    if (snapshot.offers(other)) {
+      refuse(
+          "{}: the weights are in {}, and Tamis reads only {}; load the model in transformers and call "
+          "save_pretrained",
+          repo, other, formats::kWeightsFile);
+    }
+  }
+  return std::string(formats::kWeightsFile);
+}
+
+// Returns what is lacking, or nothing. Optional files come first: a snapshot that was cut short then always
+// lacks a needed file, and cannot pass for whole while the setting that says "lower-case" is missing.
+std::string fetch_files(Snapshot& snapshot, const Request& request) {
+  const bool has_config = snapshot.fetch("config.json");
+  if (!has_config && request.need == Need::model) return "config.json";
+  if (has_config && request.check_config) request.check_config(snapshot.folder());
+  for (const char* optional :
+       {"tamis.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"}) {
+    snapshot.fetch(optional);
+  }
+  if (!fetch_vocabulary(snapshot)) {
+    return "tokenizer.json, vocab.txt, vocab.json with merges.txt, or sentencepiece.bpe.model";
+  }
+  return request.need == Need::model ? fetch_weights(snapshot, request.name) : "";
+}
+
+Resolved from_hub(Snapshot snapshot, const Request& request, const std::string& revision) {
+  const std::string lacking = fetch_files(snapshot, request);
+  if (lacking.empty())
+    return {.folder = snapshot.folder(), .repo = request.name, .commit = snapshot.commit()};
+  if (snapshot.commit().empty()) {
+    throw Denied(
+        fmt::format("{}: no such folder, and the Hub has no such model at revision {}; check the name",
+                    request.name, in_quotes(revision)));
+  }
+  refuse("{}: has no {} at revision {}; choose a model in transformers' layout", request.name, lacking,
+         in_quotes(revision));
+}
+
+Resolved from_hub_or_cache(const Request& request, const std::string& revision, const Settings& settings) {
+  const RepoCache cache(settings.cache, request.name);
+  Snapshot cached(cache, revision);
+  const std::string lacking = fetch_files(cached, {.name = request.name, .need = request.need});
+  Observer silent;
+  Observer& observer = request.observer != nullptr ? *request.observer : silent;
+
+  if (!settings.offline) {
+    const auto warn = [&](std::string_view failure) {
+      // The advice after the last semicolon is of no use when there is a copy.
+      observer.on_warning(
+          fmt::format("{}; using the copy in the cache", failure.substr(0, failure.rfind(';'))));
+    };
+    try {
+      Remote remote(request.name, settings, observer);
+      // With a whole copy at hand, a missing network should not cost a round of retries.
+      const int attempts = lacking.empty() ? 1 : Remote::kAttempts;
+      Resolved resolved = from_hub({cache, revision, remote, observer, attempts}, request, revision);
+      // The ref moves last, so an update that breaks off leaves the older snapshot in use.
+      cache.set_commit(revision, resolved.commit);
+      return resolved;
+    } catch (const Unreachable& error) {
+      if (!lacking.empty()) throw;
+      warn(error.what());
+    } catch (const Denied& error) {
+      if (!lacking.empty()) throw;
+      warn(error.what());
+    }
+  } else if (!lacking.empty()) {
+    refuse("{}: no such folder, and the cache at {} has no {} for it; unset HF_HUB_OFFLINE to download it",
+           request.name, settings.cache.string(), lacking);
+  }
+  if (request.check_config && cached.fetch("config.json")) request.check_config(cached.folder());
+  return {.folder = cached.folder(), .repo = request.name, .commit = cached.commit()};
+}
+
+}  // namespace
+
+Resolved resolve(const Request& request, const Settings& settings) {
+  std::error_code error;
+  const fs::file_status status = fs::status(request.name, error);
+  if (fs::is_directory(status)) {
+    if (!request.revision.empty() && request.observer != nullptr) {
+      request.observer->on_warning(
+          fmt::format("{} is a folder, so the revision is not used", in_quotes(request.name)));
+    }
+    return {.folder = request.name};
+  }
+  if (fs::exists(status)) refuse("{} is a file; give the model's folder", in_quotes(request.name));
+  if (error == std::errc::permission_denied && !is_repo_name(request.name)) {
+    refuse("{}: cannot read it: {}", in_quotes(request.name), error.message());
+  }
+  if (!is_repo_name(request.name)) {
+    refuse("{}: no such folder, and not a Hub name such as FacebookAI/roberta-base", in_quotes(request.name));
+  }
+  const std::string revision = request.revision.empty() ? "main" : request.revision;
+  if (!is_revision(revision))
+    refuse("{} cannot be a revision; give a branch, tag or commit", in_quotes(revision));
+  return from_hub_or_cache(request, revision, settings);
+}
+
+fs::path cache_folder() { return settings_from_environment().cache; }
+
+}  // namespace tamis::hub
