@@ -1,0 +1,29 @@
+if(NOT TARGET tamis_api)
+  return()
+endif()
+
+find_package(CLI11 REQUIRED)
+find_package(tomlplusplus REQUIRED)
+
+add_executable(tamis
+  arguments.cpp
+  console.cpp
+  embed.cpp
+  escape.cpp
+  eval.cpp
+  flags.cpp
+  info.cpp
+  json.cpp
+  layout.cpp
+  main.cpp
+  metric_tables.cpp
+  output.cpp
+  predict.cpp
+  prediction_columns.cpp
+  recipe.cpp
+  rows.cpp
+  signals.cpp
+  tokenize.cpp
+  train.cpp)
+target_link_libraries(tamis PRIVATE
+  tamis_api CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)

@@ -1,0 +1,119 @@
+// Applies a command line, and the recipe that it names, to a command's flags.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <set>
+
+#include "command.hpp"
+#include "tamis/error.hpp"
+
+namespace tamis::cli {
+namespace {
+
+struct BoundFlag {
+  const Flag* flag;
+  const CLI::Option* option;
+};
+
+std::string spelling(const Flag& flag) { return flag.positional() ? flag.name : "--" + flag.name; }
+
+// CLI11 only sorts the words: counting and converting them is shared with recipes.
+CLI::Option* declare(CLI::App& app, const Flag& flag) {
+  CLI::Option* option =
+      flag.arity == Arity::none ? app.add_flag(spelling(flag)) : app.add_option(spelling(flag));
+  option->description(flag.help)->take_all();
+  if (flag.arity == Arity::many) option->expected(1, -1)->allow_extra_args();
+  if (flag.positional()) option->required(flag.required);
+  if (flag.arity != Arity::none) option->option_text(flag.positional() ? " " : flag.value);
+  return option;
+}
+
+void set_flag(const Flag& flag, const std::vector<std::string>& values, const std::string& where) {
+  if (flag.arity == Arity::one && values.size() > 1) {
+    throw InputError(fmt::format("{} takes one value, but has {}", where, values.size()));
+  }
+  if (values.empty()) throw InputError(where + " needs a value");
+  for (const std::string& value : values) {
+    // A value that looks like a flag is the next flag, taken because this one's value was left out.
+    if (value.empty() || (value.starts_with("--") && value.size() > 2)) {
+      throw InputError(where + " needs a value");
+    }
+    try {
+      flag.set(value);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{} {}", where, error.what()));
+    }
+  }
+}
+
+// Returns the keys that it set.
+std::set<std::string> apply_recipe(const Command& command, const std::string& path,
+                                   std::span<const BoundFlag> flags) {
+  std::set<std::string> keys;
+  for (const auto& entry : read_recipe(path)) {
+    const std::string& key = entry.first;
+    const auto found = std::find_if(flags.begin(), flags.end(),
+                                    [&](const BoundFlag& bound) { return bound.flag->name == key; });
+    if (found == flags.end()) {
+      throw InputError(
+          fmt::format("{}: unknown key \"{}\"; the keys are the flags of `tamis {} --help`, "
+                      "such as batch-size",
+                      path, key, command.name));
+    }
+    const bool overridden = std::any_of(flags.begin(), flags.end(), [&](const BoundFlag& bound) {
+      return bound.option->count() > 0 && (bound.flag->name == key || bound.flag->replaces == key);
+    });
+    if (overridden) continue;
+    set_flag(*found->flag, entry.second, fmt::format("{}: {}", path, key));
+    keys.insert(key);
+  }
+  return keys;
+}
+
+}  // namespace
+
+std::string parse_arguments(const Command& command, std::span<const std::string> words) {
+  CLI::App app(command.summary, "tamis " + command.name);
+  app.allow_extras()->footer("Examples:\n" + command.examples);
+  app.set_help_flag("-h,--help", "Show this help");
+  app.get_formatter()->column_width(32);
+  std::string recipe;
+  const Flag recipe_flag{"recipe", "FILE", "TOML whose keys are these flags; the command line wins",
+                         [&](const std::string& value) { recipe = value; }};
+  const CLI::Option* recipe_option = command.takes_recipe ? declare(app, recipe_flag) : nullptr;
+  std::vector<BoundFlag> flags;
+  for (const FlagGroup& group : command.groups) {
+    for (const Flag& flag : group.flags) flags.push_back({&flag, declare(app, flag)->group(group.title)});
+  }
+
+  const std::string advice = fmt::format("see `tamis {} --help`", command.name);
+  try {
+    app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
+  } catch (const CLI::CallForHelp&) {
+    return app.help();
+  } catch (const CLI::ParseError& error) {
+    throw InputError(fmt::format("{}; {}", error.what(), advice));
+  }
+  for (const std::string& word : app.remaining()) {
+    if (word != "--")
+      throw InputError(fmt::format("{} does not take \"{}\"; {}", command.name, word, advice));
+  }
+
+  std::set<std::string> from_recipe;
+  if (recipe_option != nullptr && recipe_option->count() > 0) {
+    set_flag(recipe_flag, recipe_option->results(), "--recipe");
+    from_recipe = apply_recipe(command, recipe, flags);
+  }
+  for (const auto& [flag, option] : flags) {
+    if (option->count() > 0) set_flag(*flag, option->results(), spelling(*flag));
+  }
+  for (const auto& [flag, option] : flags) {
+    if (flag->required && option->count() == 0 && !from_recipe.contains(flag->name)) {
+      throw InputError(fmt::format("{} is required; {}", spelling(*flag), advice));
+    }
+  }
+  return {};
+}
+
+}  // namespace tamis::cli

@@ -1,0 +1,61 @@
+// A command of the program: one table of flags drives its parsing, its help and its recipe files.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace tamis::cli {
+
+class Console;
+
+enum class Arity {
+  none,  // a switch; its value is "true" or "false"
+  one,
+  many,
+};
+
+struct Flag {
+  std::string name;   // "epochs" for --epochs; in capitals for a positional argument
+  std::string value;  // what the help calls the value
+  std::string help;
+  // Called once for each value. Throws InputError with a message that can follow the flag's name.
+  std::function<void(const std::string&)> set;
+  Arity arity = Arity::one;
+  bool required = false;
+  std::string replaces;  // a recipe's key that gives way when this flag is on the command line
+
+  bool positional() const { return name.front() >= 'A' && name.front() <= 'Z'; }
+};
+
+struct FlagGroup {
+  std::string title;
+  std::vector<Flag> flags;
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::string examples;
+  std::vector<FlagGroup> groups;
+  bool takes_recipe = false;
+  std::function<void(Console&)> run;  // owns the settings that the flags write to
+};
+
+Command train_command();
+Command eval_command();
+Command predict_command();
+Command tokenize_command();
+Command embed_command();
+Command info_command();
+
+// Sets the command's flags from the words after its name. Returns its help if that was asked for, else
+// nothing.
+std::string parse_arguments(const Command& command, std::span<const std::string> words);
+
+// A TOML file's values by key, each spelled as on the command line.
+std::map<std::string, std::vector<std::string>> read_recipe(const std::string& path);
+
+}  // namespace tamis::cli

@@ -1,0 +1,106 @@
+// tamis info: what this build would use on this machine, and what a model is.
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "console.hpp"
+#include "flags.hpp"
+#include "json.hpp"
+#include "layout.hpp"
+#include "output.hpp"
+#include "tamis/model.hpp"
+#include "tamis/system.hpp"
+
+namespace tamis::cli {
+namespace {
+
+struct InfoSettings {
+  std::string model;
+  LoadOptions load;
+  bool json = false;
+};
+
+// The same facts in both forms. People are not shown the empty ones.
+struct Facts {
+  JsonObject json;
+  Grid grid;
+
+  void add(std::string key, JsonValue value, const std::string& shown) {
+    json.emplace_back(key, std::move(value));
+    std::replace(key.begin(), key.end(), '_', ' ');
+    if (!shown.empty()) grid.push_back({key, shown});
+  }
+  void add(const std::string& key, const std::string& text) { add(key, text, text); }
+  void add(const std::string& key, std::int64_t number) { add(key, number, with_commas(number)); }
+  void add(const std::string& key, const std::vector<std::string>& names) {
+    std::string shown;
+    for (const std::string& name : names) shown.append(shown.empty() ? "" : ", ").append(name);
+    add(key, names, shown);
+  }
+};
+
+void add_system(Facts& facts, const SystemInfo& system) {
+  facts.add("version", version());
+  facts.add("device", system.device);
+  facts.add("precision", system.precision);
+  facts.add("kernels", system.kernels);
+  facts.add("threads", system.threads);
+  facts.add("hub_cache", system.hub_cache.string());
+}
+
+void add_model(Facts& facts, const ModelInfo& model) {
+  facts.add("folder", model.folder.string());
+  facts.add("commit", model.commit);
+  facts.add("family", model.family);
+  facts.add("layers", model.layers);
+  facts.add("hidden_size", model.hidden_size);
+  facts.add("attention_heads", model.attention_heads);
+  facts.add("vocabulary_size", model.vocabulary_size);
+  facts.add("parameters", model.parameters);
+  facts.add("length_limit", model.length_limit);
+  facts.add("max_length", model.max_length);
+  facts.add("long_text", name_of(model.long_text, kLongTextNames));
+  if (model.long_text == LongText::windows) facts.add("max_windows", model.max_windows);
+  if (model.head.empty()) return facts.add("head", JsonValue(), "none: a plain encoder");
+
+  facts.add("head", model.head);
+  facts.add("task", name_of(model.task, kTaskNames));
+  facts.add("labels", model.labels);
+  if (model.task == Task::single_label && model.labels.size() == 2) facts.add("positive", model.labels[1]);
+  facts.add("temperature", model.temperature, fmt::format("{:.4g}", model.temperature));
+  std::string thresholds;
+  for (const float one : model.thresholds)
+    thresholds += fmt::format("{}{:.3g}", thresholds.empty() ? "" : ", ", one);
+  facts.add("thresholds", model.thresholds, thresholds);
+  facts.add("base_model", model.base_model);
+  facts.add("base_commit", model.base_commit);
+  facts.add("text_columns", model.text_columns);
+  facts.add("label_columns", model.label_columns);
+}
+
+void run_info(InfoSettings& settings, Console& console) {
+  Facts facts;
+  if (!settings.model.empty()) {
+    settings.load.observer = &console;
+    add_model(facts, describe_model(settings.model, settings.load));
+    facts.grid.emplace_back();
+  }
+  add_system(facts, describe_system(settings.load.runtime));
+  console.settle();
+  print(settings.json ? json_line(facts.json) : aligned(facts.grid, 2));
+}
+
+}  // namespace
+
+Command info_command() {
+  const auto settings = std::make_shared<InfoSettings>();
+  return {.name = "info",
+          .summary = "Describe a model, and what this build uses on this machine",
+          .examples = "  tamis info\n  tamis info my-model --json",
+          .groups = {{"Options", {model_argument(settings->model), json_flag(settings->json)}},
+                     load_flags(settings->load),
+                     runtime_flags(settings->load.runtime)},
+          .run = [settings](Console& console) { run_info(*settings, console); }};
+}
+
+}  // namespace tamis::cli

@@ -1,0 +1,64 @@
+// JSON values, and the JSON form of metrics.
+#include "json.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "escape.hpp"
+
+namespace tamis::cli {
+namespace {
+
+JsonObject metrics_json(const Metrics& metrics) {
+  JsonObject object{{"rows", metrics.rows}};
+  JsonObject intervals;
+  for (const Score& score : metrics.scores) {
+    object.emplace_back(score.name, score.value);
+    if (score.interval)
+      intervals.emplace_back(score.name, std::vector{score.interval->low, score.interval->high});
+  }
+  object.emplace_back("intervals", intervals);
+  if (!metrics.positive.empty()) object.emplace_back("positive", metrics.positive);
+  JsonObject classes;
+  for (const ClassMetrics& one : metrics.classes) {
+    classes.emplace_back(
+        one.label,
+        JsonObject{
+            {"support", one.support}, {"precision", one.precision}, {"recall", one.recall}, {"f1", one.f1}});
+  }
+  if (!classes.empty()) object.emplace_back("classes", classes);
+  if (!metrics.confusion.empty()) object.emplace_back("confusion", metrics.confusion);
+  return object;
+}
+
+}  // namespace
+
+// JSON lets the C1 controls and the line separators stand as they are; a terminal or a line reader does not.
+JsonValue::JsonValue(std::string_view text)
+    : text_(printable(nlohmann::json(text).dump(-1, ' ', /*ensure_ascii=*/false,
+                                                nlohmann::json::error_handler_t::replace))) {}
+
+JsonValue::JsonValue(float number) : text_(std::isfinite(number) ? fmt::format("{}", number) : "null") {}
+
+JsonValue::JsonValue(double number) : text_(nlohmann::json(number).dump()) {}
+
+JsonValue::JsonValue(const JsonObject& fields) : text_("{") {
+  for (const auto& [name, value] : fields) {
+    text_.append(text_.size() > 1 ? "," : "").append(JsonValue(name).text_).append(":").append(value.text_);
+  }
+  text_ += '}';
+}
+
+JsonObject evaluation_json(const Evaluation& evaluation) {
+  JsonObject object = metrics_json(evaluation.metrics);
+  object.emplace_back("truncated_rows", evaluation.truncated_rows);
+  JsonObject groups;
+  for (const GroupMetrics& group : evaluation.groups)
+    groups.emplace_back(group.value, metrics_json(group.metrics));
+  if (!groups.empty()) object.emplace_back("groups", groups);
+  return object;
+}
+
+}  // namespace tamis::cli

@@ -1,0 +1,53 @@
+// Writes JSON in one pass, on one line, with keys in the order given and floats in their shortest form.
+#pragma once
+
+#include <concepts>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tamis/metrics.hpp"
+
+namespace tamis::cli {
+
+// A finished JSON value.
+class JsonValue {
+ public:
+  JsonValue() = default;  // null
+  // Implicit, so that a field is written as {"name", value}.
+  // NOLINTBEGIN(google-explicit-constructor)
+  JsonValue(std::string_view text);
+  JsonValue(const std::string& text) : JsonValue(std::string_view(text)) {}
+  JsonValue(const char* text) : JsonValue(std::string_view(text)) {}
+  JsonValue(bool truth) : text_(truth ? "true" : "false") {}
+  JsonValue(float number);  // null if it is not finite, as for double
+  JsonValue(double number);
+  template <std::integral T>
+  JsonValue(T number) : text_(std::to_string(number)) {}
+
+  template <class T>
+  JsonValue(std::span<const T> items) : text_("[") {
+    for (const T& item : items) text_.append(text_.size() > 1 ? "," : "").append(JsonValue(item).text_);
+    text_ += ']';
+  }
+  template <class T>
+  JsonValue(const std::vector<T>& items) : JsonValue(std::span<const T>(items)) {}
+
+  JsonValue(const std::vector<std::pair<std::string, JsonValue>>& fields);
+  // NOLINTEND(google-explicit-constructor)
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_ = "null";
+};
+
+using JsonObject = std::vector<std::pair<std::string, JsonValue>>;
+
+inline std::string json_line(const JsonObject& object) { return JsonValue(object).text() + '\n'; }
+
+// What `eval --json` prints.
+JsonObject evaluation_json(const Evaluation& evaluation);
+
+}  // namespace tamis::cli

@@ -1,0 +1,78 @@
+// The program: picks the command, runs it, and turns an exception into one line and an exit status.
+#include <fmt/core.h>
+
+#include <new>
+
+#include "command.hpp"
+#include "console.hpp"
+#include "layout.hpp"
+#include "output.hpp"
+#include "signals.hpp"
+#include "tamis/error.hpp"
+#include "tamis/system.hpp"
+
+namespace tamis::cli {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kBadInput = 2;
+
+std::string overview(std::span<const Command> commands) {
+  Grid grid;
+  for (const Command& command : commands) grid.push_back({command.name, command.summary});
+  return fmt::format(R"(Tamis fine-tunes and runs BERT-family text classifiers.
+Usage: tamis COMMAND [OPTIONS]
+
+Commands:
+{}
+Examples:
+  tamis train --data reviews.csv --out my-model
+  tamis eval my-model test.csv
+  echo 'A joy from start to finish.' | tamis predict my-model
+
+`tamis COMMAND --help` lists a command's options, and `tamis --version` gives the version.
+)",
+                     aligned(grid, 2));
+}
+
+void run_program(std::vector<std::string> words, Console& console) {
+  const std::vector<Command> commands{train_command(),    eval_command(),  predict_command(),
+                                      tokenize_command(), embed_command(), info_command()};
+  if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
+  const std::string name = words.empty() ? "" : words[0];
+  if (name == "--version") return print(fmt::format("tamis {}\n", version()));
+  if (name == "--help" || name == "-h" || name == "help") return print(overview(commands));
+
+  std::string names;
+  for (const Command& command : commands) {
+    names.append(names.empty() ? "" : ", ").append(command.name);
+    if (command.name != name) continue;
+    const std::string help = parse_arguments(command, std::span(words).subspan(1));
+    return help.empty() ? command.run(console) : print(help);
+  }
+  throw InputError(
+      fmt::format("{}; use one of {}, or see `tamis --help`",
+                  words.empty() ? "no command given" : fmt::format("\"{}\" is not a command", name), names));
+}
+
+}  // namespace
+}  // namespace tamis::cli
+
+int main(int argc, char** argv) {
+  using tamis::cli::kBadInput;
+  using tamis::cli::kFailure;
+  tamis::cli::report_failed_writes();
+  tamis::cli::Console console;
+  try {
+    tamis::cli::run_program({argv + 1, argv + argc}, console);
+    return 0;
+  } catch (const tamis::InputError& error) {
+    console.error(error.what());
+    return kBadInput;
+  } catch (const std::bad_alloc&) {
+    console.error("out of memory");
+  } catch (const std::exception& error) {
+    console.error(error.what());
+  }
+  return kFailure;
+}

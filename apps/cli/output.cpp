@@ -1,0 +1,103 @@
+// Checked writes to standard output or to a file that is renamed into place.
+#include "output.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <optional>
+#include <random>
+#include <system_error>
+
+#include "signals.hpp"
+#include "tamis/error.hpp"
+
+namespace tamis::cli {
+namespace {
+
+using FileStatus = std::optional<struct stat>;
+
+bool names_a_stream(const std::filesystem::path& path) { return path.empty() || path == "-"; }
+
+FileStatus status_of(const std::filesystem::path& path, int stream) {
+  struct stat status {};
+  if ((names_a_stream(path) ? fstat(stream, &status) : stat(path.c_str(), &status)) != 0) return std::nullopt;
+  return status;
+}
+
+bool same_inode(const FileStatus& a, const FileStatus& b) {
+  return a && b && a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+}  // namespace
+
+Output::Output(const std::filesystem::path& path) {
+  if (names_a_stream(path)) return;
+  const FileStatus existing = status_of(path, STDOUT_FILENO);
+  // /dev/stdout may lead to a file that the shell is appending to, which a rename would replace.
+  if (same_inode(existing, status_of("-", STDOUT_FILENO))) return;
+
+  name_ = path.string();
+  if (!path.has_filename() || (existing && S_ISDIR(existing->st_mode))) {
+    throw InputError(name_ + " is a folder; give --out a file's name");
+  }
+  if (existing && access(path.c_str(), W_OK) != 0) throw InputError(cannot_write());
+  if (existing && !S_ISREG(existing->st_mode)) {
+    descriptor_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  } else {
+    target_ = existing ? std::filesystem::canonical(path) : path;  // a link keeps pointing at the file
+    temporary_ = target_.parent_path() / fmt::format(".tamis-{:08x}.part", std::random_device()());
+    remove_on_signal(temporary_);
+    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (existing && descriptor_ >= 0) fchmod(descriptor_, existing->st_mode & 0777U);
+  }
+  if (descriptor_ < 0) throw InputError(cannot_write());
+  owned_ = true;
+}
+
+Output::~Output() {
+  if (owned_) close(descriptor_);
+  if (temporary_.empty()) return;
+  unlink(temporary_.c_str());
+  remove_on_signal({});
+}
+
+bool Output::is_terminal() const { return isatty(descriptor_) == 1; }
+
+void Output::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(count));
+    } else if (errno == EAGAIN) {  // the parent made the pipe non-blocking
+      pollfd writable{descriptor_, POLLOUT, 0};
+      poll(&writable, 1, -1);
+    } else if (errno != EINTR) {
+      throw Error(cannot_write());
+    }
+  }
+}
+
+void Output::commit() {
+  if (temporary_.empty()) return;
+  if (fsync(descriptor_) != 0 || rename(temporary_.c_str(), target_.c_str()) != 0)
+    throw Error(cannot_write());
+  temporary_.clear();
+  remove_on_signal({});
+}
+
+std::string Output::cannot_write() const {
+  return fmt::format("{}: cannot write it: {}", name_, std::generic_category().message(errno));
+}
+
+void print(std::string_view text) { Output().write(text); }
+
+bool is_same_file(const std::filesystem::path& input, const std::filesystem::path& output) {
+  const FileStatus read = status_of(input, STDIN_FILENO);
+  return read && S_ISREG(read->st_mode) && same_inode(read, status_of(output, STDOUT_FILENO));
+}
+
+}  // namespace tamis::cli

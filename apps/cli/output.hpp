@@ -1,0 +1,43 @@
+// Where results go: standard output, or a file that appears whole or not at all. Every write is checked.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace tamis::cli {
+
+class Output {
+ public:
+  // An empty path or "-" is standard output. A device or a pipe is written directly.
+  explicit Output(const std::filesystem::path& path = {});
+  Output(const Output&) = delete;
+  Output& operator=(const Output&) = delete;
+  ~Output();
+
+  bool is_standard() const { return !owned_; }
+  bool is_terminal() const;
+
+  void write(std::string_view bytes);
+
+  // Puts the file under its name. Without this call, what stood there stays.
+  void commit();
+
+ private:
+  std::string cannot_write() const;
+
+  std::string name_ = "standard output";
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
+  int descriptor_ = 1;
+  bool owned_ = false;
+};
+
+// Writes to standard output.
+void print(std::string_view text);
+
+// Whether the two are one regular file. "-" stands for standard input, and "-" or nothing for standard
+// output.
+bool is_same_file(const std::filesystem::path& input, const std::filesystem::path& output);
+
+}  // namespace tamis::cli

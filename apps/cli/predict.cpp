@@ -1,0 +1,111 @@
+// tamis predict: labels and scores for each row.
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "console.hpp"
+#include "flags.hpp"
+#include "layout.hpp"
+#include "prediction_columns.hpp"
+#include "rows.hpp"
+
+namespace tamis::cli {
+namespace {
+
+constexpr Names<Columns, 4> kColumnsNames{{{"auto", Columns::automatic},
+                                           {"label", Columns::label},
+                                           {"scores", Columns::scores},
+                                           {"both", Columns::both}}};
+
+struct PredictSettings {
+  RowSettings rows;
+  Columns columns = Columns::automatic;
+  bool logits = false;
+};
+
+JsonValue label_json(const ModelInfo& model, const Prediction& row) {
+  if (model.task == Task::regression) return row.scores.size() == 1 ? JsonValue(row.scores[0]) : row.scores;
+  std::vector<std::string> names;
+  names.reserve(row.labels.size());
+  for (const int id : row.labels) names.push_back(model.labels[id]);
+  return model.task == Task::multi_label ? JsonValue(names) : names.at(0);
+}
+
+JsonObject prediction_json(const ModelInfo& model, const Prediction& row, bool logits) {
+  JsonObject scores;
+  for (std::size_t id = 0; id < row.scores.size(); ++id)
+    scores.emplace_back(model.labels[id], row.scores[id]);
+  JsonObject fields{{"label", label_json(model, row)}, {"scores", scores}};
+  if (logits) fields.emplace_back("logits", row.logits);
+  return fields;
+}
+
+// "positive 0.9987  The text, shortened"
+std::string prediction_summary(const ModelInfo& model, const Prediction& row, const Text& text, bool logits) {
+  constexpr std::size_t kTextBytes = 72;
+  constexpr std::size_t kWidestLabel = 24;
+  std::size_t width = 1;
+  for (const std::string& label : model.labels) width = std::max(width, display_width(label));
+  width = model.task == Task::single_label ? std::min(width, kWidestLabel) : 1;
+
+  std::string summary;
+  for (std::size_t id = 0; id < row.scores.size(); ++id) {
+    const bool chosen = std::count(row.labels.begin(), row.labels.end(), static_cast<int>(id)) > 0;
+    if (chosen || model.task == Task::regression) {
+      summary += fmt::format("{:<{}} {:.4f}  ", model.labels[id], width, row.scores[id]);
+    }
+  }
+  if (summary.empty()) summary = "(no label)  ";
+  if (logits) summary += fmt::format("logits {}  ", JsonValue(row.logits).text());
+  if (!text.second) return summary + shortened(text.first, kTextBytes);
+  return summary + shortened(text.first, kTextBytes / 2) + " | " + shortened(*text.second, kTextBytes / 2);
+}
+
+void run_predict(PredictSettings& settings, Console& console) {
+  RowStream stream(settings.rows, console);
+  settings.rows.load.observer = &console;
+  const Model model = Model::load(settings.rows.model, settings.rows.load);
+  model.require_classifier();
+  const ModelInfo& info = model.info();
+  const std::vector<PredictionColumn> columns = prediction_columns(info, settings.columns, settings.logits);
+
+  RowWork work{.text_columns = info.text_columns};
+  for (const PredictionColumn& column : columns) work.columns.push_back(column.name);
+  if (stream.format() == RowFormat::json_lines) work.columns = {"label", "scores", "logits"};
+  work.process = [&](std::span<const Text> texts) {
+    std::vector<RowResult> results;
+    for (const Prediction& row : model.predict(texts)) {
+      RowResult result{.truncated = row.truncated};
+      if (stream.format() == RowFormat::json_lines) {
+        result.fields = prediction_json(info, row, settings.logits);
+      } else if (stream.format() == RowFormat::terminal) {
+        result.summary = prediction_summary(info, row, texts[results.size()], settings.logits);
+      } else {
+        for (const PredictionColumn& column : columns) result.cells.push_back(column.cell(row));
+      }
+      results.push_back(std::move(result));
+    }
+    return results;
+  };
+  stream.run(work);
+}
+
+}  // namespace
+
+Command predict_command() {
+  const auto settings = std::make_shared<PredictSettings>();
+  RowSettings& rows = settings->rows;
+  return {.name = "predict",
+          .summary = "Label each row of a file, or each line of standard input",
+          .examples =
+              "  echo 'A joy from start to finish.' | tamis predict my-model\n"
+              "  tamis predict my-model reviews.csv --text review --json\n"
+              "  tamis predict my-model test.csv --keep id --out submission.csv",
+          .groups = {row_flags(rows, {choice_flag("columns", settings->columns, kColumnsNames,
+                                                  "What a CSV or TSV file holds (default: auto)"),
+                                      switch_flag("logits", settings->logits, "Add the raw logits")}),
+                     text_table_flags(rows.table), load_flags(rows.load), runtime_flags(rows.load.runtime)},
+          .run = [settings](Console& console) { run_predict(*settings, console); }};
+}
+
+}  // namespace tamis::cli

@@ -1,0 +1,188 @@
+// Streams rows from a file, through a command's work, to CSV, TSV, JSON Lines or a terminal.
+#include "rows.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "console.hpp"
+#include "escape.hpp"
+#include "flags.hpp"
+#include "layout.hpp"
+#include "tamis/error.hpp"
+#include "tamis/reader.hpp"
+
+namespace tamis::cli {
+namespace {
+
+constexpr std::size_t kChunkBytes = 4 << 20;
+
+struct Chunk {
+  std::vector<Text> texts;
+  std::vector<std::vector<std::string>> kept;
+  bool last = false;
+};
+
+// Ends early when the next row has not arrived, so that a line typed or piped in is answered at once.
+Chunk read_chunk(TextReader& reader, std::size_t most_rows) {
+  Chunk chunk;
+  std::size_t bytes = 0;
+  do {
+    TextRow row;
+    chunk.last = !reader.next(row);
+    if (chunk.last) break;
+    bytes += row.text.first.size() + (row.text.second ? row.text.second->size() : 0);
+    if (row.text.tokens) bytes += row.text.tokens->ids.size() * sizeof(std::int32_t);
+    for (const std::string& cell : row.kept) bytes += cell.size();
+    chunk.texts.push_back(std::move(row.text));
+    chunk.kept.push_back(std::move(row.kept));
+  } while (chunk.texts.size() < most_rows && bytes < kChunkBytes && reader.ready());
+  return chunk;
+}
+
+std::string lower_extension(const std::filesystem::path& path) {
+  std::string extension = path.extension().string();
+  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return extension;
+}
+
+const std::filesystem::path& checked_out(const RowSettings& settings) {
+  if (is_same_file(settings.file, settings.out)) {
+    throw InputError(fmt::format("{} is both the input and the output; write to another file",
+                                 (settings.out.empty() ? settings.file : settings.out).string()));
+  }
+  // A model's own files are input too, and some have the extensions that rows are written under.
+  const std::string extension = lower_extension(settings.out);
+  if ((extension == ".json" || extension == ".txt") &&
+      is_same_file(settings.model / settings.out.filename(), settings.out)) {
+    throw InputError(settings.out.string() + " is in the model's folder already; write to another file");
+  }
+  return settings.out;
+}
+
+RowFormat choose_format(const RowSettings& settings, bool terminal, bool nested) {
+  const std::string extension = lower_extension(settings.out);
+  if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json") return RowFormat::json_lines;
+  if (extension.empty() || extension == ".txt") {
+    if (settings.json || nested) return RowFormat::json_lines;
+    return terminal ? RowFormat::terminal : RowFormat::csv;
+  }
+  if (nested || (extension != ".csv" && extension != ".tsv")) {
+    throw InputError(fmt::format("{}: these rows cannot be written as {}; give --out a name that ends in {}",
+                                 settings.out.string(), extension,
+                                 nested ? ".jsonl" : ".csv, .tsv or .jsonl"));
+  }
+  if (terminal) return RowFormat::terminal;
+  return extension == ".csv" ? RowFormat::csv : RowFormat::tsv;
+}
+
+// A kept column gives way to a result of the same name, since scripts look results up by name.
+std::vector<std::string> distinct_names(const std::vector<std::string>& kept,
+                                        std::vector<std::string> taken) {
+  std::vector<std::string> names;
+  for (std::string name : kept) {
+    while (std::find(taken.begin(), taken.end(), name) != taken.end()) name.insert(0, "input_");
+    taken.push_back(name);
+    names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace
+
+FlagGroup row_flags(RowSettings& settings, std::vector<Flag> own) {
+  own.insert(
+      own.begin(),
+      {required(model_argument(settings.model)),
+       text_flag("FILE", "", settings.file, "The rows; without it or with -, one text a line from stdin"),
+       text_flag("out", "FILE", settings.out, "Write .csv, .tsv or .jsonl in place of standard output"),
+       columns_flag("keep", "COLUMN...", settings.keep, "Copy these columns to the output"),
+       switch_flag("json", settings.json, "Print one JSON object a row")});
+  return {"Output", std::move(own)};
+}
+
+std::string number_cell(float number) { return fmt::format("{}", number); }
+
+RowStream::RowStream(const RowSettings& settings, Console& console, bool nested)
+    : settings_(settings),
+      console_(console),
+      output_(checked_out(settings)),
+      format_(choose_format(settings, output_.is_terminal(), nested)) {}
+
+void RowStream::run(const RowWork& work) {
+  TextReader reader(settings_.file, {.table = settings_.table,
+                                     .preferred_text = work.text_columns,
+                                     .keep = settings_.keep,
+                                     .observer = &console_});
+  std::vector<std::string> taken = work.columns;
+  if (format_ == RowFormat::json_lines) taken.emplace_back("truncated");
+  kept_names_ = distinct_names(reader.kept_columns(), taken);
+
+  std::string lines;
+  if (format_ == RowFormat::csv || format_ == RowFormat::tsv) lines = table_line(kept_names_, work.columns);
+  std::int64_t rows = 0;
+  std::int64_t truncated = 0;
+  for (bool last = false; !last;) {
+    const Chunk chunk = read_chunk(reader, work.chunk_rows);
+    last = chunk.last;
+    std::vector<RowResult> results =
+        chunk.texts.empty() ? std::vector<RowResult>() : work.process(chunk.texts);
+    for (std::size_t i = 0; i < chunk.texts.size(); ++i) {
+      truncated += results.at(i).truncated ? 1 : 0;
+      lines += row_line(chunk.kept[i], std::move(results[i]));
+    }
+    rows += static_cast<std::int64_t>(chunk.texts.size());
+    // Rows that go to a terminal, perhaps through a pipe, show progress themselves, and a bar would cut into
+    // them.
+    if (output_.is_terminal() || (output_.is_standard() && settings_.file == "-")) {
+      console_.settle();
+    } else if (!last) {
+      console_.on_scoring({.rows = rows});
+    }
+    output_.write(lines);
+    lines.clear();
+  }
+  output_.commit();
+  report(rows, truncated);
+}
+
+std::string RowStream::table_line(std::span<const std::string> kept,
+                                  std::span<const std::string> cells) const {
+  const char delimiter = format_ == RowFormat::csv ? ',' : '\t';
+  std::string line;
+  for (const auto& part : {kept, cells}) {
+    for (const std::string& cell : part) line.append(table_cell(cell, delimiter)).push_back(delimiter);
+  }
+  line.back() = '\n';
+  return line;
+}
+
+std::string RowStream::row_line(std::span<const std::string> kept, RowResult result) const {
+  if (format_ == RowFormat::terminal) {
+    std::string line;
+    for (const std::string& cell : kept) line.append(cell).append("  ");
+    return printable(line + result.summary) + '\n';
+  }
+  if (format_ != RowFormat::json_lines) return table_line(kept, result.cells);
+  JsonObject object;
+  for (std::size_t i = 0; i < kept.size(); ++i) object.emplace_back(kept_names_[i], kept[i]);
+  std::move(result.fields.begin(), result.fields.end(), std::back_inserter(object));
+  object.emplace_back("truncated", result.truncated);
+  return json_line(object);
+}
+
+void RowStream::report(std::int64_t rows, std::int64_t truncated) const {
+  console_.settle();
+  if (truncated > 0) {
+    console_.on_note(fmt::format("{} of {} {} cut to the length limit", with_commas(truncated),
+                                 counted(rows, "row"), truncated == 1 ? "was" : "were"));
+  }
+  if (output_.is_standard()) return;
+  console_.on_note(fmt::format("Wrote {} to {}", counted(rows, "row"), settings_.out.string()));
+  if (settings_.json) {
+    print(json_line({{"out", settings_.out.string()}, {"rows", rows}, {"truncated_rows", truncated}}));
+  }
+}
+
+}  // namespace tamis::cli

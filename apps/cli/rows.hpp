@@ -1,0 +1,71 @@
+// What predict, tokenize and embed share: rows stream in by chunks, and each gives exactly one row out.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <span>
+
+#include "command.hpp"
+#include "json.hpp"
+#include "output.hpp"
+#include "tamis/options.hpp"
+#include "tamis/text.hpp"
+
+namespace tamis::cli {
+
+struct RowSettings {
+  std::string model;
+  LoadOptions load;
+  std::filesystem::path file = "-";
+  TableOptions table;
+  std::vector<std::string> keep;
+  std::filesystem::path out;
+  bool json = false;
+};
+
+// MODEL, FILE and the flags for output, with a command's own flags after them.
+FlagGroup row_flags(RowSettings& settings, std::vector<Flag> own);
+
+enum class RowFormat { csv, tsv, json_lines, terminal };
+
+// One row's result. Only the part that the format needs is filled.
+struct RowResult {
+  std::vector<std::string> cells;  // CSV and TSV
+  JsonObject fields;               // JSON Lines
+  std::string summary;             // a terminal
+  bool truncated = false;
+};
+
+struct RowWork {
+  std::vector<std::string> text_columns;  // the model's own
+  std::vector<std::string> columns;       // the names of the cells, or of the fields
+  std::size_t chunk_rows = 256;
+  std::function<std::vector<RowResult>(std::span<const Text>)> process;
+};
+
+class RowStream {
+ public:
+  // Opens the output, so that a bad --out is refused before a model is loaded. `nested` results, which no
+  // table can hold, are always JSON.
+  RowStream(const RowSettings& settings, Console& console, bool nested = false);
+
+  RowFormat format() const { return format_; }
+
+  void run(const RowWork& work);
+
+ private:
+  std::string table_line(std::span<const std::string> kept, std::span<const std::string> cells) const;
+  std::string row_line(std::span<const std::string> kept, RowResult result) const;
+  void report(std::int64_t rows, std::int64_t truncated) const;
+
+  const RowSettings& settings_;
+  Console& console_;
+  Output output_;
+  RowFormat format_;
+  std::vector<std::string> kept_names_;
+};
+
+// The shortest text that reads back as `number`.
+std::string number_cell(float number);
+
+}  // namespace tamis::cli

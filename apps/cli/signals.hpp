@@ -1,0 +1,18 @@
+// What signals do to the program.
+#pragma once
+
+#include <filesystem>
+
+namespace tamis::cli {
+
+// Makes a closed pipe or a file-size limit a failed write, which is reported, in place of a silent death.
+void report_failed_writes();
+
+// From now on the first Ctrl-C, SIGTERM or hang-up only sets stop_signalled(); the second ends the process.
+void stop_gently_on_signal();
+bool stop_signalled();
+
+// Those signals delete `file` before they end the process. An empty path withdraws the request.
+void remove_on_signal(const std::filesystem::path& file);
+
+}  // namespace tamis::cli
