@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Keeps the Python environment of the tests, the linters and the benchmarks equal to requirements-dev.txt.
+set -euo pipefail
+
+[[ ${TAMIS_SETUP:-1} != 0 ]] || exit 0
+requirements=$(dirname "$0")/../requirements-dev.txt
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/tamis
+venv=$cache/venv
+
+# A second caller waits for the first, so the installation can be started early in the background.
+mkdir -p "$cache"
+exec 9>"$cache/venv.lock"
+flock 9
+
+if ! "$venv/bin/python" -c 'import pip' 2>/dev/null; then
+  if ! python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
+    echo "The tests need Python 3.11 or later as python3." >&2
+    exit 1
+  fi
+  python3 -m venv --clear "$venv"
+fi
+
+if ! cmp --silent "$requirements" "$venv/installed.txt"; then
+  echo "Installing PyTorch, transformers and the test tools into $venv (about 6 GB)" >&2
+  "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --requirement "$requirements"
+  cp "$requirements" "$venv/installed.txt"
+fi
