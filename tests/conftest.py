@@ -9,10 +9,6 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "full: a slow check, which only `make test-full` runs")
-
-
 class Program:
     """Runs `tamis` as a user would, and asserts its exit status."""
 

@@ -92,6 +92,8 @@ std::string parse_arguments(const Command& command, std::span<const std::string>
     app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
   } catch (const CLI::CallForHelp&) {
     return app.help();
+  } catch (const CLI::ArgumentMismatch&) {
+    throw InputError(words.back() + " needs a value");
   } catch (const CLI::ParseError& error) {
     throw InputError(fmt::format("{}; {}", error.what(), advice));
   }
