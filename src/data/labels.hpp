@@ -23,17 +23,18 @@ struct LabelSet {
 LabelSet model_labels(Task task, std::vector<std::string> names);
 
 struct LabelOptions {
-  std::optional<Task> task;  // unset: told from the cells
-  std::string positive;      // with two classes, the one that gets id 1
-  fs::path names_file;       // one name a line, in id order; the cells then hold these names or their ids
-  std::string separator;     // the cells are lists with this between the labels
+  std::optional<Task> task;      // unset: told from the cells
+  std::string positive;          // with two classes, the one that gets id 1
+  fs::path names_file;           // one name a line, in id order; the cells then hold these names or their ids
+  std::string separator;         // the cells are lists with this between the labels
   Observer* observer = nullptr;  // told the task, the labels and which is positive
 };
 
 // Refuses an empty label and a single class.
 LabelSet infer_labels(const Dataset& dataset, const LabelOptions& options = {});
 
-// One-hot for classes, [1 - p, p] for a soft label, 0 to 1 for each of several labels, or regression's values.
+// One-hot for classes, [1 - p, p] for a soft label, 0 to 1 for each of several labels, or regression's
+// values.
 struct Targets {
   std::size_t rows = 0;
   std::size_t width = 0;      // LabelSet::names.size()
@@ -50,8 +51,8 @@ struct Targets {
 // labels' own names are numbers; `observer` is told when ids stand for real names.
 Targets encode_labels(const Dataset& dataset, const LabelSet& labels, Observer* observer = nullptr);
 
-// One weight for each label. `request` is "balanced", or a list such as "spam=5,ham=1" in which a label that is
-// left out weighs 1. With several labels a row, a weight is that of the label's positive rows.
+// One weight for each label. `request` is "balanced", or a list such as "spam=5,ham=1" in which a label that
+// is left out weighs 1. With several labels a row, a weight is that of the label's positive rows.
 std::vector<float> class_weights(std::string_view request, const LabelSet& labels, const Targets& targets);
 
 }  // namespace tamis::data

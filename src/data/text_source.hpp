@@ -11,6 +11,7 @@
 namespace tamis::data {
 
 class Table;
+class TextColumns;
 
 class TextSource {
  public:
@@ -27,7 +28,8 @@ class TextSource {
   void split_pair(TextRow& row);
 
   std::unique_ptr<Table> table_;
-  std::vector<std::size_t> text_;
+  std::unique_ptr<TextColumns> text_;  // null for an empty file
+  Observer* observer_ = nullptr;
   std::vector<std::size_t> kept_;
   std::vector<std::string> kept_names_;
   bool pairs_in_lines_ = false;  // plain lines for a model of pairs: a tab parts the two texts

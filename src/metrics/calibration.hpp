@@ -11,8 +11,8 @@ namespace tamis::metrics {
 // every row is right, since the loss then falls for ever as the temperature does.
 double fit_temperature(const Scored& scored);
 
-// For each label of a multi-label task, the threshold with the best F1 at `scored.temperature`; 0.5 where that
-// is as good, or the label has no positive row. Empty for other tasks.
+// For each label of a multi-label task, the threshold with the best F1 at `scored.temperature`; 0.5 where
+// that is as good, or the label has no positive row. Empty for other tasks.
 std::vector<float> fit_thresholds(const Scored& scored);
 
 }  // namespace tamis::metrics

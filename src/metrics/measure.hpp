@@ -26,7 +26,9 @@ struct Scored {
 
   std::size_t rows() const { return labels.empty() ? 0 : targets.size() / labels.size(); }
   std::size_t outputs() const { return rows() == 0 ? 0 : logits.size() / rows(); }
-  std::span<const float> logits_of(std::size_t row) const { return logits.subspan(row * outputs(), outputs()); }
+  std::span<const float> logits_of(std::size_t row) const {
+    return logits.subspan(row * outputs(), outputs());
+  }
   std::span<const float> targets_of(std::size_t row) const {
     return targets.subspan(row * labels.size(), labels.size());
   }

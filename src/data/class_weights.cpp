@@ -1,0 +1,66 @@
+// How much each label's rows count in the loss.
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "data/label_cells.hpp"
+#include "data/labels.hpp"
+#include "data/spelling.hpp"
+
+namespace tamis::data {
+namespace {
+
+// Classes weigh as in scikit-learn. One of several labels weighs its negative rows over its positive ones.
+std::vector<float> balanced_weights(Task task, const Targets& targets) {
+  std::vector<double> counts(targets.width);
+  for (std::size_t i = 0; i < targets.values.size(); ++i) counts[i % targets.width] += targets.values[i];
+  const auto rows = static_cast<double>(targets.rows);
+  const auto present =
+      static_cast<double>(std::ranges::count_if(counts, [](double count) { return count > 0; }));
+  std::vector<float> weights(targets.width, 1);
+  for (std::size_t id = 0; id < counts.size(); ++id) {
+    if (counts[id] <= 0 || counts[id] >= rows) continue;
+    weights[id] =
+        static_cast<float>((task == Task::multi_label ? rows - counts[id] : rows / present) / counts[id]);
+  }
+  return weights;
+}
+
+}  // namespace
+
+std::vector<float> class_weights(std::string_view request, const LabelSet& labels, const Targets& targets) {
+  std::vector<float> weights(labels.names.size(), 1);
+  if (trimmed(request).empty()) return weights;
+  if (labels.task == Task::regression)
+    refuse("--class-weights needs classes, but the task is regression; leave it out");
+  if (folded(request) == "balanced") return balanced_weights(labels.task, targets);
+
+  constexpr double kHeaviest = 1e6;
+  const LabelIndex index(labels.names);
+  std::vector<bool> given(weights.size());
+  // Cut at each "=" and the comma after it, so that a name may have commas.
+  for (std::string_view rest = trimmed(request); !rest.empty();) {
+    const std::size_t equals = rest.find('=');
+    if (equals == std::string_view::npos) {
+      refuse("--class-weights has {}; give \"balanced\", or a list such as spam=5,ham=1", in_quotes(rest));
+    }
+    const std::size_t end = std::min(rest.find(',', equals), rest.size());
+    const std::string_view name = trimmed(rest.substr(0, equals));
+    const std::string_view value = rest.substr(equals + 1, end - equals - 1);
+    std::optional<std::size_t> id = index.by_name(name);
+    if (!id) id = index.by_number(name);
+    if (!id)
+      refuse("--class-weights names {}, which is not one of {}", in_quotes(name), quoted_list(labels.names));
+    if (given[*id]) refuse("--class-weights names {} twice; keep one", in_quotes(name));
+    const double weight = parse_number(value).value_or(0);
+    if (weight <= 0 || weight > kHeaviest) {
+      refuse("--class-weights gives {} the weight {}; it must be a number above 0, up to a million",
+             in_quotes(name), in_quotes(value));
+    }
+    weights[*id] = static_cast<float>(weight);
+    given[*id] = true;
+    rest = trimmed(rest.substr(std::min(end + 1, rest.size())));
+  }
+  return weights;
+}
+
+}  // namespace tamis::data

@@ -1,0 +1,147 @@
+// Labelled rows in memory, read from one or more files.
+#include "data/dataset.hpp"
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "data/notes.hpp"
+#include "data/spelling.hpp"
+#include "data/text_columns.hpp"
+
+namespace tamis::data {
+namespace {
+
+template <class T>
+void append_all(std::vector<T>& to, const std::vector<T>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+std::vector<std::string> name_if_given(const std::string& name) {
+  return name.empty() ? std::vector<std::string>{} : std::vector{name};
+}
+
+std::unique_ptr<Table> open_labelled(const fs::path& file, const DatasetOptions& options) {
+  TableRequest request{options.table.text, options.preferred_text, /*labelled=*/true, options.observer};
+  append_all(request.required, options.table.label);
+  append_all(request.required, name_if_given(options.table.by));
+  append_all(request.required, name_if_given(options.group));
+  append_all(request.preferred, options.preferred_label);
+  std::unique_ptr<Table> table = open_table(file, options.table, request);
+  if (table->sample().empty())
+    refuse("{}: the file has no rows; give one with labelled texts", table->name());
+  return table;
+}
+
+Columns choose_labels(Table& table, const Columns& taken, Observer* observer) {
+  Columns labels = obvious_label_columns(table, taken);
+  if (labels.empty()) {
+    refuse(
+        "{}: cannot tell which column holds the label; give --label one or more of {}, or use a file that "
+        "has "
+        "labels",
+        table.name(), quoted_list(table.columns()));
+  }
+  note(observer, "{}: the {} {}; --label chooses another", table.name(),
+       labels.size() == 1 ? "label is in column" : "labels are in columns",
+       quoted_list(column_names(table, labels)));
+  return labels;
+}
+
+void check_distinct(const Table& table, const Columns& texts, const Columns& labels) {
+  for (const std::size_t label : labels) {
+    const std::string name = in_quotes(table.columns()[label]);
+    if (std::ranges::count(labels, label) > 1) refuse("{}: --label has column {} twice", table.name(), name);
+    if (std::ranges::count(texts, label) > 0) {
+      refuse("{}: column {} cannot be both the text and the label; check --text and --label", table.name(),
+             name);
+    }
+  }
+}
+
+// A later file may call its one label column something else, but several are told apart only by name.
+void check_like_first(const Dataset& dataset, const Table& table, const Columns& texts,
+                      const Columns& labels) {
+  if (!texts.empty() && !dataset.text_columns.empty() && texts.size() != dataset.text_columns.size()) {
+    refuse("{}: its text is in {}, but in {} it is in {}; all files must hold single texts, or all pairs",
+           table.name(), quoted_list(column_names(table, texts)), dataset.files.front(),
+           quoted_list(dataset.text_columns));
+  }
+  if (labels.size() != dataset.label_columns.size() ||
+      (labels.size() > 1 && labels != find_columns(table, dataset.label_columns))) {
+    refuse("{}: its labels are in {}, but in {} they are in {}; give the files the same label columns",
+           table.name(), quoted_list(column_names(table, labels)), dataset.files.front(),
+           quoted_list(dataset.label_columns));
+  }
+}
+
+bool is_full(const Dataset& dataset, const DatasetOptions& options) {
+  return options.limit > 0 && std::ssize(dataset.texts) >= options.limit;
+}
+
+void append_file(Dataset& dataset, const fs::path& file, const DatasetOptions& options) {
+  const std::unique_ptr<Table> table = open_labelled(file, options);
+  const Columns by = require_columns(*table, name_if_given(options.table.by), "--by");
+  const Columns group = require_columns(*table, name_if_given(options.group), "--group");
+  Columns labels = require_columns(*table, options.table.label, "--label");
+  if (labels.empty()) labels = find_preferred(*table, options.preferred_label);
+  const TextColumns text(*table, {options.table.text, options.preferred_text, labels, options.observer});
+  if (labels.empty()) {
+    Columns taken = text.strings();
+    append_all(taken, group);
+    Columns taken_with_by = taken;
+    append_all(taken_with_by, by);
+    // Metrics may be asked for by the label itself.
+    const bool by_is_label = !by.empty() && obvious_label_columns(*table, taken) == by;
+    labels = choose_labels(*table, by_is_label ? taken : taken_with_by, options.observer);
+  }
+  check_distinct(*table, text.strings(), labels);
+  if (dataset.files.empty()) {
+    dataset.text_columns = column_names(*table, text.strings());
+    dataset.label_columns = column_names(*table, labels);
+  } else {
+    check_like_first(dataset, *table, text.strings(), labels);
+  }
+
+  for (Row row; !is_full(dataset, options) && table->next(row);) {
+    for (const std::size_t column : labels) dataset.label_cells.push_back(row.cells[column]);
+    for (const std::size_t column : by) dataset.by.emplace_back(trimmed(row.cells[column]));
+    for (const std::size_t column : group) dataset.groups.emplace_back(trimmed(row.cells[column]));
+    dataset.places.push_back({dataset.files.size(), row.line, table->has_decimal_commas()});
+    dataset.texts.push_back(text.take(*table, row));
+  }
+  table->report();
+  dataset.files.push_back(table->name());
+}
+
+}  // namespace
+
+std::string Dataset::where(std::size_t row) const {
+  return fmt::format("{}, line {}", files[places[row].file], places[row].line);
+}
+
+Dataset Dataset::subset(std::span<const std::size_t> rows) const {
+  Dataset part{.files = files, .text_columns = text_columns, .label_columns = label_columns};
+  for (const std::size_t row : rows) {
+    part.texts.push_back(texts[row]);
+    part.places.push_back(places[row]);
+    for (std::size_t i = 0; i < label_columns.size(); ++i) part.label_cells.push_back(label_cell(row, i));
+    if (!by.empty()) part.by.push_back(by[row]);
+    if (!groups.empty()) part.groups.push_back(groups[row]);
+  }
+  return part;
+}
+
+Dataset read_dataset(std::span<const fs::path> files, const DatasetOptions& options) {
+  if (files.empty()) refuse("no file of labelled rows was given; name one with --data");
+  Dataset dataset;
+  DatasetOptions current = options;
+  for (const fs::path& file : files) {
+    if (is_full(dataset, options)) break;
+    append_file(dataset, file, current);
+    current.preferred_text = dataset.text_columns;
+    current.preferred_label = dataset.label_columns;
+  }
+  return dataset;
+}
+
+}  // namespace tamis::data

@@ -1,0 +1,198 @@
+// The labels that a dataset has: their names, their order, and which is positive.
+#include "data/labels.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "base/errors.hpp"
+#include "data/input.hpp"
+#include "data/label_cells.hpp"
+#include "data/label_kind.hpp"
+#include "data/limits.hpp"
+#include "data/notes.hpp"
+#include "data/spelling.hpp"
+
+namespace tamis::data {
+namespace {
+
+std::vector<std::string> read_label_names(const fs::path& file) {
+  Input input(file, "");
+  std::vector<std::string> names;
+  std::map<std::string, std::int64_t> lines;
+  while (const std::optional<Line> line = input.take_line()) {
+    const std::string_view name = trimmed(line->text);
+    if (name.empty()) continue;
+    if (line->number != std::ssize(names) + 1) {
+      refuse("{}: the line is empty, which leaves the later ids in doubt; remove it",
+             input.where(std::ssize(names) + 1));
+    }
+    if (const auto [first, added] = lines.emplace(label_key(name), line->number); !added) {
+      refuse("{}: {} is also on line {}; give each label its own name", input.where(line->number),
+             in_quotes(name), first->second);
+    }
+    if (names.size() == kMaxLabels)
+      refuse("{}: more names than the limit of {} labels", input.name(), kMaxLabels);
+    names.emplace_back(name);
+  }
+  if (names.size() < 2)
+    refuse("{}: it has {}; write one a line, in id order", input.name(), counted(names.size(), "label name"));
+  return names;
+}
+
+// Numbers first and by value, then names. Each label is spelled as most of its rows spell it.
+std::vector<std::string> collect_names(const Dataset& dataset, LabelKind kind, const LabelOptions& options) {
+  std::map<std::string, std::size_t> counts;
+  for (std::size_t row = 0; row < dataset.size(); ++row) {
+    if (kind == LabelKind::classes) {
+      ++counts[std::string(required_label(dataset, row))];
+    } else if (!trimmed(dataset.label_cell(row)).empty()) {
+      for (const std::string& item : split_labels(required_label(dataset, row), options.separator))
+        ++counts[item];
+    }
+    if (counts.size() > kMaxLabels) {
+      refuse(
+          "{}: column {} has more labels than the limit of {}; check --label, or add --task regression for "
+          "numbers",
+          dataset.where(row), in_quotes(dataset.label_columns.front()), kMaxLabels);
+    }
+  }
+  std::map<std::tuple<bool, double, std::string>, std::vector<std::string>> spellings;
+  for (const auto& [name, count] : counts) {
+    const std::string key = label_key(name);
+    const std::optional<double> number = parse_number(key);
+    spellings[{!number, number.value_or(0), key}].push_back(name);
+  }
+  std::vector<std::string> names;
+  bool told = false;
+  for (const auto& [order, alike] : spellings) {
+    const auto& [is_word, number, key] = order;
+    const std::string& usual =
+        *std::ranges::max_element(alike, {}, [&](const auto& name) { return counts[name]; });
+    const bool plain = is_word || usual.find_first_not_of("0123456789") == std::string::npos;
+    names.push_back(plain ? usual : key);
+    if (is_word && alike.size() > 1 && !std::exchange(told, true)) {
+      note(options.observer, "labels that differ only in case or spacing are one label, such as {}",
+           quoted_list(alike));
+    }
+  }
+  return names;
+}
+
+void check_classes(const Dataset& dataset, const LabelSet& labels, const LabelOptions& options) {
+  const std::string column = in_quotes(dataset.label_columns.front());
+  const std::string first = label_key(dataset.label_cell(0));
+  const auto like_first = [&](const std::string& cell) { return label_key(cell) == first; };
+  if (dataset.label_columns.size() == 1 && (std::ranges::all_of(dataset.label_cells, like_first) ||
+                                            (labels.task == Task::single_label && labels.names.size() < 2))) {
+    refuse(
+        "{}: every row has the label {} in column {}, so there is only one class; training needs at least "
+        "two "
+        "(if the file is sorted by label, --limit may have cut the others off)",
+        dataset.files.front(), in_quotes(required_label(dataset, 0)), column);
+  }
+  if (labels.names.empty())
+    refuse("{}: no row has a label in column {}; check --label", dataset.files.front(), column);
+  constexpr std::size_t kEnoughRows = 20;
+  if (!options.task && options.names_file.empty() && labels.task == Task::single_label &&
+      dataset.size() >= kEnoughRows && 10 * labels.names.size() > 9 * dataset.size()) {
+    refuse(
+        "{}: column {} has {} different labels in {} rows; check --label, or add --task regression or --task "
+        "single-label",
+        dataset.files.front(), column, labels.names.size(), dataset.size());
+  }
+}
+
+void place_positive(LabelSet& labels, const LabelOptions& options, bool order_is_given) {
+  const bool binary = labels.task == Task::single_label && labels.names.size() == 2;
+  const auto means_yes = [](const std::string& name) {
+    return label_key(name) == "1" || parse_flag(name) == true;
+  };
+  if (options.positive.empty()) {
+    if (binary && !order_is_given && means_yes(labels.names[0]) && !means_yes(labels.names[1])) {
+      std::swap(labels.names[0], labels.names[1]);
+    }
+    return;
+  }
+  if (!binary)
+    refuse("--positive is for a task with two classes, but the labels are {}", quoted_list(labels.names));
+  const std::optional<std::size_t> id = LabelIndex(labels.names).by_name(options.positive);
+  if (!id)
+    refuse("--positive {} is not a label; give one of {}", in_quotes(options.positive),
+           quoted_list(labels.names));
+  if (id == 1U) return;
+  if (!options.names_file.empty()) {
+    refuse("--positive {} needs id 1, but {} gives it id 0; leave one of the two out",
+           in_quotes(options.positive), options.names_file.string());
+  }
+  std::swap(labels.names[0], labels.names[1]);
+}
+
+void describe_labels(const LabelSet& labels, LabelKind kind, Observer* observer) {
+  const std::string names = quoted_list(labels.names);
+  if (labels.task == Task::regression) {
+    note(observer, "the task is regression on {}; --task chooses another", names);
+  } else if (labels.task == Task::multi_label) {
+    note(observer, "the task is multi-label, with {}: {}; --task chooses another",
+         counted(labels.names.size(), "label"), names);
+  } else if (kind == LabelKind::soft) {
+    note(observer,
+         "the labels lie from 0 to 1, so they are soft labels for the classes {}, with {} positive; --task "
+         "regression takes them as values",
+         names, in_quotes(labels.names[1]));
+  } else if (labels.names.size() == 2) {
+    note(observer, "2 classes: {}; the positive one is {}", names, in_quotes(labels.names[1]));
+  } else {
+    note(observer, "{} classes: {}", labels.names.size(), names);
+  }
+}
+
+std::vector<std::string> numbered_names(std::size_t count) {
+  std::vector<std::string> names(count);
+  for (std::size_t id = 0; id < count; ++id) names[id] = std::to_string(id);
+  return names;
+}
+
+}  // namespace
+
+LabelSet model_labels(Task task, std::vector<std::string> names) {
+  bool named = false;
+  for (std::size_t id = 0; id < names.size(); ++id) named = named || names[id] != fmt::format("LABEL_{}", id);
+  return {.task = task, .names = std::move(names), .named = named};
+}
+
+LabelSet infer_labels(const Dataset& dataset, const LabelOptions& options) {
+  const LabelKind kind = find_label_kind(dataset, options);
+  LabelSet labels{.separator = options.separator};
+  if (kind == LabelKind::values) labels.task = Task::regression;
+  if (kind == LabelKind::lists || kind == LabelKind::columns)
+    labels.task = options.task.value_or(Task::multi_label);
+
+  const bool by_column = kind == LabelKind::values || kind == LabelKind::columns;
+  if (!options.names_file.empty()) {
+    labels.names = read_label_names(options.names_file);
+    const std::size_t needed = by_column ? dataset.label_columns.size() : 2;
+    if ((by_column || kind == LabelKind::soft) && labels.names.size() != needed) {
+      refuse("{}: it has {} names where the labels in {} need {}; check --label and --task",
+             options.names_file.string(), labels.names.size(), quoted_list(dataset.label_columns), needed);
+    }
+  } else if (by_column) {
+    labels.names = dataset.label_columns;
+  } else if (kind == LabelKind::soft) {
+    labels.names = numbered_names(2);
+  } else if (const auto width = kind == LabelKind::lists ? indicator_width(dataset) : std::nullopt) {
+    labels.names = numbered_names(*width);
+  } else {
+    labels.names = collect_names(dataset, kind, options);
+  }
+  if (labels.names.size() > kMaxLabels) {
+    refuse("{}: {} labels are more than the limit of {}; check --label", dataset.files.front(),
+           labels.names.size(), kMaxLabels);
+  }
+  check_classes(dataset, labels, options);
+  place_positive(labels, options, by_column || !options.names_file.empty());
+  describe_labels(labels, kind, options.observer);
+  return labels;
+}
+
+}  // namespace tamis::data

@@ -1,0 +1,13 @@
+// The largest input that is read. Each is far above real use, and what is past one is refused at once.
+#pragma once
+
+#include <cstddef>
+
+namespace tamis::data {
+
+inline constexpr std::size_t kMaxRowBytes = std::size_t{64} << 20U;
+inline constexpr std::size_t kMaxColumns = 20'000;
+inline constexpr std::size_t kMaxLabels = 10'000;
+inline constexpr std::size_t kMaxTargetValues = 2'000'000'000;  // rows times labels
+
+}  // namespace tamis::data

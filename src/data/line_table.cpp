@@ -1,0 +1,82 @@
+// Files with one row a line and no header: plain texts, and fastText's labelled lines.
+#include "data/json_row.hpp"
+#include "data/spelling.hpp"
+#include "data/table_formats.hpp"
+
+namespace tamis::data {
+namespace {
+
+class PlainLines final : public Table {
+ public:
+  explicit PlainLines(Input source) : Table(std::move(source), nullptr) { add_column("text"); }
+
+  bool is_plain_lines() const override { return true; }
+
+ private:
+  bool read(Row& row) override {
+    const std::optional<Line> line = input().take_line();
+    if (!line) return false;
+    row.cells.resize(1);
+    row.cells[0] = line->text;
+    row.line = line->number;
+    return true;
+  }
+};
+
+// A label may stand anywhere in the line. It leaves with the one space or tab that parts it from the text.
+std::vector<std::string_view> take_labels(std::string_view line, std::string& text) {
+  std::vector<std::string_view> labels;
+  std::size_t kept = 0;
+  for (std::size_t at = 0; (at = line.find(kFastTextPrefix, at)) != std::string_view::npos;) {
+    const std::size_t name = at + kFastTextPrefix.size();
+    const std::size_t end = std::min(line.find_first_of(" \t", name), line.size());
+    if (at == 0 || line[at - 1] == ' ' || line[at - 1] == '\t') {
+      labels.push_back(line.substr(name, end - name));
+      text += line.substr(kept, at - kept);
+      if (end == line.size() && !text.empty()) text.pop_back();
+      kept = std::min(end + 1, line.size());
+    }
+    at = end;
+  }
+  text += line.substr(kept);
+  return labels;
+}
+
+class FastTextLines final : public Table {
+ public:
+  explicit FastTextLines(Input source) : Table(std::move(source), nullptr) {
+    add_column("text");
+    add_column("label");
+  }
+
+ private:
+  bool read(Row& row) override {
+    std::optional<Line> line = input().take_line();
+    while (line && trimmed(line->text).empty()) line = input().take_line();
+    if (!line) return false;
+    row.cells.assign(2, {});
+    row.line = line->number;
+    const std::vector<std::string_view> labels = take_labels(line->text, row.cells[0]);
+    std::string& cell = row.cells[1];
+    if (labels.size() == 1) cell = labels.front();
+    if (labels.size() <= 1) return true;
+    for (const std::string_view label : labels) {
+      cell += cell.empty() ? '[' : ',';
+      append_list_item(cell, label);
+    }
+    cell += ']';
+    return true;
+  }
+
+  bool row_ready() override { return filled_line_ready(" \t\r"); }
+};
+
+}  // namespace
+
+std::unique_ptr<Table> open_lines(Input input) { return std::make_unique<PlainLines>(std::move(input)); }
+
+std::unique_ptr<Table> open_fasttext(Input input) {
+  return std::make_unique<FastTextLines>(std::move(input));
+}
+
+}  // namespace tamis::data

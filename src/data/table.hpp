@@ -1,0 +1,86 @@
+// Any file of rows as named columns and a stream of cells.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "data/input.hpp"
+#include "tamis/options.hpp"
+
+namespace tamis::data {
+
+struct Row {
+  std::vector<std::string> cells;  // one a column
+  std::int64_t line = 0;
+  // JSON only: the columns that this row lacks, and those where it has a list or an object.
+  std::vector<std::size_t> missing;
+  std::vector<std::size_t> nested;
+};
+
+class Table {
+ public:
+  Table(const Table&) = delete;
+  Table& operator=(const Table&) = delete;
+  virtual ~Table() = default;
+
+  const std::string& name() const { return input_.name(); }
+  std::string where(std::int64_t line) const { return input_.where(line); }
+
+  // Trimmed. A column with no name is called by its number. Empty if the file is.
+  const std::vector<std::string>& columns() const { return columns_; }
+
+  virtual bool is_plain_lines() const { return false; }
+  virtual bool has_decimal_commas() const { return false; }
+
+  // The first rows, which next() still gives. Call it before next().
+  const std::deque<Row>& sample();
+
+  // Says which columns hold text, so that next() can check and mend them.
+  void set_text_columns(std::vector<std::size_t> columns) { text_columns_ = std::move(columns); }
+
+  bool next(Row& row);
+  bool ready() { return !sample_.empty() || row_ready(); }
+
+  // Tells the observer, once, what was skipped or mended. next() does so at the end of the file.
+  virtual void report() {}
+
+ protected:
+  Table(Input input, Observer* observer) : input_(std::move(input)), observer_(observer) {}
+
+  virtual bool read(Row& row) = 0;
+  virtual void finish(Row& /*row*/) {}
+  virtual bool row_ready() { return input_.line_ready(); }
+
+  Input& input() { return input_; }
+  Observer* observer() const { return observer_; }
+  std::span<const std::size_t> text_columns() const { return text_columns_; }
+  void add_column(std::string_view name);
+
+  // Whether a line with more than `filler` in it is ready.
+  bool filled_line_ready(std::string_view filler);
+
+ private:
+  Input input_;
+  Observer* observer_;
+  std::vector<std::string> columns_;
+  std::vector<std::size_t> text_columns_;
+  std::deque<Row> sample_;
+  bool sampled_ = false;
+};
+
+struct TableRequest {
+  std::vector<std::string> required;   // the columns that the user named
+  std::vector<std::string> preferred;  // others to expect in a header
+  bool labelled = false;               // plain lines will not do
+  Observer* observer = nullptr;
+};
+
+// The format is `options.format`, else the extension's, else what the first lines show.
+std::unique_ptr<Table> open_table(const fs::path& file, const TableOptions& options,
+                                  const TableRequest& request);
+
+}  // namespace tamis::data

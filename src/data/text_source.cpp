@@ -1,0 +1,57 @@
+// The texts of a file, row by row and in constant memory: what tamis::TextReader wraps.
+#include "data/text_source.hpp"
+
+#include <utility>
+
+#include "data/notes.hpp"
+#include "data/text_columns.hpp"
+
+namespace tamis::data {
+
+TextSource::TextSource(const fs::path& file, const ReaderOptions& options) : observer_(options.observer) {
+  TableRequest request{
+      .required = options.table.text, .preferred = options.preferred_text, .observer = observer_};
+  request.required.insert(request.required.end(), options.keep.begin(), options.keep.end());
+  table_ = open_table(file, options.table, request);
+  if (table_->columns().empty() && table_->sample().empty()) {
+    warn(observer_, "{}: the file has no rows", table_->name());
+    kept_names_ = options.keep;
+    return;
+  }
+  kept_ = require_columns(*table_, options.keep, "--keep");
+  kept_names_ = column_names(*table_, kept_);
+  text_ = std::make_unique<TextColumns>(
+      *table_,
+      TextRequest{.named = options.table.text, .preferred = options.preferred_text, .observer = observer_});
+  pairs_in_lines_ = table_->is_plain_lines() && options.preferred_text.size() == 2;
+}
+
+TextSource::TextSource(TextSource&&) noexcept = default;
+TextSource& TextSource::operator=(TextSource&&) noexcept = default;
+TextSource::~TextSource() = default;
+
+bool TextSource::next(TextRow& row) {
+  Row cells;
+  if (!text_ || !table_->next(cells)) return false;
+  row.line = cells.line;
+  row.kept.clear();
+  for (const std::size_t column : kept_) row.kept.push_back(cells.cells[column]);
+  row.text = text_->take(*table_, cells);
+  if (pairs_in_lines_) split_pair(row);
+  return true;
+}
+
+void TextSource::split_pair(TextRow& row) {
+  const std::size_t tab = row.text.first.find('\t');
+  if (tab != std::string::npos) {
+    row.text.second = row.text.first.substr(tab + 1);
+    row.text.first.resize(tab);
+  } else if (!std::exchange(warned_of_single_, true)) {
+    warn(observer_, "{}: one text, but the model was trained on pairs; put a tab between the two",
+         table_->where(row.line));
+  }
+}
+
+bool TextSource::ready() const { return table_->ready(); }
+
+}  // namespace tamis::data

@@ -1,0 +1,55 @@
+// 95% intervals: in closed form where there is one, and by the bootstrap for figures made of counts.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "tamis/metrics.hpp"
+
+namespace tamis::metrics {
+
+// The mean of values that are not negative, with the normal interval.
+Score mean_score(std::string name, std::span<const double> values);
+
+// Wilson's interval.
+Interval share_interval(double share, std::size_t rows);
+
+// For a figure from 0 to 1 with a known variance: the normal interval of its logit.
+Interval logit_interval(double value, double variance);
+
+// For a correlation, given the variance of its Fisher transform.
+Interval fisher_interval(double correlation, double variance);
+
+// What each row adds to a set of sums. A row touches few, so resampling costs the same for any number of
+// classes.
+class Tally {
+ public:
+  using Figures = std::function<std::vector<double>(std::span<const double> sums)>;
+
+  explicit Tally(std::size_t slots) : slots_(slots) {}
+
+  void add(std::size_t slot, double amount = 1) { entries_.push_back({slot, amount}); }
+  void end_row() { offsets_.push_back(entries_.size()); }
+
+  std::vector<double> sums() const;
+
+  // The percentile interval of each of `figures`, over rows drawn with replacement.
+  std::vector<Interval> bootstrap(const Figures& figures, std::uint64_t seed) const;
+
+ private:
+  struct Entry {
+    std::size_t slot;
+    double amount;
+  };
+
+  std::size_t rows() const { return offsets_.size() - 1; }
+  std::vector<double> weighted_sums(std::span<const std::uint32_t> weights) const;
+
+  std::size_t slots_;
+  std::vector<Entry> entries_;
+  std::vector<std::size_t> offsets_{0};
+};
+
+}  // namespace tamis::metrics
