@@ -1,0 +1,41 @@
+// transformers' small files beside a vocabulary: tokenizer_config.json and the older ones that it replaced.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "text/definition.hpp"
+
+namespace tamis::text {
+
+class FolderSettings {
+ public:
+  explicit FolderSettings(const fs::path& folder);
+
+  // tokenizer_config.json, with special_tokens_map.json laid over it.
+  JsonFields config() const { return {config_, config_path_}; }
+  const std::string& tokenizer_class() const { return class_; }  // without "Fast"; may be empty
+  const std::string& model_type() const { return model_type_; }  // from config.json; may be empty
+
+  // The token that plays a role such as "unk_token", if the files name one.
+  std::optional<std::string> role(std::string_view key) const;
+
+  // Adds the tokens that these files list, and gives each role its token. A role that they leave open goes to
+  // its usual token: with `all_listed` only if that was added already, else if it is in the vocabulary.
+  void add_tokens(Definition& definition, bool all_listed) const;
+
+ private:
+  fs::path folder_;
+  std::string config_path_;
+  Json config_;
+  std::string class_;
+  std::string model_type_;
+};
+
+// An entry of "added_tokens" or its kind: an object, or a bare string.
+AddedToken parse_added_token(const Json& entry, bool special, const std::string& where);
+
+// Numbers it as `tokenizers` does, whatever id a file states: as in the vocabulary, else next after all
+// others. A token that was added before is left as it is.
+void add_token(AddedToken token, Definition& definition);
+
+}  // namespace tamis::text

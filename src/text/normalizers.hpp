@@ -1,0 +1,34 @@
+// The steps that rewrite a text before it is split into words.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "text/aligned.hpp"
+
+namespace tamis::text {
+
+// Appends the rewritten text to its second argument.
+using Normalizer = std::function<void(const AlignedView&, AlignedText&)>;
+
+struct BertRules {
+  bool clean = false;     // delete control characters, and turn all white space into spaces
+  bool cjk = false;       // put spaces around each ideograph
+  bool unaccent = false;  // decompose, then delete the accents
+  bool lower = false;
+};
+
+Normalizer bert_normalizer(BertRules rules);
+
+Normalizer strip_normalizer(bool left, bool right);
+
+// `pattern` must not be empty.
+Normalizer replace_normalizer(std::string pattern, std::string content);
+
+// Replaces each run of two or more spaces.
+Normalizer space_run_normalizer(std::string content);
+
+// SentencePiece's compiled table of replacements. A damaged one is refused, naming `where`.
+Normalizer charsmap_normalizer(std::string_view charsmap, const std::string& where);
+
+}  // namespace tamis::text

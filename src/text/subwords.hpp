@@ -1,0 +1,62 @@
+// The three models that cut a word into tokens of a vocabulary.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "text/aligned.hpp"
+#include "text/vocabulary.hpp"
+
+namespace tamis::text {
+
+// Working memory that one text's words share.
+struct SubwordScratch {
+  struct Symbol {
+    Piece piece;
+    std::int32_t previous;
+    std::int32_t next;
+  };
+  struct Path {
+    double score;
+    std::int32_t id;
+    std::uint32_t start;
+  };
+
+  std::vector<TokenHash> hashes;     // WordPiece
+  std::vector<Symbol> symbols;       // BPE
+  std::vector<std::uint64_t> queue;  // BPE
+  std::vector<Path> paths;           // Unigram
+};
+
+// Appends a word's tokens, with spans inside the word. The vocabulary must outlive it.
+using Subwords = std::function<void(std::string_view word, SubwordScratch&, std::vector<Piece>&)>;
+
+struct WordPieceRules {
+  std::int32_t unknown = kNoToken;
+  std::string continuation;      // marks a token inside a word
+  std::size_t longest_word = 0;  // characters; a longer word is unknown
+};
+
+Subwords wordpiece(const Vocabulary& vocabulary, WordPieceRules rules);
+
+struct Merge {
+  std::int32_t left;
+  std::int32_t right;
+  std::int32_t merged;
+};
+
+struct BpeRules {
+  std::int32_t unknown = kNoToken;  // for a byte with no token; without it the byte is dropped
+  bool fuse_unknown = false;
+};
+
+// Earlier merges are applied first.
+Subwords byte_level_bpe(const Vocabulary& vocabulary, std::span<const Merge> merges, BpeRules rules);
+
+// `scores` are log probabilities by id.
+Subwords unigram(const Vocabulary& vocabulary, std::vector<double> scores, std::int32_t unknown);
+
+}  // namespace tamis::text

@@ -1,0 +1,94 @@
+// Joins a folder's definition, its pipeline and its frames, and checks what callers pass in.
+#include "text/tokenizer.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/errors.hpp"
+#include "text/definition.hpp"
+#include "text/fitting.hpp"
+
+namespace tamis::text {
+namespace {
+
+void check_text(std::string_view text, std::string_view name) {
+  // Spans are 32 bits wide, and normalizing can make a text a dozen times longer.
+  constexpr std::size_t kMostMebibytes = 128;
+  if (text.size() > kMostMebibytes << 20U) {
+    refuse("the {} has {} bytes, over the limit of {} MiB; split it", name, text.size(), kMostMebibytes);
+  }
+  if (!is_utf8(text)) refuse("the {} is not valid UTF-8: {}; convert it first", name, in_quotes(text));
+}
+
+}  // namespace
+
+struct Tokenizer::State {
+  Definition definition;
+  Pipeline pipeline;
+  Frames frames;
+};
+
+Tokenizer::Tokenizer(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+Tokenizer Tokenizer::load(const fs::path& folder) {
+  auto state = std::make_shared<State>();
+  state->definition = read_definition(folder);
+  state->pipeline = build_pipeline(state->definition);
+  state->frames = build_frames(state->definition, state->pipeline);
+  return Tokenizer(std::move(state));
+}
+
+Encoding Tokenizer::encode(const Text& text, int max_length) const {
+  return std::move(fit(text, {.max_length = max_length}).front());
+}
+
+std::vector<Encoding> Tokenizer::fit(const Text& text, const Fit& fit) const {
+  if (text.tokens) {
+    for (const std::int32_t id : text.tokens->ids) {
+      if (state_->definition.has(id)) continue;
+      refuse("{}: id {} is not in this model's vocabulary of {}, so {}", text.tokens->origin, id, id_limit(),
+             kForeignRowAdvice);
+    }
+  } else {
+    check_text(text.first, "text");
+    if (text.second) check_text(*text.second, "second text");
+  }
+  return fit_row(state_->pipeline, state_->frames, text, fit);
+}
+
+std::string Tokenizer::token(std::int32_t id) const {
+  const Definition& definition = state_->definition;
+  if (!definition.has(id)) refuse("id {} is not in the vocabulary of {}", id, definition.where);
+  const auto added = definition.added.find(id);
+  return added != definition.added.end() ? added->second.content
+                                         : std::string(definition.tables.vocabulary.token(id));
+}
+
+std::optional<std::int32_t> Tokenizer::id(std::string_view token) const {
+  const std::int32_t found = state_->definition.find(token);
+  return found == kNoToken ? std::nullopt : std::optional(found);
+}
+
+std::int32_t Tokenizer::id_limit() const {
+  const Definition& definition = state_->definition;
+  return std::max(definition.tables.vocabulary.id_limit(),
+                  definition.added.empty() ? 0 : definition.added.rbegin()->first + 1);
+}
+
+int Tokenizer::special_count(bool pair) const {
+  return static_cast<int>((pair ? state_->frames.pair : state_->frames.single).size());
+}
+
+std::optional<int> Tokenizer::model_max_length() const { return state_->definition.model_max_length; }
+
+void Tokenizer::save(const fs::path& folder) const {
+  write_definition(state_->definition, state_->frames, folder);
+}
+
+std::span<const std::string_view> tokenizer_file_names() {
+  static constexpr std::array<std::string_view, 2> kNames = {"tokenizer.json", "tokenizer_config.json"};
+  return kNames;
+}
+
+}  // namespace tamis::text
