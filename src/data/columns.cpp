@@ -140,7 +140,7 @@ Columns obvious_text_columns(Table& table, const Columns& taken, bool pair_wante
       if (!named.empty()) return named.size() == 1 ? named : Columns{};
     }
   }
-  const Columns possible = columns_where(free, [&](std::size_t column) {
+  Columns possible = columns_where(free, [&](std::size_t column) {
     const std::string& name = table.columns()[column];
     return !is_bookkeeping(name) && !is_one_of(column_key(name), kLabelNames[0]);
   });

@@ -2,6 +2,7 @@
 #include "data/dataset.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/errors.hpp"
 #include "data/notes.hpp"
@@ -74,6 +75,23 @@ void check_like_first(const Dataset& dataset, const Table& table, const Columns&
   }
 }
 
+// A spreadsheet's row of totals would pass for one more class, or for a huge value.
+void check_not_totals(const Dataset& dataset, std::size_t first_row, const Row& last) {
+  const auto says_total = [](const std::string& cell) {
+    return is_one_of(column_key(cell), "total totals total: sum grandtotal");
+  };
+  const std::size_t last_row = dataset.size() - 1;
+  if (!says_total(dataset.texts[last_row].first) && std::ranges::none_of(last.cells, says_total)) return;
+  const auto value = [&](std::size_t row) {
+    return parse_number(dataset.label_cell(row), /*decimal_comma=*/true).value_or(0);
+  };
+  double sum = 0;
+  for (std::size_t row = first_row; row < last_row; ++row) sum += value(row);
+  if (sum > 1 && std::abs(value(last_row) - sum) < 0.01 * sum) {
+    refuse("{}: this row holds the totals of those above it; remove it", dataset.where(last_row));
+  }
+}
+
 bool is_full(const Dataset& dataset, const DatasetOptions& options) {
   return options.limit > 0 && std::ssize(dataset.texts) >= options.limit;
 }
@@ -102,7 +120,9 @@ void append_file(Dataset& dataset, const fs::path& file, const DatasetOptions& o
     check_like_first(dataset, *table, text.strings(), labels);
   }
 
-  for (Row row; !is_full(dataset, options) && table->next(row);) {
+  const std::size_t first_row = dataset.size();
+  Row last;
+  for (Row row; !is_full(dataset, options) && table->next(row); std::swap(row, last)) {
     for (const std::size_t column : labels) dataset.label_cells.push_back(row.cells[column]);
     for (const std::size_t column : by) dataset.by.emplace_back(trimmed(row.cells[column]));
     for (const std::size_t column : group) dataset.groups.emplace_back(trimmed(row.cells[column]));
@@ -111,6 +131,13 @@ void append_file(Dataset& dataset, const fs::path& file, const DatasetOptions& o
   }
   table->report();
   dataset.files.push_back(table->name());
+  check_not_totals(dataset, first_row, last);
+  const auto is_empty = [](const Text& row) { return !row.tokens && trimmed(row.first).empty(); };
+  if (dataset.size() - first_row > 1 &&
+      std::ranges::all_of(std::span(dataset.texts).subspan(first_row), is_empty)) {
+    refuse("{}: column {} is empty in every row; check --text", table->name(),
+           in_quotes(table->columns()[text.strings().front()]));
+  }
 }
 
 }  // namespace

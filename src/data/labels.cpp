@@ -64,6 +64,8 @@ std::vector<std::string> collect_names(const Dataset& dataset, LabelKind kind, c
     spellings[{!number, number.value_or(0), key}].push_back(name);
   }
   std::vector<std::string> names;
+  std::vector<std::string> lone;
+  std::size_t most = 0;
   bool told = false;
   for (const auto& [order, alike] : spellings) {
     const auto& [is_word, number, key] = order;
@@ -71,10 +73,17 @@ std::vector<std::string> collect_names(const Dataset& dataset, LabelKind kind, c
         *std::ranges::max_element(alike, {}, [&](const auto& name) { return counts[name]; });
     const bool plain = is_word || usual.find_first_not_of("0123456789") == std::string::npos;
     names.push_back(plain ? usual : key);
+    most = std::max(most, counts[usual]);
+    if (alike.size() == 1 && counts[usual] == 1) lone.push_back(usual);
     if (is_word && alike.size() > 1 && !std::exchange(told, true)) {
       note(options.observer, "labels that differ only in case or spacing are one label, such as {}",
            quoted_list(alike));
     }
+  }
+  constexpr std::size_t kWellFilled = 5;
+  if (!lone.empty() && most >= kWellFilled) {
+    warn(options.observer, "{} only one row: {}; check for a misspelling",
+         lone.size() == 1 ? "a label has" : "some labels have", quoted_list(lone));
   }
   return names;
 }

@@ -3,29 +3,12 @@
 
 #include <algorithm>
 #include <span>
-#include <utility>
 
-#include "data/column_names.hpp"
+#include "data/layout_sample.hpp"
+#include "data/spelling.hpp"
 
 namespace tamis::data {
 namespace {
-
-constexpr std::size_t kSampleLines = 100;
-constexpr std::size_t kSampleBytes = std::size_t{1} << 20U;
-constexpr std::size_t kMostTitleRows = 20;
-
-struct SampleRow {
-  std::size_t line = 0;  // an index into the sampled lines
-  std::vector<std::string> cells;
-  std::size_t filled = 0;
-  int known_names = 0;
-};
-
-// The sampled lines as one separator would have them, without the empty rows.
-struct Reading {
-  Dialect dialect;
-  std::vector<SampleRow> rows;
-};
 
 struct TableStart {
   const Reading* reading = nullptr;
@@ -45,72 +28,28 @@ std::optional<char> take_separator_line(Input& input) {
   return separator;
 }
 
-bool is_hinted(const std::string& key, const LayoutHints& hints) {
-  return !key.empty() && std::ranges::find(hints.keys, key) != hints.keys.end();
-}
-
-Reading read_with(std::span<const std::string> lines, char separator, const LayoutHints& hints) {
-  const bool quoting = separator != '\t' || hints.quoted_tabs;
-  Reading reading{{separator, quoting, /*spaced=*/true}};
-  RowParser parser(reading.dialect);
-  for (std::size_t start = 0, line = 0; line < lines.size(); ++line) {
-    const RowParser::Result result = parser.feed(lines[line], "\n");
-    if (result == RowParser::Result::open_quote) continue;
-    SampleRow row{std::exchange(start, line + 1), std::move(parser.cells())};
-    if (result != RowParser::Result::row) {
-      parser = RowParser(reading.dialect);
-      if (result == RowParser::Result::stray_quote) row.cells.emplace_back(lines[line]);
-    }
-    for (std::string& cell : row.cells) {
-      cell = std::string(trimmed(cell));
-      row.filled += cell.empty() ? 0 : 1;
-      if (reading.rows.size() > kMostTitleRows) continue;
-      const bool in_quotes = cell.size() > 2 && cell.front() == '"' && cell.back() == '"';
-      const std::string key = column_key(in_quotes ? cell.substr(1, cell.size() - 2) : cell);
-      row.known_names += is_hinted(key, hints) ? 2 : static_cast<int>(is_usual_name(key));
-    }
-    if (row.filled > 0 || result != RowParser::Result::row) reading.rows.push_back(std::move(row));
-  }
-  return reading;
-}
-
-// Stops early on a pipe that has sent a header and may wait for an answer to its first row.
-std::vector<std::string> sample_lines(Input& input, std::string_view separators, const LayoutHints& hints) {
-  std::vector<std::string> lines;
-  const auto has_header = [&](char separator) {
-    const Reading reading = read_with(lines, separator, hints);
-    return !reading.rows.empty() && (!hints.header || reading.rows.front().known_names > 0);
-  };
-  for (std::size_t offset = 0; lines.size() < kSampleLines && offset < kSampleBytes;) {
-    if (!input.line_ready(offset) && std::ranges::any_of(separators, has_header)) break;
-    const std::optional<Line> line = input.peek_line(offset);
-    if (!line) break;
-    lines.emplace_back(line->text);
-    offset += line->bytes();
-  }
-  return lines;
-}
-
 bool is_numeric(const std::string& cell) {
   return !cell.empty() && cell.find_first_of("0123456789") != std::string::npos &&
          cell.find_first_not_of("0123456789.,+- []") == std::string::npos;
 }
 
 // A label that comes again further down is no column's name. A whole row that does is a second header.
-bool repeats_below(std::span<const SampleRow> rows) {
+bool repeats_below(std::span<const SampleRow> rows, std::size_t column) {
   const std::vector<std::string>& top = rows.front().cells;
-  return top.size() > 1 && std::ranges::any_of(rows.subspan(1), [&](const SampleRow& row) {
-           if (row.cells == top || row.known_names > 2) return false;
-           for (std::size_t i = 0; i < std::min(top.size(), row.cells.size()); ++i) {
-             if (!top[i].empty() && top[i] == row.cells[i]) return true;
-           }
-           return false;
+  return top.size() > 1 && !top[column].empty() &&
+         std::ranges::any_of(rows.subspan(1), [&](const SampleRow& row) {
+           return column < row.cells.size() && row.cells[column] == top[column] && row.cells != top;
          });
 }
 
+// A title is narrower than the table. Above a single column, only an empty line or a "#" sets it apart.
 bool only_titles_above(const TableStart& start) {
-  return std::ranges::all_of(std::span(start.reading->rows).first(start.row), [&](const SampleRow& above) {
-    return above.filled < start.rows().front().filled && above.filled > 0 && !above.cells.front().empty();
+  const SampleRow& top = start.rows().front();
+  const auto above = std::span(start.reading->rows).first(start.row);
+  const bool set_apart = top.cells.size() == 1 && !above.empty() && above.back().line + 1 < top.line;
+  return std::ranges::all_of(above, [&](const SampleRow& row) {
+    return row.filled > 0 && !row.cells.front().empty() &&
+           (row.filled < top.filled || set_apart || row.cells.front().starts_with("# "));
   });
 }
 
@@ -124,7 +63,7 @@ std::optional<TableStart> start_by_names(std::span<const Reading> readings) {
       const TableStart start{&reading, index};
       const SampleRow& row = reading.rows[index];
       if (row.known_names == 0 || (best && merit(row) <= merit(best->rows().front()))) continue;
-      if (row.known_names == 1 && repeats_below(start.rows())) continue;
+      if (row.known_names == 1 && repeats_below(start.rows(), row.known_column)) continue;
       const bool sure = row.known_names > 1 && row.filled > 1 && reading.rows.front().known_names == 0;
       if (sure || only_titles_above(start)) best = start;
     }
@@ -154,7 +93,7 @@ TableStart start_by_shape(std::span<const Reading> readings, bool may_have_title
 bool starts_with_data(std::span<const SampleRow> rows) {
   const std::vector<std::string>& top = rows.front().cells;
   bool counts_from_zero = true;  // as pandas names columns
-  bool has_number = false;
+  bool has_value = false;
   for (std::size_t i = 0; i < top.size(); ++i) {
     counts_from_zero =
         counts_from_zero && (top[i].empty() || top[i] == std::to_string(i - (top[0].empty() ? 1 : 0)));
@@ -162,9 +101,10 @@ bool starts_with_data(std::span<const SampleRow> rows) {
       return i < row.cells.size() && is_numeric(row.cells[i]);
     });
     if (numbers_below && rows.size() > 1 && !is_numeric(top[i])) return false;
-    has_number = has_number || (numbers_below && is_numeric(top[i]));
+    has_value =
+        has_value || (numbers_below && is_numeric(top[i])) || repeats_below(rows, i) || is_prose(top[i]);
   }
-  return !counts_from_zero && (has_number || repeats_below(rows) || std::ranges::any_of(top, is_prose));
+  return !counts_from_zero && has_value;
 }
 
 std::size_t count_real_columns(std::span<const SampleRow> rows) {
@@ -210,9 +150,13 @@ Layout find_layout(Input& input, const LayoutHints& hints) {
   if (layout.header || top.cells.size() > 1) layout.first_line += static_cast<std::int64_t>(top.line);
   if (top.cells.size() == 1 && !hints.tabs_first) layout.dialect = {Dialect::kOneColumn, /*quoting=*/true};
   layout.dialect.spaced = layout.header && has_space_after_each(top_line, layout.dialect.separator);
-  // A writer that quotes the names quotes the cells.
-  if (layout.header && top_line.starts_with('"') && top.cells.front().ends_with('"'))
-    layout.dialect.quoting = true;
+  // Quotes round a name, or round every cell, are a writer's and not part of the text.
+  const auto all_quoted = [](const SampleRow& row) {
+    return row.filled > 1 && std::ranges::all_of(row.cells, is_in_quotes);
+  };
+  layout.dialect.quoting = layout.dialect.quoting ||
+                           (layout.header && std::ranges::any_of(top.cells, is_in_quotes)) ||
+                           (start.rows().size() > 2 && std::ranges::all_of(start.rows(), all_quoted));
   return layout;
 }
 

@@ -11,10 +11,11 @@
 namespace tamis::data {
 
 struct LayoutHints {
-  std::vector<std::string> keys;  // of the columns that the caller will look for
-  bool header = true;             // false: the first row is known to be data
-  bool quoted_tabs = false;       // quoting applies even if the separator is a tab
-  bool tabs_first = false;        // the file calls itself TSV
+  std::vector<std::string> required;   // the keys of the columns that the user named
+  std::vector<std::string> preferred;  // and of those that a model knew
+  bool header = true;                  // false: the first row is known to be data
+  bool quoted_tabs = false;            // quoting applies even if the separator is a tab
+  bool tabs_first = false;             // the file calls itself TSV
 };
 
 struct Layout {

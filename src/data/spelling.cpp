@@ -61,8 +61,8 @@ std::string_view trimmed(std::string_view text) {
 
 std::string folded(std::string_view text) {
   std::string result = case_folded(trimmed(text));
-  const auto repeats = std::ranges::unique(result, [](char a, char b) { return a == ' ' && b == ' '; });
-  result.erase(repeats.begin(), repeats.end());
+  const auto both_spaces = [](char a, char b) { return a == ' ' && b == ' '; };
+  result.erase(std::unique(result.begin(), result.end(), both_spaces), result.end());
   return result;
 }
 

@@ -44,11 +44,15 @@ LayoutHints make_hints(FileFormat format, const TableOptions& options, const Tab
   LayoutHints hints{.header = options.header,
                     .quoted_tabs = format == FileFormat::csv,
                     .tabs_first = format == FileFormat::tsv};
-  for (const auto* names : {&request.required, &request.preferred}) {
-    for (const std::string& name : *names) {
-      if (!parse_number(name)) hints.keys.push_back(column_key(name));
+  const auto keys_of = [](const std::vector<std::string>& names) {
+    std::vector<std::string> keys;
+    for (const std::string& name : names) {
+      if (!parse_number(name)) keys.push_back(column_key(name));
     }
-  }
+    return keys;
+  };
+  hints.required = keys_of(request.required);
+  hints.preferred = keys_of(request.preferred);
   return hints;
 }
 
@@ -122,7 +126,8 @@ std::unique_ptr<Table> open_table(const fs::path& file, const TableOptions& opti
         });
     const bool shows_columns = layout.recognised && layout.columns > 1 && !layout.dialect.spaced &&
                                (layout.first_line == top || layout.dialect.separator == '\t');
-    const bool first_of_tabs = !request.required.empty() && layout.dialect.separator == '\t';
+    const bool first_of_tabs =
+        std::ranges::count(request.required, "1") > 0 && layout.dialect.separator == '\t';
     if (!needs_columns && !shows_columns && !first_of_tabs) return open_lines(std::move(input));
   }
   if (options.header && !layout.header) {

@@ -11,7 +11,9 @@ namespace tamis::data {
 TextSource::TextSource(const fs::path& file, const ReaderOptions& options) : observer_(options.observer) {
   TableRequest request{
       .required = options.table.text, .preferred = options.preferred_text, .observer = observer_};
-  request.required.insert(request.required.end(), options.keep.begin(), options.keep.end());
+  // Plain lines have a column "text" too, so asking to keep it is no sign of a table.
+  for (const std::string& name : options.keep)
+    (name == "text" ? request.preferred : request.required).push_back(name);
   table_ = open_table(file, options.table, request);
   if (table_->columns().empty() && table_->sample().empty()) {
     warn(observer_, "{}: the file has no rows", table_->name());
