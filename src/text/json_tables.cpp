@@ -13,10 +13,11 @@ namespace {
 
 namespace ondemand = simdjson::ondemand;
 
-// Calls read(object) on the file's one object.
+// Calls read(object) on the file's one object, which is to fill `tables`.
 template <class Read>
-void parse_file(const fs::path& path, const Read& read) {
+void parse_file(const fs::path& path, Tables& tables, const Read& read) {
   const MappedFile file(path);
+  tables.reserve_for(file.bytes().size());
   const std::string_view text =
       without_bom({reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size()});
   // simdjson reads a little past the end, which the last page of the mapping nearly always allows.
@@ -126,7 +127,7 @@ std::string read_model(ondemand::object model, Tables& tables, const std::string
 
 std::string read_tokenizer_json(const fs::path& path, Tables& tables) {
   std::string rest = "{";
-  parse_file(path, [&](ondemand::object root) {
+  parse_file(path, tables, [&](ondemand::object root) {
     for (ondemand::field field : root) {
       const std::string_view key = field.unescaped_key();
       if (key == "model") {
@@ -140,7 +141,7 @@ std::string read_tokenizer_json(const fs::path& path, Tables& tables) {
 }
 
 void read_vocab_json(const fs::path& path, Tables& tables) {
-  parse_file(path, [&](ondemand::object root) { read_ids(root, tables, path.string()); });
+  parse_file(path, tables, [&](ondemand::object root) { read_ids(root, tables, path.string()); });
   tables.vocabulary.index();
 }
 

@@ -113,6 +113,7 @@ SentencePieceExtras read_sentencepiece(const fs::path& path, Tables& tables) {
   constexpr std::array<std::string_view, 3> kOpening = {"<unk>", "<s>", "</s>"};
   const std::string where = path.string();
   const std::string bytes = read_file(path);
+  tables.reserve_for(bytes.size());
   for (const std::string_view token : {"<s>", "<pad>", "</s>", "<unk>"}) add_piece({token}, tables, where);
 
   SentencePieceExtras extras;

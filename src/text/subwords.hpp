@@ -56,7 +56,7 @@ struct BpeRules {
 // Earlier merges are applied first.
 Subwords byte_level_bpe(const Vocabulary& vocabulary, std::span<const Merge> merges, BpeRules rules);
 
-// `scores` are log probabilities by id.
-Subwords unigram(const Vocabulary& vocabulary, std::vector<double> scores, std::int32_t unknown);
+// `scores` are log probabilities by id, and must outlive the result too.
+Subwords unigram(const Vocabulary& vocabulary, std::span<const double> scores, std::int32_t unknown);
 
 }  // namespace tamis::text

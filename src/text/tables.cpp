@@ -71,6 +71,13 @@ std::string_view without_bom(std::string_view text) {
   return text.starts_with(kBom) ? text.substr(kBom.size()) : text;
 }
 
+void Tables::reserve_for(std::size_t file_bytes) {
+  const std::size_t tokens = std::min<std::size_t>(file_bytes / 16, Vocabulary::kIdMask);
+  vocabulary.reserve(tokens, 16 * tokens);
+  scores.reserve(tokens);
+  score_text.reserve(20 * tokens);
+}
+
 void Tables::add_scored(std::string_view token, std::string_view score, const std::string& where) {
   const std::optional<double> value = parse_score(score);
   if (!value)

@@ -18,6 +18,9 @@ struct Tables {
   std::vector<double> scores;  // Unigram
   std::string score_text;  // the scores as written, each followed by a space: their digits decide their value
 
+  // Makes room for what a file of that size usually holds: untouched pages are free, and growing is not.
+  void reserve_for(std::size_t file_bytes);
+
   // Both follow the order of the file. Merges need the vocabulary indexed; a merge's line is "left right".
   void add_scored(std::string_view token, std::string_view score, const std::string& where);
   void add_merge(std::string_view left, std::string_view right, const std::string& where);

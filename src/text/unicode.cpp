@@ -45,6 +45,16 @@ constexpr std::array<CaseRange, 10> kRecentCapitals = {{{0x1C89, 0x1C89, 0x1C8A}
 
 utf8proc_int32_t as_point(char32_t c) { return static_cast<utf8proc_int32_t>(c); }
 
+// A mark newer than the installed utf8proc must still join the character before it, so an old one stands in.
+// The class table knows those up to Unicode 16, and the two ranges are Unicode 17's.
+utf8proc_int32_t grapheme_point(char32_t c) {
+  const CharClasses classes(c);
+  const bool mark_like =
+      (classes.has(CharClass::word) && !classes.has(CharClass::letter) && !classes.has(CharClass::number)) ||
+      (c >= 0x1ACF && c <= 0x1ADD) || (c >= 0x1AE0 && c <= 0x1AEB);
+  return mark_like && utf8proc_category(as_point(c)) == UTF8PROC_CATEGORY_CN ? 0x300 : as_point(c);
+}
+
 }  // namespace
 
 CharClasses::CharClasses(char32_t c)
@@ -105,7 +115,7 @@ std::size_t grapheme_end(std::string_view text, std::size_t at) {
   for (at += last.size; at < text.size(); at += last.size) {
     const Char next = char_at(text, at);
     if (last.code < 0x80 && next.code < 0x80 && last.code != '\r') break;
-    if (utf8proc_grapheme_break_stateful(as_point(last.code), as_point(next.code), &state)) break;
+    if (utf8proc_grapheme_break_stateful(grapheme_point(last.code), grapheme_point(next.code), &state)) break;
     last = next;
   }
   return at;

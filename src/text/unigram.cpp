@@ -1,7 +1,6 @@
 // Unigram: the most probable way to spell a word, by Viterbi's algorithm.
 #include <algorithm>
 #include <bit>
-#include <utility>
 
 #include "text/subwords.hpp"
 
@@ -10,9 +9,9 @@ namespace {
 
 class Unigram {
  public:
-  Unigram(const Vocabulary& vocabulary, std::vector<double> scores, std::int32_t unknown)
+  Unigram(const Vocabulary& vocabulary, std::span<const double> scores, std::int32_t unknown)
       : vocabulary_(&vocabulary),
-        scores_(std::move(scores)),
+        scores_(scores),
         unknown_(unknown),
         unknown_score_(*std::min_element(scores_.begin(), scores_.end()) - kUnknownPenalty),
         reach_(std::bit_ceil(scores_.size())) {
@@ -71,7 +70,7 @@ class Unigram {
   }
 
   const Vocabulary* vocabulary_;
-  std::vector<double> scores_;
+  std::span<const double> scores_;
   std::int32_t unknown_;
   double unknown_score_;
   // By the hash of two characters, a bound on the bytes in a token that starts with them. It ends a search
@@ -81,8 +80,8 @@ class Unigram {
 
 }  // namespace
 
-Subwords unigram(const Vocabulary& vocabulary, std::vector<double> scores, std::int32_t unknown) {
-  return Unigram(vocabulary, std::move(scores), unknown);
+Subwords unigram(const Vocabulary& vocabulary, std::span<const double> scores, std::int32_t unknown) {
+  return Unigram(vocabulary, scores, unknown);
 }
 
 }  // namespace tamis::text

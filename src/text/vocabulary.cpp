@@ -8,6 +8,11 @@
 
 namespace tamis::text {
 
+void Vocabulary::reserve(std::size_t tokens, std::size_t bytes) {
+  entries_.reserve(tokens);
+  bytes_.reserve(bytes);
+}
+
 void Vocabulary::add(std::string_view token, std::int64_t id, const std::string& where) {
   if (id < 0 || id >= kIdMask) {
     refuse("{}: {} has id {}, but ids run from 0 to {}", where, in_quotes(token), id, kIdMask - 1);

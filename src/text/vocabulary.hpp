@@ -32,6 +32,8 @@ class Vocabulary {
   static constexpr unsigned kIdBits = 22;
   static constexpr std::uint32_t kIdMask = (1U << kIdBits) - 1;
 
+  void reserve(std::size_t tokens, std::size_t bytes);
+
   // Filled by add(), then index(), before any find(). `where` names the source in messages.
   void add(std::string_view token, std::int64_t id, const std::string& where);
   // Of two equal tokens, the one with the higher id is found.
