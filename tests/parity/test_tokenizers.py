@@ -40,59 +40,12 @@ HARD = [
     *[mark * count for mark in "!.=a-" for count in range(1, 60)],
 ]
 FRAGMENTS = [
-    *[
-        "the",
-        "Un",
-        "believ",
-        "able",
-        "'s",
-        "'re",
-        "'",
-        "12",
-        "3.5",
-        ",",
-        "!!",
-        " ",
-        " ",
-        " ",
-        "  ",
-        "\n",
-        "\r\n",
-        "\t",
-    ],
-    *[
-        "\u00a0",
-        "\u3000",
-        "é",
-        "e\u0301",
-        "\u0301",
-        "İ",
-        "ß",
-        "Σ",
-        "好吃",
-        "한국",
-        "ﬁ",
-        "½",
-        "ｶ",
-        "ﾞ",
-        "🙂",
-        "▁",
-        "_",
-    ],
-    *[
-        "\u200b",
-        "\u200d",
-        "\u00ad",
-        "\U0001d165",
-        "\U0001d16d",
-        "क्षि",
-        "[MASK]",
-        "<mask>",
-        "</s>",
-        "<t>",
-        "x",
-        "<",
-    ],
+    *["the", "Un", "believ", "able", "'s", "'re", "'", "12", "3.5"],
+    *[",", "!!", " ", " ", " ", "  ", "\n", "\r\n", "\t"],
+    *["\xa0", "\u3000", "é", "e\u0301", "\u0301", "İ", "ß", "Σ", "好吃"],
+    *["한국", "ﬁ", "½", "ｶ", "ﾞ", "🙂", "▁", "_", "\u200b"],
+    *["\u200d", "\xad", "\U0001d165", "\U0001d16d", "क\u094dषि", "[MASK]", "<mask>", "</s>", "<t>"],
+    *["x", "<"],
 ]
 
 
@@ -158,8 +111,8 @@ def compare(tamis, tmp_path):
 
 
 def keeps_offsets(reference, row):
-    """The library's offsets can slip off their characters where a SentencePiece normalizer deletes one, and where
-    decomposition moves a mark past an accent. Ours stay on them."""
+    """The library's offsets can slip off their characters where a SentencePiece normalizer deletes one,
+    and where decomposition moves a mark past an accent. Ours stay on them."""
     chars = set("".join(row))
     if isinstance(reference.model, models.Unigram):
         return all(reference.normalizer.normalize_str(f"a{c}a") != "aa" for c in chars)
