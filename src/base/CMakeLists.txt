@@ -1,3 +1,3 @@
 tamis_library(base
-  SOURCES cores.cpp errors.cpp files.cpp json.cpp staged_folder.cpp thread_pool.cpp
+  SOURCES cgroup.cpp cores.cpp errors.cpp files.cpp json.cpp memory.cpp staged_folder.cpp thread_pool.cpp
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)

@@ -6,7 +6,8 @@
 #include <array>
 #include <cmath>
 #include <fstream>
-#include <string>
+
+#include "base/cgroup.hpp"
 
 namespace tamis {
 namespace {
@@ -27,20 +28,8 @@ std::optional<int> quota_in(const std::filesystem::path& group) {
 
 std::optional<int> cgroup_core_limit(const std::filesystem::path& root) {
   std::optional<int> limit;
-  std::ifstream groups(root / "proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {  // ID:CONTROLLERS:PATH
-    const std::size_t first = line.find(':');
-    const std::size_t second = line.find(':', first + 1);
-    if (second == std::string::npos) continue;
-    const std::string controllers = line.substr(first + 1, second - first - 1);
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
-    const std::filesystem::path mount = root / "sys/fs/cgroup" / (controllers.empty() ? "" : "cpu");
-    // A container sees its own group at the top of the mount, whatever path the line gives.
-    for (auto path = std::filesystem::path(line.substr(second + 1)).relative_path();;
-         path = path.parent_path()) {
-      if (const auto quota = quota_in(mount / path)) limit = std::min(*quota, limit.value_or(*quota));
-      if (path.empty()) break;
-    }
+  for (const auto& group : cgroup_folders("cpu", root)) {
+    if (const auto quota = quota_in(group)) limit = std::min(*quota, limit.value_or(*quota));
   }
   return limit;
 }

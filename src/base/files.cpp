@@ -103,6 +103,12 @@ fs::path temporary_beside(const fs::path& path) {
          fmt::format(".{}.tamis-{:08x}", path.filename().string(), std::random_device()());
 }
 
+bool same_file_system(const fs::path& one, const fs::path& other) {
+  struct stat first {};
+  struct stat second {};
+  return stat(one.c_str(), &first) == 0 && stat(other.c_str(), &second) == 0 && first.st_dev == second.st_dev;
+}
+
 void sync_folder(const fs::path& folder) {
   // Some file systems cannot sync a folder; the rename has happened all the same.
   const Descriptor opened(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));

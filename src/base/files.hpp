@@ -68,6 +68,8 @@ void write_file(const fs::path& path, std::string_view bytes);
 // A name beside `path` that no other process or thread is using.
 fs::path temporary_beside(const fs::path& path);
 
+bool same_file_system(const fs::path& one, const fs::path& other);
+
 // Makes a rename inside `folder` survive a power cut.
 void sync_folder(const fs::path& folder);
 

@@ -1,1 +1,1 @@
-tamis_library(tensor SOURCES dtype.cpp PUBLIC tamis_base)
+tamis_library(tensor SOURCES arena.cpp dtype.cpp packed_batch.cpp PUBLIC tamis_base)

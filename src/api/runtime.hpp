@@ -1,0 +1,19 @@
+// From RuntimeOptions to threads and a back end. No other file names a back end.
+#pragma once
+
+#include <memory>
+
+#include "backend/backend.hpp"
+#include "base/thread_pool.hpp"
+#include "tamis/options.hpp"
+
+namespace tamis {
+
+struct Runtime {
+  explicit Runtime(const RuntimeOptions& options);
+
+  ThreadPool pool;
+  std::unique_ptr<Backend> backend;
+};
+
+}  // namespace tamis

@@ -1,0 +1,46 @@
+#include "tamis/tokenizer.hpp"
+
+#include "base/errors.hpp"
+#include "hub/resolve.hpp"
+#include "model/settings.hpp"
+#include "text/tokenizer.hpp"
+
+namespace tamis {
+
+struct Tokenizer::State {
+  text::Tokenizer tokenizer;
+  text::Fit fit;
+  std::vector<std::string> text_columns;
+};
+
+Tokenizer::Tokenizer(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+Tokenizer Tokenizer::load(const std::string& model, const LoadOptions& options) {
+  if (options.max_length < 0) refuse("--max-length cannot be negative");
+  const hub::Resolved found = hub::resolve({.name = model,
+                                            .revision = options.revision,
+                                            .need = hub::Need::tokenizer,
+                                            .observer = options.observer});
+  model::Settings settings = model::read_settings_file(found.folder);
+  // A row gives one encoding here, which for windows is the first.
+  const text::Fit fit{options.max_length, options.long_text.value_or(settings.long_text), 1};
+  return Tokenizer(std::make_shared<const State>(
+      State{text::Tokenizer::load(found.folder), fit, std::move(settings.text_columns)}));
+}
+
+Encoding Tokenizer::encode(const Text& text) const {
+  return std::move(state_->tokenizer.fit(text, state_->fit).front());
+}
+
+std::vector<Encoding> Tokenizer::encode(std::span<const Text> texts) const {
+  std::vector<Encoding> encodings;
+  encodings.reserve(texts.size());
+  for (const Text& text : texts) encodings.push_back(encode(text));
+  return encodings;
+}
+
+std::string Tokenizer::token(std::int32_t id) const { return state_->tokenizer.token(id); }
+
+const std::vector<std::string>& Tokenizer::text_columns() const { return state_->text_columns; }
+
+}  // namespace tamis

@@ -1,0 +1,37 @@
+// Weights as the operations see them. The memory belongs to the model.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "tensor/matrix.hpp"
+
+namespace tamis {
+
+struct Parameter {
+  Matrix value;     // has only its shape if `prepared` stands in for it
+  Matrix prepared;  // a frozen weight in the back end's own form
+  Matrix gradient;  // absent if frozen
+
+  // A vocabulary in training keeps in `value` only the rows that the data uses. No gradient ever reaches the
+  // others, so all that AdamW does to them is decay, which one factor can hold.
+  Matrix untouched;                 // the whole table as it was loaded
+  std::vector<std::int32_t> slots;  // for each of its rows, the row of `value` that replaces it, or -1
+  double untouched_scale = 1;
+
+  bool trainable() const { return static_cast<bool>(gradient); }
+};
+
+struct Dense {
+  const Parameter* weight = nullptr;
+  const Parameter* bias = nullptr;
+  bool precise = false;  // computed in f32, whatever the back end's operands are
+};
+
+struct Norm {
+  const Parameter* gain = nullptr;
+  const Parameter* bias = nullptr;
+  float epsilon = 0;
+};
+
+}  // namespace tamis

@@ -1,0 +1,104 @@
+// Records a forward pass, and plays it backwards.
+#pragma once
+
+#include <memory_resource>
+#include <utility>
+#include <vector>
+
+#include "backend/backend.hpp"
+
+namespace tamis {
+
+// A value in the forward pass. It must not outlive its tape.
+struct Tensor {
+  static constexpr int kConstant = -1;
+
+  Buffer value;
+  Buffer operand;        // if present, `value` in the type that products read
+  int slot = kConstant;  // where the tape keeps its gradient, if it needs one
+};
+
+class Tape {
+ public:
+  explicit Tape(Backend& backend) : backend_(backend) {}
+  Tape(const Tape&) = delete;
+  Tape& operator=(const Tape&) = delete;
+  ~Tape() { clear(); }
+
+  // Starts a pass. Only a training pass is recorded, and only it has dropout.
+  void begin(bool training);
+
+  // Fills the parameters' gradients, or adds to them. A parameter may be used once in a pass.
+  void backward(const Tensor& output, Buffer gradient, bool accumulate);
+
+  Backend& backend() const { return backend_; }
+  Arena& arena() { return arena_; }
+  Buffer like(const Matrix& shape) { return arena_.allocate(shape.dtype, shape.rows, shape.cols); }
+
+  // For operations, going forward.
+
+  Dropout dropout(float rate, const Sequences& rows) { return {training_ ? rate : 0, sites_++, rows.keys}; }
+
+  // Notes that an operation reads `input`, and returns its slot.
+  int read(const Tensor& input);
+
+  // Whether an operation with these inputs is to be recorded.
+  bool wants(std::initializer_list<int> slots, bool trainable = false) const;
+
+  // Gives `output` a slot. The backward pass will call step(gradient of the output, times `slope` if given).
+  template <class Step>
+  void record(Tensor& output, Step step, Buffer slope = {}) {
+    output.slot = static_cast<int>(nodes_.size());
+    nodes_.push_back(allocator_.new_object<NodeWith<Step>>(std::move(step)));
+    nodes_.back()->slope = std::move(slope);
+  }
+
+  // For operations, going backward.
+
+  bool accumulating() const { return accumulating_; }
+  void add_gradient(int slot, Buffer gradient);
+
+  // The gradient so far, for an operation that can add to it in place. Absent at first.
+  Buffer& gradient(int slot) { return nodes_[slot]->gradient; }
+
+  // The only reader of an activation may take over the multiplication by its slope, to fuse it.
+  Buffer take_slope(int slot) {
+    return nodes_[slot]->readers == 1 ? std::move(nodes_[slot]->slope) : Buffer();
+  }
+
+ private:
+  using Allocator = std::pmr::polymorphic_allocator<>;
+
+  struct Node {
+    virtual ~Node() = default;
+    virtual void step_back(const Buffer& output_gradient) = 0;
+    virtual void destroy(Allocator allocator) = 0;
+
+    Buffer gradient;
+    Buffer slope;
+    int readers = 0;
+  };
+
+  template <class Step>
+  struct NodeWith final : Node {
+    explicit NodeWith(Step&& recorded) : step(std::move(recorded)) {}
+    void step_back(const Buffer& output_gradient) override { step(output_gradient); }
+    void destroy(Allocator allocator) override { allocator.delete_object(this); }
+
+    Step step;
+  };
+
+  void drop_last();
+  void clear();
+
+  Backend& backend_;
+  Arena arena_;
+  std::pmr::unsynchronized_pool_resource node_memory_;
+  Allocator allocator_{&node_memory_};
+  std::vector<Node*> nodes_;
+  std::uint32_t sites_ = 0;
+  bool training_ = false;
+  bool accumulating_ = false;
+};
+
+}  // namespace tamis

@@ -1,0 +1,16 @@
+find_package(dnnl REQUIRED CONFIG)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+pkg_check_modules(HWY REQUIRED IMPORTED_TARGET libhwy)
+
+tamis_library(backend
+  SOURCES
+    cpu/attention.cpp cpu/cpu_backend.cpp cpu/kernels.cpp cpu/linear.cpp cpu/multiply_bf16.cpp cpu/onednn.cpp
+    cpu/panels.cpp reference/reference_backend.cpp
+  PUBLIC tamis_tensor
+  PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX PkgConfig::HWY)
+
+# Highway includes kernels.cpp again for each instruction set. The kernels keep vectors in arrays, which SVE does not
+# allow, and the other sets left out here would lengthen the build for no gain.
+set_source_files_properties(cpu/kernels.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON
+  COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")

@@ -1,0 +1,190 @@
+#include "backend/cpu/cpu_backend.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "backend/cpu/attention.hpp"
+#include "backend/cpu/linear.hpp"
+#include "base/errors.hpp"
+
+namespace tamis {
+namespace {
+
+// Tasks have fixed sizes, so that sums are taken in one order whatever the number of threads.
+constexpr Index kRowsPerTask = 16;
+constexpr Index kRowsPerPartialSum = 32;
+constexpr Index kElementsPerTask = Index{1} << 16U;
+
+class CpuBackend final : public Backend {
+ public:
+  CpuBackend(ThreadPool& threads, const cpu::Kernels& kernels, DType operand, bool use_onednn)
+      : workers_(threads, kernels, use_onednn), kernels_(kernels), pool_(threads), operand_(operand) {}
+
+  std::string description() const override {
+    return fmt::format("{} kernels, products by {}", kernels_.name,
+                       workers_.each[0].onednn ? "oneDNN" : "Tamis");
+  }
+
+  DType operand_type() const override { return operand_; }
+
+  Buffer prepare(const Matrix& weight, DType operand, Arena& arena) override {
+    return cpu::prepare_weight(workers_, weight, operand, arena);
+  }
+
+  void linear(const op::Linear& args) override { cpu::run_linear(workers_, args); }
+  void input_gradient(const op::InputGradient& args) override { cpu::run_input_gradient(workers_, args); }
+  void weight_gradient(const op::WeightGradient& args) override { cpu::run_weight_gradient(workers_, args); }
+
+  void add_norm(const op::AddNorm& args) override {
+    pool_.run_ranges(args.output.rows, kRowsPerTask,
+                     [&](Index begin, Index end, int) { kernels_.add_norm(args, begin, end); });
+  }
+
+  void add_norm_backward(const op::AddNormBackward& args) override {
+    const Index rows = args.output_gradient.rows;
+    const Index width = args.gain.cols;
+    const Matrix partials = workers_.shared.matrix(DType::f32, ceil_div(rows, kRowsPerPartialSum), 2 * width);
+    pool_.run_ranges(rows, kRowsPerPartialSum, [&](Index begin, Index end, int) {
+      kernels_.add_norm_backward(args, begin, end, partials.row_range(begin / kRowsPerPartialSum, 1));
+    });
+    if (!args.gain_gradient) return;
+    kernels_.column_sums(partials.col_range(0, width), args.gain_gradient, args.accumulate);
+    kernels_.column_sums(partials.col_range(width, width), args.bias_gradient, args.accumulate);
+  }
+
+  void attention(const op::Attention& args) override { cpu::run_attention(workers_, args); }
+
+  void attention_backward(const op::Attention& args, const op::QueryKeyValue& gradients) override {
+    cpu::run_attention_backward(workers_, args, gradients);
+  }
+
+  void gather(const op::Gather& args) override {
+    const Index width = args.output.cols;
+    pool_.run_ranges(args.output.rows, kRowsPerTask, [&](Index begin, Index end, int thread) {
+      const Matrix found = workers_.each[thread].sums.matrix(DType::f32, 1, width);
+      for (Index row = begin; row < end; ++row) {
+        const Matrix target = args.output.row_range(row, 1);
+        if (args.indices[row] < 0) {
+          if (!args.accumulate) std::fill_n(target.floats(), width, 0.F);
+          continue;
+        }
+        to_floats(args.table.at(args.indices[row]), args.table.dtype, width, found.floats());
+        if (args.scale != 1) scale_row(found, args.scale);
+        kernels_.blend({.input = found, .output = target, .accumulate = args.accumulate}, 0, 1);
+      }
+    });
+  }
+
+  // Threads share out the columns, since indices repeat.
+  void scatter_add(const op::ScatterAdd& args) override {
+    pool_.run_ranges(args.rows.cols, 128, [&](Index begin, Index end, int) {
+      for (Index row = 0; row < args.rows.rows; ++row) {
+        const Index index = args.indices[row];
+        if (index < 0 || index == args.fixed_row) continue;
+        kernels_.blend({.input = args.rows.block(row, 1, begin, end - begin),
+                        .output = args.table.block(index, 1, begin, end - begin),
+                        .accumulate = true},
+                       0, 1);
+      }
+    });
+  }
+
+  void pool(const op::Pool& args) override {
+    const Index width = args.input.cols;
+    pool_.run(args.sequences.count(), [&](Index sequence, int) {
+      const Matrix rows = args.sequences.rows_of(args.input, sequence);
+      const Matrix mean = args.output.block(sequence, 1, 0, width);
+      kernels_.column_sums(rows, mean, /*accumulate=*/false);
+      scale_row(mean, 1 / static_cast<float>(rows.rows));
+      for (Index col = 0; col < args.output.cols - width; ++col) {
+        mean.floats()[width + col] = rows.floats(highest_row(rows, col))[col];
+      }
+    });
+  }
+
+  void pool_backward(const op::Pool& args, const Matrix& input_gradient) override {
+    const Index width = args.input.cols;
+    pool_.run(args.sequences.count(), [&](Index sequence, int) {
+      const Matrix rows = args.sequences.rows_of(args.input, sequence);
+      const Matrix target = args.sequences.rows_of(input_gradient, sequence);
+      const float* gradient = args.output.floats(sequence);
+      std::copy_n(gradient, width, target.floats());
+      scale_row(target, 1 / static_cast<float>(rows.rows));
+      for (Index row = 1; row < rows.rows; ++row) std::copy_n(target.floats(), width, target.floats(row));
+      for (Index col = 0; col < args.output.cols - width; ++col) {
+        target.floats(highest_row(rows, col))[col] += gradient[width + col];
+      }
+    });
+  }
+
+  void blend(const op::Blend& args) override {
+    pool_.run_ranges(args.output.rows, kRowsPerTask,
+                     [&](Index begin, Index end, int) { kernels_.blend(args, begin, end); });
+  }
+
+  void zero(const Matrix& matrix) override {
+    pool_.run_ranges(matrix.size(), kElementsPerTask, [&](Index begin, Index end, int) {
+      std::memset(matrix.floats() + begin, 0, (end - begin) * sizeof(float));
+    });
+  }
+
+  double squared_norm(const Matrix& matrix) override {
+    const Index tasks = ceil_div(matrix.size(), kElementsPerTask);
+    partial_norms_.resize(tasks);
+    pool_.run_ranges(matrix.size(), kElementsPerTask, [&](Index begin, Index end, int) {
+      partial_norms_[begin / kElementsPerTask] = kernels_.squared_norm(matrix.floats() + begin, end - begin);
+    });
+    return std::accumulate(partial_norms_.begin(), partial_norms_.end(), 0.0);
+  }
+
+  void adamw(const op::AdamW& args) override {
+    pool_.run_ranges(args.value.size(), kElementsPerTask,
+                     [&](Index begin, Index end, int) { kernels_.adamw(args, begin, end); });
+  }
+
+ private:
+  static void scale_row(const Matrix& row, float factor) {
+    for (float& value : std::span(row.floats(), row.cols)) value *= factor;
+  }
+
+  static Index highest_row(const Matrix& rows, Index col) {
+    const float* column = rows.floats() + col;
+    Index best = 0;
+    float top = column[0];
+    for (Index row = 1; row < rows.rows; ++row) {
+      best = column[row * rows.stride] > top ? row : best;
+      top = std::max(top, column[row * rows.stride]);
+    }
+    return best;
+  }
+
+  cpu::Workers workers_;
+  const cpu::Kernels& kernels_;
+  ThreadPool& pool_;
+  DType operand_;
+  std::vector<double> partial_norms_;
+};
+
+}  // namespace
+
+bool cpu_has_bf16() { return cpu::detect_processor().bf16; }
+
+std::unique_ptr<Backend> make_cpu_backend(ThreadPool& pool, const CpuOptions& options) {
+  const cpu::Processor processor = cpu::detect_processor();
+  const cpu::Isa isa = std::min(options.limit, processor.isa);
+  const bool has_bf16 = processor.bf16 && isa == cpu::Isa::best;
+  if (options.precision == Precision::bf16 && !has_bf16) {
+    refuse(
+        "--precision bf16 needs a processor with AVX-512 BF16 or AMX, and this one has neither; use f32 or "
+        "auto");
+  }
+  const bool bf16 = has_bf16 && options.precision != Precision::f32;
+  const bool onednn_is_better = (bf16 && processor.amx) || isa == cpu::Isa::portable;
+  const bool use_onednn =
+      options.products == Products::automatic ? onednn_is_better : options.products == Products::onednn;
+  return std::make_unique<CpuBackend>(pool, cpu::select_kernels(isa), bf16 ? DType::bf16 : DType::f32,
+                                      use_onednn);
+}
+
+}  // namespace tamis

@@ -1,0 +1,63 @@
+// Highway includes this file once for each instruction set, and with it the loops in kernels/.
+#include "backend/cpu/kernels.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <numbers>
+#include <utility>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/kernels.cpp"
+// clang-format off
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace tamis::cpu::HWY_NAMESPACE {
+
+// clang-format off
+#include "backend/cpu/kernels/lanes.hpp"
+#include "backend/cpu/kernels/activation.hpp"
+#include "backend/cpu/kernels/elementwise.hpp"
+#include "backend/cpu/kernels/normalize.hpp"
+#include "backend/cpu/kernels/optimizer.hpp"
+#include "backend/cpu/kernels/product.hpp"
+// clang-format on
+
+const Kernels& kernels() {
+  static const Kernels table = {hwy::TargetName(HWY_TARGET),
+                                multiply_f32,
+                                pack,
+                                transpose,
+                                finish,
+                                blend,
+                                column_sums,
+                                add_norm,
+                                add_norm_backward,
+                                softmax,
+                                squared_norm,
+                                adamw};
+  return table;
+}
+
+}  // namespace tamis::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tamis::cpu {
+
+HWY_EXPORT(kernels);
+
+const Kernels& select_kernels(Isa limit) {
+  if (limit == Isa::best) return HWY_DYNAMIC_DISPATCH(kernels)();
+#if HWY_TARGETS & HWY_AVX2
+  if (limit == Isa::avx2 && (hwy::SupportedTargets() & HWY_AVX2) != 0) return N_AVX2::kernels();
+#endif
+  return HWY_STATIC_DISPATCH(kernels)();
+}
+
+}  // namespace tamis::cpu
+#endif

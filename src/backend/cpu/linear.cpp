@@ -1,0 +1,124 @@
+#include "backend/cpu/linear.hpp"
+
+#include <algorithm>
+
+namespace tamis::cpu {
+namespace {
+
+// The sums of so many rows wait in the cache for their epilogue.
+constexpr Index kTileRows = 192;
+constexpr Index kWidestTile = 3 * kPanelWidth;
+
+struct Product {
+  Matrix left;
+  Unpacked right;
+  Matrix prepared;  // `right` as panels; if absent, each task packs its own part
+  Epilogue epilogue;
+};
+
+// A task's share of the output.
+struct TaskShape {
+  Index rows;
+  Index cols;
+};
+
+// Wide tasks read the left side fewer times, and tall ones pack the right side fewer times; but every thread
+// needs an equal share.
+TaskShape task_shape(Index rows, Index cols, Index threads) {
+  for (Index width = kWidestTile; width >= kPanelWidth; width -= kPanelWidth) {
+    const Index tasks = ceil_div(cols, width);
+    if (tasks >= 8 * threads || (cols % width == 0 && tasks % threads == 0)) return {rows, width};
+  }
+  const Index parts = ceil_div(4 * threads, ceil_div(cols, kPanelWidth));
+  return {std::max(round_up(ceil_div(rows, parts), kStripRows), 8 * kStripRows), kPanelWidth};
+}
+
+void multiply_tile(const Kernels& kernels, Worker& worker, const Matrix& left, const Panels& right,
+                   const Epilogue& epilogue) {
+  const Matrix& output = epilogue.output;
+  const bool direct =
+      !epilogue.bias && !epilogue.gate && output.dtype == DType::f32 && output.cols % kWidestVector == 0;
+  const Matrix sums = direct ? output : worker.sums.matrix(DType::f32, output.rows, output.cols);
+  if (worker.onednn) {
+    worker.onednn->multiply(left, right, sums, direct && epilogue.accumulate);
+  } else {
+    multiply_panels(kernels, left, right, sums, direct && epilogue.accumulate);
+  }
+  if (!direct) kernels.finish(sums, epilogue);
+}
+
+void run_product(Workers& workers, const Product& product) {
+  const Matrix& output = product.epilogue.output;
+  const Panels whole{reinterpret_cast<Word*>(product.prepared.data), product.left.dtype,
+                     product.prepared ? product.left.cols : product.right.depth(), output.cols};
+  const TaskShape shape = task_shape(output.rows, output.cols, workers.pool.size());
+  const Index across = ceil_div(output.cols, shape.cols);
+  workers.pool.run(across * ceil_div(output.rows, shape.rows), [&](Index task, int thread) {
+    Worker& worker = workers.each[thread];
+    const Index col = task % across * shape.cols;
+    Panels right{nullptr, whole.dtype, whole.depth, std::min(shape.cols, output.cols - col)};
+    if (product.prepared) {
+      right = whole.col_range(col, right.cols);
+    } else {
+      right.data = worker.panels.words(right.words());
+      pack_panels(workers.kernels, product.right.col_range(col, right.cols), right);
+    }
+    const Index end = std::min(output.rows, (task / across + 1) * shape.rows);
+    for (Index row = task / across * shape.rows; row < end; row += kTileRows) {
+      const Index rows = std::min(kTileRows, end - row);
+      multiply_tile(workers.kernels, worker, product.left.row_range(row, rows), right,
+                    product.epilogue.block(row, rows, col, right.cols));
+    }
+  });
+}
+
+}  // namespace
+
+Buffer prepare_weight(Workers& workers, const Matrix& weight, DType operand, Arena& arena) {
+  Panels panels{nullptr, operand, weight.cols, weight.rows};
+  // The kernels compute the unused columns of a ragged last panel too, and numbers are quicker than
+  // leftovers.
+  Buffer buffer = weight.rows % kPanelWidth == 0 ? arena.allocate(DType::f32, 1, panels.words())
+                                                 : arena.zeros(1, panels.words());
+  panels.data = reinterpret_cast<Word*>(buffer.data);
+  workers.pool.run_ranges(weight.rows, kPanelWidth, [&](Index begin, Index end, int) {
+    pack_panels(workers.kernels, {weight.row_range(begin, end - begin), /*transposed=*/true},
+                panels.col_range(begin, end - begin));
+  });
+  return buffer;
+}
+
+void run_linear(Workers& workers, const op::Linear& args) {
+  run_product(
+      workers,
+      {.left = args.input,
+       .right = {args.weight, /*transposed=*/true},
+       .prepared = args.prepared,
+       .epilogue = {
+           .bias = args.bias, .activation = args.activation, .output = args.output, .slope = args.slope}});
+}
+
+void run_input_gradient(Workers& workers, const op::InputGradient& args) {
+  run_product(
+      workers,
+      {.left = args.output_gradient,
+       .right = {args.weight},
+       .epilogue = {.gate = args.gate, .output = args.input_gradient, .accumulate = args.accumulate}});
+}
+
+void run_weight_gradient(Workers& workers, const op::WeightGradient& args) {
+  const Matrix& gradient = args.output_gradient;
+  // Here the depth is the number of tokens. Padding it spares oneDNN a compilation for each batch.
+  const Index depth = round_up(gradient.rows, Panels::kDepthStep * elements_per_word(gradient.dtype));
+  const Matrix turned = workers.shared.matrix(gradient.dtype, gradient.cols, depth);
+  workers.pool.run_ranges(gradient.cols, kPanelWidth, [&](Index begin, Index end, int) {
+    const Matrix columns = gradient.col_range(begin, end - begin);
+    transpose_matrix(workers.kernels, columns, turned.row_range(begin, end - begin));
+    workers.kernels.column_sums(columns, args.bias_gradient.col_range(begin, end - begin), args.accumulate);
+  });
+  run_product(workers, {.left = turned,
+                        .right = {args.input},
+                        .epilogue = {.output = args.weight_gradient, .accumulate = args.accumulate}});
+}
+
+}  // namespace tamis::cpu

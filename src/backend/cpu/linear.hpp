@@ -1,0 +1,14 @@
+// A dense layer's three products, cut into tiles for the threads.
+#pragma once
+
+#include "backend/cpu/workers.hpp"
+
+namespace tamis::cpu {
+
+Buffer prepare_weight(Workers& workers, const Matrix& weight, DType operand, Arena& arena);
+
+void run_linear(Workers& workers, const op::Linear& args);
+void run_input_gradient(Workers& workers, const op::InputGradient& args);
+void run_weight_gradient(Workers& workers, const op::WeightGradient& args);
+
+}  // namespace tamis::cpu

@@ -1,0 +1,115 @@
+#include "backend/cpu/onednn.hpp"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <oneapi/dnnl/dnnl.hpp>
+#include <unordered_map>
+
+namespace tamis::cpu {
+namespace {
+
+using Memory = dnnl::memory;
+
+// oneDNN sizes its work by the calling thread's OpenMP setting, which belongs to whoever called us.
+class OneThread {
+ public:
+  OneThread() { omp_set_num_threads(1); }
+  OneThread(const OneThread&) = delete;
+  OneThread& operator=(const OneThread&) = delete;
+  ~OneThread() { omp_set_num_threads(previous_); }
+
+ private:
+  int previous_ = omp_get_max_threads();
+};
+
+struct Compiled {
+  dnnl::matmul product;
+  std::unordered_map<int, Memory> arguments;
+};
+
+Compiled compile(const dnnl::engine& engine, const Matrix& a, const Matrix& c, bool accumulate) {
+  const bool half = a.dtype == DType::bf16;
+  const auto type = half ? Memory::data_type::bf16 : Memory::data_type::f32;
+  const Memory::desc left({a.rows, a.cols}, type, Memory::dims{a.stride, 1});
+  const Memory::desc right = half ? Memory::desc({a.cols, c.cols}, type, Memory::format_tag::BA16a64b2a)
+                                  : Memory::desc({a.cols, c.cols}, type, Memory::dims{kPanelWidth, 1});
+  const Memory::desc result({c.rows, c.cols}, Memory::data_type::f32, Memory::dims{c.stride, 1});
+  dnnl::post_ops after;
+  if (accumulate) after.append_sum();
+  dnnl::primitive_attr attributes;
+  attributes.set_post_ops(after);
+  // The library's own scratch would tie a product to the thread that compiled it.
+  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+#if DNNL_VERSION_MAJOR >= 3
+  const dnnl::matmul::primitive_desc plan(engine, left, right, result, attributes);
+#else
+  const dnnl::matmul::primitive_desc plan(dnnl::matmul::desc(left, right, result), attributes, engine);
+#endif
+  return {dnnl::matmul(plan),
+          {{DNNL_ARG_SRC, Memory(left, engine, nullptr)},
+           {DNNL_ARG_WEIGHTS, Memory(right, engine, nullptr)},
+           {DNNL_ARG_DST, Memory(result, engine, nullptr)},
+           {DNNL_ARG_SCRATCHPAD, Memory(plan.scratchpad_desc(), engine)}}};
+}
+
+}  // namespace
+
+Processor detect_processor() {
+#ifdef __x86_64__
+  const auto has = [found = static_cast<unsigned>(dnnl::get_effective_cpu_isa())](dnnl::cpu_isa isa) {
+    return (found & static_cast<unsigned>(isa)) == static_cast<unsigned>(isa);
+  };
+  const bool wide = has(dnnl::cpu_isa::avx512_core);
+  const auto found = dnnl::get_effective_cpu_isa();
+  const bool narrow = found == dnnl::cpu_isa::sse41 || found == dnnl::cpu_isa::avx;
+  return {.isa = wide     ? Isa::best
+                 : narrow ? Isa::portable
+                          : Isa::avx2,
+          .bf16 = has(dnnl::cpu_isa::avx512_core_bf16),
+          .amx = has(dnnl::cpu_isa::avx512_core_amx)};
+#else
+  return {};
+#endif
+}
+
+struct OneDnn::State {
+  dnnl::engine engine{dnnl::engine::kind::cpu, 0};
+  dnnl::stream stream{engine};
+  std::map<std::array<Index, 7>, Compiled> compiled;
+
+  void run(const Matrix& a, Word* b, const Matrix& c, bool accumulate) {
+    const std::array<Index, 7> shape = {
+        a.rows, a.cols, c.cols, a.stride, c.stride, a.element_bytes(), accumulate ? 1 : 0};
+    auto found = compiled.find(shape);
+    if (found == compiled.end()) found = compiled.emplace(shape, compile(engine, a, c, accumulate)).first;
+    auto& [product, arguments] = found->second;
+    arguments[DNNL_ARG_SRC].set_data_handle(a.data);
+    arguments[DNNL_ARG_WEIGHTS].set_data_handle(b);
+    arguments[DNNL_ARG_DST].set_data_handle(c.data);
+    product.execute(stream, arguments);
+    stream.wait();
+  }
+};
+
+OneDnn::OneDnn() : state_(std::make_unique<State>()) {}
+OneDnn::~OneDnn() = default;
+
+void OneDnn::multiply(const Matrix& a, const Panels& b, const Matrix& c, bool accumulate) {
+  constexpr Index kRowStep = 16;
+  const OneThread alone;
+  // Only with AVX-512 does oneDNN read f32 in blocks, but one panel by itself is a plain matrix.
+  const Index width = b.dtype == DType::bf16 ? b.cols : kPanelWidth;
+  for (Index row = 0, rows = 0; row < a.rows; row += rows) {
+    rows = a.rows - row < kRowStep ? a.rows - row : (a.rows - row) / kRowStep * kRowStep;
+    for (Index col = 0; col < b.cols; col += width) {
+      const Index cols = std::min(width, b.cols - col);
+      state_->run(a.row_range(row, rows), b.col_range(col, cols).data, c.block(row, rows, col, cols),
+                  accumulate);
+    }
+  }
+}
+
+}  // namespace tamis::cpu

@@ -1,0 +1,97 @@
+#include "backend/cpu/panels.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace tamis::cpu {
+namespace {
+
+// So many words of depth keep a few panels in the second-level cache and a strip of `a` in the first.
+constexpr Index kDepthBlock = 384;
+
+constexpr Index kPanelRowBytes = kPanelWidth * sizeof(Word);
+
+std::byte* bytes_of(Word* words) { return reinterpret_cast<std::byte*>(words); }
+
+// `source` is [at most kPanelWidth, depth]. Pieces of it are converted in the first-level cache, then turned.
+void pack_transposed(const Kernels& kernels, const Matrix& source, const Panels& panel) {
+  constexpr Index kRows = 16;
+  constexpr Index kWords = 400;
+  const Index per_word = elements_per_word(panel.dtype);
+  if (source.dtype == panel.dtype && source.cols % per_word == 0) {
+    return kernels.transpose(source.data, source.stride_bytes(), source.rows, panel.depth_words(),
+                             bytes_of(panel.data), kPanelRowBytes);
+  }
+  alignas(64) std::array<Word, kRows * kWords> staging;
+  for (Index row = 0; row < source.rows; row += kRows) {
+    for (Index word = 0; word < panel.depth_words(); word += kWords) {
+      const Index rows = std::min(kRows, source.rows - row);
+      const Index cols = std::min(kWords * per_word, source.cols - word * per_word);
+      const Matrix piece{bytes_of(staging.data()), panel.dtype, rows, cols, kWords * per_word};
+      kernels.blend({.input = source.block(row, rows, word * per_word, cols), .output = piece}, 0, rows);
+      for (Index r = 0; r < rows && cols % per_word != 0; ++r)
+        std::memset(piece.at(r, cols), 0, sizeof(Bf16));
+      kernels.transpose(piece.data, piece.stride_bytes(), rows, ceil_div(cols, per_word),
+                        bytes_of(panel.data + word * kPanelWidth + row), kPanelRowBytes);
+    }
+  }
+}
+
+}  // namespace
+
+void pack_panels(const Kernels& kernels, const Unpacked& source, const Panels& panels) {
+  if (!source.transposed) kernels.pack(source.matrix, panels.dtype, panels.data, panels.panel_words());
+  for (Index col = 0; col < panels.cols; col += kPanelWidth) {
+    const Panels panel = panels.col_range(col, std::min(kPanelWidth, panels.cols - col));
+    if (source.transposed) pack_transposed(kernels, source.col_range(col, panel.cols).matrix, panel);
+    const Index used = panel.depth_words() * kPanelWidth;
+    std::memset(panel.data + used, 0, (panel.panel_words() - used) * sizeof(Word));
+  }
+}
+
+// Packing pairs up the rows, which leaves whole words to turn.
+void transpose_matrix(const Kernels& kernels, const Matrix& source, const Matrix& target) {
+  constexpr Index kWords = 64;
+  alignas(64) std::array<Word, kWords * kPanelWidth> staging;
+  const Index per_word = elements_per_word(source.dtype);
+  for (Index col = 0; col < source.cols; col += kPanelWidth) {
+    const Index cols = std::min(kPanelWidth, source.cols - col);
+    for (Index row = 0; row < source.rows; row += kWords * per_word) {
+      const Index rows = std::min(kWords * per_word, source.rows - row);
+      kernels.pack(source.block(row, rows, col, cols), source.dtype, staging.data(), 0);
+      kernels.transpose(bytes_of(staging.data()), kPanelRowBytes, ceil_div(rows, per_word), cols,
+                        target.at(col, row), target.stride_bytes());
+    }
+  }
+  for (Index row = 0; row < target.rows && target.cols > source.rows; ++row) {
+    std::memset(target.at(row, source.rows), 0, (target.cols - source.rows) * target.element_bytes());
+  }
+}
+
+void multiply_panels(const Kernels& kernels, const Matrix& a, const Panels& b, const Matrix& c,
+                     bool accumulate) {
+  const auto multiply = b.dtype == DType::bf16 ? multiply_bf16 : kernels.multiply_f32;
+  const Index per_word = elements_per_word(b.dtype);
+  const Index words = b.depth_words();
+  const Index panel_words = b.panel_words();
+  const Index block = round_up(ceil_div(words, ceil_div(words, kDepthBlock)), Panels::kDepthStep);
+  for (Index word = 0; word < words; word += block) {
+    for (Index row = 0; row < a.rows; row += kStripRows) {
+      const Word* panel = b.data + word * kPanelWidth;
+      for (Index col = 0; col < b.cols; col += kPanelWidth, panel += panel_words) {
+        multiply({.a = a.at(row, word * per_word),
+                  .a_stride = a.stride_bytes(),
+                  .b = panel,
+                  .c = c.floats(row) + col,
+                  .c_stride = c.stride,
+                  .rows = std::min(kStripRows, a.rows - row),
+                  .cols = std::min(kPanelWidth, b.cols - col),
+                  .depth = std::min(block * per_word, b.depth - word * per_word),
+                  .accumulate = accumulate || word > 0});
+      }
+    }
+  }
+}
+
+}  // namespace tamis::cpu

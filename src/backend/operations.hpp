@@ -1,0 +1,137 @@
+// The arguments of each back-end operation. Matrices are f32 unless marked "any" (f32 or bf16) or "operand"
+// (the type that the product is computed in). With `accumulate`, results are added to what the outputs hold.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "backend/dropout.hpp"
+#include "tensor/matrix.hpp"
+#include "tensor/packed_batch.hpp"
+
+namespace tamis::op {
+
+enum class Activation { none, gelu, gelu_tanh, relu, tanh };
+
+// output = activation(input * weight^T + bias)
+struct Linear {
+  Matrix input;     // [tokens, in], operand
+  Matrix weight;    // [out, in]; not read if `prepared` is given
+  Matrix prepared;  // optional: from Backend::prepare, for the type of `input`
+  Matrix bias;      // [1, out]
+  Activation activation = Activation::none;
+  Matrix output;  // [tokens, out], any
+  Matrix slope;   // optional, as `output`: the activation's derivative
+};
+
+// input_gradient = (output_gradient * weight) . gate
+struct InputGradient {
+  Matrix output_gradient;  // [tokens, out], operand
+  Matrix weight;           // [out, in]
+  Matrix gate;             // optional [tokens, in], any: the slope of the activation that made the input
+  Matrix input_gradient;   // [tokens, in], any
+  bool accumulate = false;
+};
+
+struct WeightGradient {
+  Matrix output_gradient;  // [tokens, out], operand
+  Matrix input;            // [tokens, in], operand
+  Matrix weight_gradient;  // [out, in]
+  Matrix bias_gradient;    // [1, out]
+  bool accumulate = false;
+};
+
+// output = LayerNorm(dropout(branch) + residual)
+struct AddNorm {
+  Matrix branch;  // [tokens, width], any
+  Dropout dropout;
+  Matrix residual;  // optional
+  Matrix gain;      // [1, width]
+  Matrix bias;
+  float epsilon = 0;
+  Matrix output;
+  Matrix operand;            // optional, any: a copy of `output` for the next product
+  Matrix normalized;         // optional, any: before gain and bias, for the backward pass
+  Matrix inverse_deviation;  // [tokens, 1], given with `normalized`
+};
+
+struct AddNormBackward {
+  Matrix output_gradient;
+  Matrix normalized;
+  Matrix inverse_deviation;
+  Matrix gain;
+  Dropout dropout;
+  Matrix branch_gradient;    // any; always overwritten
+  Matrix residual_gradient;  // optional; always overwritten
+  Matrix gain_gradient;      // optional, with bias_gradient
+  Matrix bias_gradient;
+  bool accumulate = false;
+};
+
+// Operands of one type, each [rows, heads * head_size].
+struct QueryKeyValue {
+  Matrix query;
+  Matrix key;
+  Matrix value;
+};
+
+// Each query attends to the keys of its own sequence.
+struct Attention {
+  QueryKeyValue input;
+  Sequences queries;
+  Sequences keys;
+  Index heads = 0;
+  Dropout dropout;  // of the weights; its rows are the queries
+  Matrix output;    // as input.query. For the backward pass: the gradient there.
+};
+
+// output[i] = scale * table[indices[i]]. A negative index gives a row of zeros.
+struct Gather {
+  Matrix table;  // of any stored type, at any alignment
+  std::span<const std::int32_t> indices;
+  float scale = 1;
+  Matrix output;
+  bool accumulate = false;
+};
+
+// table[indices[i]] += rows[i], in order. A negative index is passed over, and so is `fixed_row`.
+struct ScatterAdd {
+  Matrix rows;
+  std::span<const std::int32_t> indices;
+  Matrix table;
+  std::int32_t fixed_row = -1;
+};
+
+struct Pool {
+  Matrix input;  // [tokens, width]
+  Sequences sequences;
+  // [sequences, width] for the mean, or twice as wide for the mean and then the maximum. For the backward
+  // pass: the gradient there.
+  Matrix output;
+};
+
+// output = dropout(input . gate). With neither, a copy, a conversion or an addition. It may work in place.
+struct Blend {
+  Matrix input;  // any
+  Matrix gate;   // optional, any
+  Dropout dropout;
+  Matrix output;  // any
+  bool accumulate = false;
+};
+
+// One step of AdamW, as torch.optim has it, on matrices with no gaps between their rows.
+struct AdamW {
+  Matrix value;
+  Matrix gradient;
+  Matrix first_moment;
+  Matrix second_moment;
+  double gradient_scale = 1;  // clipping
+  double learning_rate = 0;
+  double weight_decay = 0;
+  std::int64_t step = 1;  // counted from 1
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+};
+
+}  // namespace tamis::op

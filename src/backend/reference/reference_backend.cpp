@@ -1,0 +1,292 @@
+#include "backend/reference/reference_backend.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <vector>
+
+namespace tamis {
+namespace {
+
+using Doubles = std::vector<double>;
+
+template <class Body>
+void for_each_cell(const Matrix& matrix, const Body& body) {
+  for (Index row = 0; row < matrix.rows; ++row) {
+    for (Index col = 0; col < matrix.cols; ++col) body(row, col);
+  }
+}
+
+template <class Term>
+double sum_of(Index count, const Term& term) {
+  double total = 0;
+  for (Index i = 0; i < count; ++i) total += term(i);
+  return total;
+}
+
+double cell(const Matrix& matrix, Index row, Index col, double if_absent = 0) {
+  return matrix ? matrix.get(row, col) : if_absent;
+}
+
+void put(const Matrix& matrix, Index row, Index col, double value, bool accumulate = false) {
+  if (matrix) matrix.set(row, col, static_cast<float>(value + (accumulate ? matrix.get(row, col) : 0)));
+}
+
+double mask_at(const Dropout& dropout, Index row, Index col) {
+  if (!dropout.active()) return 1;
+  return dropout.keeps(row, col) ? 1 / (1.0 - dropout.rate) : 0;
+}
+
+// The value and the derivative.
+std::pair<double, double> activated(op::Activation activation, double x) {
+  using std::numbers::pi;
+  switch (activation) {
+    case op::Activation::gelu: {
+      const double share = 0.5 * std::erfc(-x / std::numbers::sqrt2);
+      return {x * share, share + x * std::exp(-0.5 * x * x) / std::sqrt(2 * pi)};
+    }
+    case op::Activation::gelu_tanh: {
+      const double t = std::tanh(std::sqrt(2 / pi) * (x + 0.044715 * x * x * x));
+      const double inner_slope = std::sqrt(2 / pi) * (1 + 3 * 0.044715 * x * x);
+      return {0.5 * x * (1 + t), 0.5 * (1 + t) + 0.5 * x * (1 - t * t) * inner_slope};
+    }
+    case op::Activation::relu:
+      return {x < 0 ? 0 : x, x > 0 ? 1 : 0};
+    case op::Activation::tanh:
+      return {std::tanh(x), 1 - std::tanh(x) * std::tanh(x)};
+    case op::Activation::none:
+      break;
+  }
+  return {x, 1};
+}
+
+// One query's view of one head.
+struct AttentionRow {
+  Index query;
+  Index first_key;
+  Index first_col;
+  Index head_size;
+  Doubles weights;  // after the softmax
+  Doubles masks;
+
+  Index keys() const { return static_cast<Index>(weights.size()); }
+  double dot(const Matrix& queries, const Matrix& others, Index key) const {
+    return sum_of(head_size, [&](Index d) {
+      return cell(queries, query, first_col + d) * cell(others, first_key + key, first_col + d);
+    });
+  }
+};
+
+template <class Body>
+void for_each_attention_row(const op::Attention& args, const Body& body) {
+  const Index size = args.input.query.cols / args.heads;
+  for (Index sequence = 0; sequence < args.queries.count(); ++sequence) {
+    for (Index query = args.queries.offsets[sequence]; query < args.queries.offsets[sequence + 1]; ++query) {
+      for (Index head = 0; head < args.heads; ++head) {
+        AttentionRow row{query, args.keys.offsets[sequence], head * size, size};
+        for (Index key = 0; key < args.keys.length(sequence); ++key) {
+          row.weights.push_back(row.dot(args.input.query, args.input.key, key) / std::sqrt(size));
+          row.masks.push_back(mask_at(args.dropout, query, head * Dropout::kColumnsPerHead + key));
+        }
+        const double top = *std::max_element(row.weights.begin(), row.weights.end());
+        const double total = sum_of(row.keys(), [&](Index key) { return std::exp(row.weights[key] - top); });
+        for (double& weight : row.weights) weight = std::exp(weight - top) / total;
+        body(row);
+      }
+    }
+  }
+}
+
+Index first_maximum(const Matrix& rows, Index col) {
+  Index best = 0;
+  for (Index row = 1; row < rows.rows; ++row) best = rows.get(row, col) > rows.get(best, col) ? row : best;
+  return best;
+}
+
+class ReferenceBackend final : public Backend {
+ public:
+  std::string description() const override { return "plain loops in double precision"; }
+  DType operand_type() const override { return DType::f32; }
+  Buffer prepare(const Matrix& /*weight*/, DType /*operand*/, Arena& /*arena*/) override { return {}; }
+
+  void linear(const op::Linear& a) override {
+    for_each_cell(a.output, [&](Index row, Index col) {
+      const double x =
+          sum_of(a.input.cols, [&](Index k) { return cell(a.input, row, k) * cell(a.weight, col, k); });
+      const auto [value, slope] = activated(a.activation, x + cell(a.bias, 0, col));
+      put(a.output, row, col, value);
+      put(a.slope, row, col, slope);
+    });
+  }
+
+  void input_gradient(const op::InputGradient& a) override {
+    for_each_cell(a.input_gradient, [&](Index row, Index col) {
+      const double x = sum_of(
+          a.weight.rows, [&](Index k) { return cell(a.output_gradient, row, k) * cell(a.weight, k, col); });
+      put(a.input_gradient, row, col, x * cell(a.gate, row, col, 1), a.accumulate);
+    });
+  }
+
+  void weight_gradient(const op::WeightGradient& a) override {
+    for_each_cell(a.weight_gradient, [&](Index out, Index in) {
+      const auto term = [&](Index t) { return cell(a.output_gradient, t, out) * cell(a.input, t, in); };
+      put(a.weight_gradient, out, in, sum_of(a.input.rows, term), a.accumulate);
+    });
+    for_each_cell(a.bias_gradient, [&](Index, Index out) {
+      const auto term = [&](Index t) { return cell(a.output_gradient, t, out); };
+      put(a.bias_gradient, 0, out, sum_of(a.input.rows, term), a.accumulate);
+    });
+  }
+
+  void add_norm(const op::AddNorm& a) override {
+    const Index width = a.output.cols;
+    for (Index row = 0; row < a.output.rows; ++row) {
+      const auto x = [&](Index col) {
+        return cell(a.branch, row, col) * mask_at(a.dropout, row, col) + cell(a.residual, row, col);
+      };
+      const double mean = sum_of(width, x) / width;
+      const double variance = sum_of(width, [&](Index col) { return std::pow(x(col) - mean, 2); }) / width;
+      const double inverse = 1 / std::sqrt(variance + a.epsilon);
+      put(a.inverse_deviation, row, 0, inverse);
+      for (Index col = 0; col < width; ++col) {
+        const double normalized = (x(col) - mean) * inverse;
+        put(a.normalized, row, col, normalized);
+        put(a.output, row, col, normalized * cell(a.gain, 0, col) + cell(a.bias, 0, col));
+        put(a.operand, row, col, cell(a.output, row, col));
+      }
+    }
+  }
+
+  void add_norm_backward(const op::AddNormBackward& a) override {
+    const Matrix& dy = a.output_gradient;
+    for (Index row = 0; row < dy.rows; ++row) {
+      const auto scaled = [&](Index col) { return cell(dy, row, col) * cell(a.gain, 0, col); };
+      const double mean = sum_of(dy.cols, scaled) / dy.cols;
+      const double along =
+          sum_of(dy.cols, [&](Index c) { return scaled(c) * cell(a.normalized, row, c); }) / dy.cols;
+      for (Index col = 0; col < dy.cols; ++col) {
+        const double dx =
+            (scaled(col) - mean - along * cell(a.normalized, row, col)) * cell(a.inverse_deviation, row, 0);
+        put(a.residual_gradient, row, col, dx);
+        put(a.branch_gradient, row, col, dx * mask_at(a.dropout, row, col));
+      }
+    }
+    for_each_cell(a.gain_gradient, [&](Index, Index col) {
+      const auto term = [&](Index row) { return cell(dy, row, col) * cell(a.normalized, row, col); };
+      put(a.gain_gradient, 0, col, sum_of(dy.rows, term), a.accumulate);
+      put(a.bias_gradient, 0, col, sum_of(dy.rows, [&](Index row) { return cell(dy, row, col); }),
+          a.accumulate);
+    });
+  }
+
+  void attention(const op::Attention& a) override {
+    for_each_attention_row(a, [&](const AttentionRow& row) {
+      for (Index col = row.first_col; col < row.first_col + row.head_size; ++col) {
+        put(a.output, row.query, col, sum_of(row.keys(), [&](Index key) {
+              return row.weights[key] * row.masks[key] * cell(a.input.value, row.first_key + key, col);
+            }));
+      }
+    });
+  }
+
+  void attention_backward(const op::Attention& a, const op::QueryKeyValue& gradients) override {
+    const Index width = a.output.cols;
+    Doubles query(gradients.query.size());
+    Doubles key(gradients.key.size());
+    Doubles value(gradients.value.size());
+    for_each_attention_row(a, [&](const AttentionRow& row) {
+      const auto weight_gradient = [&](Index k) {
+        return row.dot(a.output, a.input.value, k) * row.masks[k];
+      };
+      const double mean = sum_of(row.keys(), [&](Index k) { return weight_gradient(k) * row.weights[k]; });
+      for (Index k = 0; k < row.keys(); ++k) {
+        const double score_gradient = row.weights[k] * (weight_gradient(k) - mean) / std::sqrt(row.head_size);
+        const Index other = row.first_key + k;
+        for (Index col = row.first_col; col < row.first_col + row.head_size; ++col) {
+          query[row.query * width + col] += score_gradient * cell(a.input.key, other, col);
+          key[other * width + col] += score_gradient * cell(a.input.query, row.query, col);
+          value[other * width + col] += row.weights[k] * row.masks[k] * cell(a.output, row.query, col);
+        }
+      }
+    });
+    const auto write = [&](const Matrix& target, const Doubles& sums) {
+      for_each_cell(target, [&](Index row, Index col) { put(target, row, col, sums[row * width + col]); });
+    };
+    write(gradients.query, query);
+    write(gradients.key, key);
+    write(gradients.value, value);
+  }
+
+  void gather(const op::Gather& a) override {
+    for_each_cell(a.output, [&](Index row, Index col) {
+      put(a.output, row, col, a.indices[row] < 0 ? 0 : a.scale * cell(a.table, a.indices[row], col),
+          a.accumulate);
+    });
+  }
+
+  void scatter_add(const op::ScatterAdd& a) override {
+    for_each_cell(a.rows, [&](Index row, Index col) {
+      const std::int32_t index = a.indices[row];
+      if (index >= 0 && index != a.fixed_row)
+        put(a.table, index, col, cell(a.rows, row, col), /*accumulate=*/true);
+    });
+  }
+
+  void pool(const op::Pool& a) override {
+    for_each_cell(a.output, [&](Index sequence, Index out) {
+      const Matrix rows = a.sequences.rows_of(a.input, sequence);
+      const Index col = out % rows.cols;
+      const double mean = sum_of(rows.rows, [&](Index row) { return cell(rows, row, col); }) / rows.rows;
+      put(a.output, sequence, out, out == col ? mean : cell(rows, first_maximum(rows, col), col));
+    });
+  }
+
+  void pool_backward(const op::Pool& a, const Matrix& input_gradient) override {
+    for_each_cell(a.output, [&](Index sequence, Index out) {
+      const Matrix target = a.sequences.rows_of(input_gradient, sequence);
+      const double gradient = cell(a.output, sequence, out);
+      const Index col = out % target.cols;
+      if (out == col) {
+        for (Index row = 0; row < target.rows; ++row) put(target, row, col, gradient / target.rows);
+      } else {
+        put(target, first_maximum(a.sequences.rows_of(a.input, sequence), col), col, gradient,
+            /*accumulate=*/true);
+      }
+    });
+  }
+
+  void blend(const op::Blend& a) override {
+    for_each_cell(a.output, [&](Index row, Index col) {
+      const double value = cell(a.input, row, col) * cell(a.gate, row, col, 1) * mask_at(a.dropout, row, col);
+      put(a.output, row, col, value, a.accumulate);
+    });
+  }
+
+  void zero(const Matrix& matrix) override {
+    for_each_cell(matrix, [&](Index row, Index col) { put(matrix, row, col, 0); });
+  }
+
+  double squared_norm(const Matrix& matrix) override {
+    return sum_of(matrix.size(), [&](Index i) { return std::pow(double{matrix.floats()[i]}, 2); });
+  }
+
+  void adamw(const op::AdamW& a) override {
+    for_each_cell(a.value, [&](Index row, Index col) {
+      const double gradient = cell(a.gradient, row, col) * a.gradient_scale;
+      const double first = a.beta1 * cell(a.first_moment, row, col) + (1 - a.beta1) * gradient;
+      const double second = a.beta2 * cell(a.second_moment, row, col) + (1 - a.beta2) * gradient * gradient;
+      const double direction = first / (1 - std::pow(a.beta1, a.step)) /
+                               (std::sqrt(second / (1 - std::pow(a.beta2, a.step))) + a.epsilon);
+      const double decayed = cell(a.value, row, col) * (1 - a.learning_rate * a.weight_decay);
+      put(a.first_moment, row, col, first);
+      put(a.second_moment, row, col, second);
+      put(a.value, row, col, decayed - a.learning_rate * direction);
+    });
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_reference_backend() { return std::make_unique<ReferenceBackend>(); }
+
+}  // namespace tamis

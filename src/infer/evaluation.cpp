@@ -1,0 +1,45 @@
+#include "infer/evaluation.hpp"
+
+#include "base/errors.hpp"
+
+namespace tamis::infer {
+
+data::LabelSet label_set(const model::Settings& settings) {
+  data::LabelSet labels = data::model_labels(settings.task, settings.labels);
+  labels.separator = settings.label_separator;
+  return labels;
+}
+
+data::Dataset read_labelled_file(const fs::path& file, const TableOptions& table,
+                                 const model::Settings& settings, Observer* observer) {
+  return data::read_dataset({&file, 1}, {.table = table,
+                                         .preferred_text = settings.text_columns,
+                                         .preferred_label = settings.label_columns,
+                                         .observer = observer});
+}
+
+metrics::Scored scored_view(std::span<const float> logits, const LabelledRows& rows,
+                            const model::Settings& settings) {
+  return {.task = settings.task,
+          .labels = settings.labels,
+          .logits = logits,
+          .targets = rows.targets.values,
+          .temperature = settings.temperature,
+          .thresholds = settings.thresholds};
+}
+
+Evaluation evaluate_logits(std::span<const float> logits, const LabelledRows& rows,
+                           const model::Settings& settings, Observer* observer) {
+  Evaluation evaluation = metrics::evaluate(scored_view(logits, rows, settings), rows.groups);
+  evaluation.truncated_rows = rows.tokens.truncated_rows();
+  const auto only = metrics::only_predicted_label(evaluation.metrics);
+  if (only && observer != nullptr) {
+    observer->on_warning(
+        fmt::format("the model predicts only one class, {}, for all {} rows; it may need more steps, a lower "
+                    "--lr or --class-weights",
+                    in_quotes(*only), evaluation.metrics.rows));
+  }
+  return evaluation;
+}
+
+}  // namespace tamis::infer

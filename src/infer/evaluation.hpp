@@ -1,0 +1,34 @@
+// Labelled rows, and how a classifier's logits score on them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "data/labels.hpp"
+#include "infer/token_rows.hpp"
+#include "metrics/measure.hpp"
+#include "tamis/observer.hpp"
+
+namespace tamis::infer {
+
+struct LabelledRows {
+  TokenRows tokens;
+  data::Targets targets;
+  std::vector<std::string> groups;  // one a row, or empty
+};
+
+data::LabelSet label_set(const model::Settings& settings);
+
+// Columns that `table` does not name are the model's own if the file has them, or else the obvious ones.
+data::Dataset read_labelled_file(const fs::path& file, const TableOptions& table,
+                                 const model::Settings& settings, Observer* observer);
+
+// Views of the arguments, with the model's temperature and thresholds.
+metrics::Scored scored_view(std::span<const float> logits, const LabelledRows& rows,
+                            const model::Settings& settings);
+
+// Warns if every row got the same label.
+Evaluation evaluate_logits(std::span<const float> logits, const LabelledRows& rows,
+                           const model::Settings& settings, Observer* observer);
+
+}  // namespace tamis::infer

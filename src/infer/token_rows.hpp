@@ -1,0 +1,49 @@
+// Rows of text as token ids, ready to be packed into batches. A row is one sequence, or several windows.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/thread_pool.hpp"
+#include "model/source.hpp"
+#include "tensor/packed_batch.hpp"
+
+namespace tamis::infer {
+
+class TokenRows {
+ public:
+  TokenRows() = default;
+  TokenRows(std::span<const Text> texts, const model::Source& source, const text::Fit& fit, ThreadPool& pool);
+
+  std::size_t size() const { return truncated_.size(); }
+  Index windows(std::size_t row) const { return first_window_[row + 1] - first_window_[row]; }
+  Index tokens(std::size_t row) const {
+    return first_token_[first_window_[row + 1]] - first_token_[first_window_[row]];
+  }
+  bool truncated(std::size_t row) const { return truncated_[row]; }
+  std::int64_t truncated_rows() const;
+
+  // Of all rows, end to end.
+  std::span<const std::int32_t> ids() const { return ids_; }
+
+  // Where a run of rows that starts at `begin` ends, if it is to hold at most `budget` tokens but at least
+  // one row.
+  std::size_t end_of_batch(std::size_t begin, Index budget) const;
+
+  void add_to(PackedBatch& batch, std::size_t row, RandomKey key = RandomKey()) const;
+
+ private:
+  void append(std::span<const Encoding> windows, const model::Source& source);
+
+  std::vector<std::int32_t> ids_;
+  std::vector<std::uint8_t> type_ids_;
+  std::vector<Index> first_token_ = {0};   // of each window
+  std::vector<Index> first_window_ = {0};  // of each row
+  std::vector<bool> truncated_;
+};
+
+// A row's logits are the mean of its windows'. `window_logits` is [windows, outputs].
+void pool_windows(const Matrix& window_logits, std::span<float> row_logits);
+
+}  // namespace tamis::infer

@@ -1,0 +1,11 @@
+// The parts of BERT that its descendants keep.
+#pragma once
+
+#include "model/family.hpp"
+
+namespace tamis::model {
+
+Config read_bert_config(const ConfigReader& reader);
+std::unique_ptr<Encoder> declare_bert(TensorTable& tensors, const Config& config);
+
+}  // namespace tamis::model

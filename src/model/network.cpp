@@ -1,0 +1,51 @@
+#include "model/network.hpp"
+
+namespace tamis::model {
+
+HeadLayout head_layout(const Family& family, Head head) {
+  if (head == Head::standard) return family.standard_head;
+  if (head != Head::mean_max) return {.output = "tamis_head.output"};
+  return {.dense = "tamis_head.dense",
+          .activation = op::Activation::tanh,
+          .dropout_before_dense = true,
+          .dropout_before_output = false,
+          .output = "tamis_head.output"};
+}
+
+Network::Network(const Family& family, const Config& config, std::optional<Head> head, Index outputs)
+    : family_(family),
+      config_(config),
+      head_(head),
+      outputs_(outputs),
+      encoder_(family.declare(tensors_, config)) {
+  const Index level = config.layers + 1;
+  if (family.has_pooler && head != Head::standard) {
+    // Without it, transformers would warn of missing weights when it loads the saved encoder.
+    tensors_.enter({.level = level, .carried = true});
+    tensors_.dense({"pooler.dense"}, config.hidden, config.hidden);
+  }
+  if (!head) return;
+  layout_ = head_layout(family, *head);
+  if (!layout_.dense.empty()) {
+    tensors_.enter({.level = level, .in_encoder = layout_.dense_in_encoder, .in_head = true});
+    dense_ = tensors_.dense({std::string(layout_.dense)}, config.hidden,
+                            config.hidden * (head == Head::mean_max ? 2 : 1));
+  }
+  tensors_.enter({.level = level, .in_encoder = false, .in_head = true});
+  output_ = tensors_.dense({std::string(layout_.output)}, outputs, config.hidden);
+}
+
+Tensor Network::logits(Tape& tape, const PackedBatch& batch) const {
+  const bool pooled = head_ == Head::mean || head_ == Head::mean_max;
+  const auto dropout = [&](const Tensor& input) {
+    return nn::dropout(tape, input, tape.dropout(config_.head_dropout, batch.firsts()));
+  };
+  Tensor features = hidden_states(tape, batch, /*firsts_only=*/!pooled);
+  if (pooled) features = nn::pool(tape, features, batch.tokens(), /*with_maximum=*/head_ == Head::mean_max);
+  if (layout_.dropout_before_dense) features = dropout(features);
+  if (dense_.weight != nullptr) features = nn::linear(tape, features, dense_, layout_.activation);
+  if (layout_.dropout_before_output) features = dropout(features);
+  return nn::linear(tape, features, output_);
+}
+
+}  // namespace tamis::model

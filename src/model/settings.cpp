@@ -1,0 +1,150 @@
+#include "model/settings.hpp"
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "base/errors.hpp"
+
+namespace tamis::model {
+namespace {
+
+constexpr int kSettingsVersion = 1;
+constexpr Index kMostLabels = 1'000'000;
+
+// In the order of their enumerations.
+constexpr std::array<std::string_view, 4> kHeadNames = {"default", "cls", "mean", "mean-max"};
+constexpr std::array<std::string_view, 3> kTaskNames = {"single-label", "multi-label", "regression"};
+constexpr std::array<std::string_view, 3> kProblemTypes = {"single_label_classification",
+                                                           "multi_label_classification", "regression"};
+constexpr std::array<std::string_view, 3> kLongTextNames = {"head", "head-tail", "windows"};
+
+template <class Enum>
+std::optional<Enum> read_choice(const JsonFields& fields, std::string_view key,
+                                std::span<const std::string_view> names) {
+  const auto name = fields.string(key);
+  if (!name) return std::nullopt;
+  const auto found = std::ranges::find(names, *name);
+  if (found == names.end()) refuse("{}: {} is no known {}", fields.where(), in_quotes(*name), key);
+  return static_cast<Enum>(found - names.begin());
+}
+
+std::vector<float> read_thresholds(const JsonFields& fields) {
+  const Json* list = fields.find("thresholds");
+  if (list == nullptr) return {};
+  if (!list->is_array() || !std::ranges::all_of(*list, [](const Json& item) { return item.is_number(); })) {
+    refuse("{}: thresholds must be a list of numbers", fields.where());
+  }
+  return list->get<std::vector<float>>();
+}
+
+int read_count(const JsonFields& fields, std::string_view key) {
+  const Index value = fields.integer(key).value_or(0);
+  if (value < 0 || value > kMostLabels) refuse("{}: {} cannot be {}", fields.where(), key, value);
+  return static_cast<int>(value);
+}
+
+std::vector<std::string> read_label_names(const JsonFields& config) {
+  std::vector<std::string> labels;
+  const Json* names = config.find("id2label");
+  if (names == nullptr) {
+    const int count = config.find("num_labels") != nullptr ? read_count(config, "num_labels") : 2;
+    for (int id = 0; id < count; ++id) labels.push_back(fmt::format("LABEL_{}", id));
+    return labels;
+  }
+  for (std::size_t id = 0; id < names->size(); ++id) {
+    const auto name = names->find(std::to_string(id));
+    if (name == names->end() || !name->is_primitive())
+      refuse("{}: id2label has no name for id {}", config.where(), id);
+    labels.push_back(name->is_string() ? name->get<std::string>() : name->dump());
+  }
+  return labels;
+}
+
+}  // namespace
+
+std::string_view name_of(Head head) { return kHeadNames.at(static_cast<std::size_t>(head)); }
+std::string_view name_of(Task task) { return kTaskNames.at(static_cast<std::size_t>(task)); }
+std::string_view name_of(LongText policy) { return kLongTextNames.at(static_cast<std::size_t>(policy)); }
+
+Settings read_settings_file(const fs::path& folder) {
+  const fs::path path = folder / kSettingsFile;
+  if (!fs::exists(path)) return {};
+  const Json object = read_json_object(path);
+  const JsonFields fields(object, path.string());
+  const Index version = fields.integer("format_version").value_or(0);
+  if (version < 1) refuse("{}: there is no format_version, so Tamis did not write it", fields.where());
+  if (version > kSettingsVersion) {
+    refuse("{}: format version {} is newer than this Tamis reads ({}); upgrade it", fields.where(), version,
+           kSettingsVersion);
+  }
+  const Json* training = fields.find("training");
+  Settings settings{
+      .head = read_choice<Head>(fields, "head", kHeadNames),
+      .task = read_choice<Task>(fields, "task", kTaskNames).value_or(Task::single_label),
+      .labels = fields.strings("labels"),
+      .label_separator = fields.string("label_separator").value_or(""),
+      .text_columns = fields.strings("text_columns"),
+      .label_columns = fields.strings("label_columns"),
+      .max_length = read_count(fields, "max_length"),
+      .long_text = read_choice<LongText>(fields, "long_text", kLongTextNames).value_or(LongText::head),
+      .max_windows = read_count(fields, "max_windows"),
+      .temperature = fields.number("temperature").value_or(1),
+      .thresholds = read_thresholds(fields),
+      .base_model = fields.string("base_model").value_or(""),
+      .base_commit = fields.string("base_commit").value_or(""),
+      .training = training != nullptr && training->is_object() ? training->dump() : ""};
+  if (settings.temperature <= 0) refuse("{}: the temperature must be above 0", fields.where());
+  return settings;
+}
+
+void write_settings_file(const fs::path& folder, const Settings& settings) {
+  Json object = {{"format_version", kSettingsVersion},
+                 {"head", name_of(settings.head.value_or(Head::standard))},
+                 {"task", name_of(settings.task)},
+                 {"labels", settings.labels},
+                 {"label_separator", settings.label_separator},
+                 {"text_columns", settings.text_columns},
+                 {"label_columns", settings.label_columns},
+                 {"max_length", settings.max_length},
+                 {"long_text", name_of(settings.long_text)},
+                 {"max_windows", settings.max_windows},
+                 {"temperature", settings.temperature},
+                 {"thresholds", settings.thresholds},
+                 {"base_model", settings.base_model},
+                 {"base_commit", settings.base_commit}};
+  if (!settings.training.empty()) object["training"] = Json::parse(settings.training);
+  write_json(folder / kSettingsFile, object);
+}
+
+void read_standard_head(const JsonFields& config, Settings& settings) {
+  settings.head = Head::standard;
+  settings.labels = read_label_names(config);
+  const auto task = read_choice<Task>(config, "problem_type", kProblemTypes);
+  // transformers' pipeline puts a single output through a sigmoid, unless the task is regression.
+  const bool sigmoid = settings.labels.size() == 1 && task != Task::regression;
+  settings.task = sigmoid ? Task::multi_label : task.value_or(Task::single_label);
+}
+
+void write_config_file(const fs::path& folder, const Json& base, const Family& family,
+                       const Settings& settings) {
+  Json config = base;
+  for (const char* stale :
+       {"_name_or_path", "_num_labels", "num_labels", "id2label", "label2id", "problem_type",
+        "finetuning_task", "auto_map", "torch_dtype", "transformers_version"}) {
+    config.erase(stale);
+  }
+  config["dtype"] = "float32";
+  const bool standard = settings.head == Head::standard;
+  config["architectures"] = {
+      fmt::format("{}{}", family.class_prefix, standard ? "ForSequenceClassification" : "Model")};
+  if (standard) {
+    config["problem_type"] = kProblemTypes.at(static_cast<std::size_t>(settings.task));
+    for (std::size_t id = 0; id < settings.labels.size(); ++id) {
+      config["id2label"][std::to_string(id)] = settings.labels[id];
+      config["label2id"][settings.labels[id]] = id;
+    }
+  }
+  write_json(folder / kConfigFile, config);
+}
+
+}  // namespace tamis::model

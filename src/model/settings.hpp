@@ -1,0 +1,56 @@
+// All that a classifier needs beyond its weights. transformers' share of it lives in config.json, and the
+// rest in tamis.json, which docs/formats.md describes.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+#include "model/family.hpp"
+#include "tamis/train.hpp"
+
+namespace tamis::model {
+
+inline constexpr std::string_view kConfigFile = "config.json";
+inline constexpr std::string_view kSettingsFile = "tamis.json";
+
+struct Settings {
+  std::optional<Head> head;  // unset for a plain encoder
+  Task task = Task::single_label;
+  std::vector<std::string> labels;
+  std::string label_separator;
+  std::vector<std::string> text_columns;
+  std::vector<std::string> label_columns;
+  int max_length = 0;  // 0: the model's limit
+  LongText long_text = LongText::head;
+  int max_windows = 0;
+  double temperature = 1;
+  std::vector<float> thresholds;
+  std::string base_model;
+  std::string base_commit;
+  std::string training;  // a JSON object that says how it was trained; empty if unknown
+
+  Index outputs() const {
+    const auto count = static_cast<Index>(labels.size());
+    return head == Head::mean_max && task == Task::single_label && count == 2 ? 1 : count;
+  }
+};
+
+// As the command line and tamis.json spell them.
+std::string_view name_of(Head head);
+std::string_view name_of(Task task);
+std::string_view name_of(LongText policy);
+
+// Defaults, if the folder has no tamis.json.
+Settings read_settings_file(const fs::path& folder);
+void write_settings_file(const fs::path& folder, const Settings& settings);
+
+// Gives `settings` the standard head, with the task and labels that config.json names.
+void read_standard_head(const JsonFields& config, Settings& settings);
+
+// The base model's config, changed to describe the saved one.
+void write_config_file(const fs::path& folder, const Json& base, const Family& family,
+                       const Settings& settings);
+
+}  // namespace tamis::model

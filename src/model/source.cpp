@@ -1,0 +1,108 @@
+#include "model/source.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/errors.hpp"
+#include "hub/resolve.hpp"
+#include "model/network.hpp"
+
+namespace tamis::model {
+namespace {
+
+constexpr int kUsualWindows = 8;
+constexpr int kMostWindows = 256;
+
+struct ConfigFile {
+  explicit ConfigFile(const fs::path& folder)
+      : json(std::make_shared<const Json>(read_json_object(folder / kConfigFile))),
+        fields(*json, (folder / kConfigFile).string()),
+        family(find_family(fields)),
+        config(family.read_config(ConfigReader(fields))) {
+    ConfigReader(fields).check(config);
+  }
+
+  std::shared_ptr<const Json> json;
+  JsonFields fields;
+  const Family& family;
+  Config config;
+};
+
+// Heads for tokens and for multiple choice have the same tensor names, so the class decides where there is
+// one.
+bool has_standard_head(const ConfigFile& file, const formats::Checkpoint& checkpoint) {
+  const std::vector<std::string> classes = file.fields.strings("architectures");
+  if (classes.empty())
+    return checkpoint.find(fmt::format("{}.weight", file.family.standard_head.output)) != nullptr;
+  return std::ranges::any_of(
+      classes, [](const std::string& name) { return name.ends_with("ForSequenceClassification"); });
+}
+
+Settings read_all_settings(const fs::path& folder, const ConfigFile& file,
+                           const formats::Checkpoint& checkpoint) {
+  Settings settings = read_settings_file(folder);
+  const bool own_head =
+      checkpoint.find(fmt::format("{}.weight", head_layout(file.family, Head::cls).output)) != nullptr;
+  if (own_head && settings.head.value_or(Head::standard) == Head::standard) {
+    refuse(
+        "{}: the weights have a head of Tamis's own, but {} does not describe it; copy that file with the "
+        "model",
+        folder.string(), kSettingsFile);
+  }
+  if (settings.head == Head::standard || (!settings.head && has_standard_head(file, checkpoint))) {
+    read_standard_head(file.fields, settings);
+  }
+  if (settings.head && settings.labels.size() < (settings.task == Task::single_label ? 2U : 1U)) {
+    refuse("{}: the model has a classifier but too few labels", folder.string());
+  }
+  if (!settings.thresholds.empty() && settings.thresholds.size() != settings.labels.size()) {
+    refuse("{}: {} has {} thresholds for {} labels", folder.string(), kSettingsFile,
+           settings.thresholds.size(), settings.labels.size());
+  }
+  return settings;
+}
+
+}  // namespace
+
+text::Fit Source::fit(int max_length, std::optional<LongText> policy, int max_windows) const {
+  const auto limit = static_cast<int>(config.length_limit());
+  if (max_length == 0) max_length = settings.max_length;
+  if (max_length == 0) max_length = std::min(limit, tokenizer.model_max_length().value_or(limit));
+  const int shortest = tokenizer.special_count(/*pair=*/false) + 1;
+  if (max_length < shortest || max_length > limit) {
+    refuse("--max-length is {}, but {} takes from {} to {} tokens", max_length, name, shortest, limit);
+  }
+  const LongText chosen = policy.value_or(settings.long_text);
+  if (chosen != LongText::windows) return {max_length, chosen, 1};
+  if (max_windows == 0 && settings.long_text == LongText::windows) max_windows = settings.max_windows;
+  if (max_windows == 0) max_windows = kUsualWindows;
+  if (max_windows < 1 || max_windows > kMostWindows)
+    refuse("--max-windows must be from 1 to {}", kMostWindows);
+  return {max_length, chosen, max_windows};
+}
+
+Source open_source(const std::string& name, const std::string& revision, Observer* observer) {
+  const hub::Resolved found = hub::resolve(
+      {.name = name, .revision = revision, .observer = observer, .check_config = [](const fs::path& folder) {
+         const ConfigFile refuses_if_unsupported(folder);
+       }});
+  const ConfigFile file(found.folder);
+  formats::Checkpoint checkpoint = formats::Checkpoint::open(found.folder);
+  Settings settings = read_all_settings(found.folder, file, checkpoint);
+  text::Tokenizer tokenizer = text::Tokenizer::load(found.folder);
+  if (tokenizer.id_limit() > file.config.vocabulary) {
+    refuse("{}: the tokenizer has {} tokens but the model only {}; they do not belong together",
+           found.folder.string(), tokenizer.id_limit(), file.config.vocabulary);
+  }
+  return {name,
+          found.folder,
+          found.commit,
+          file.json,
+          &file.family,
+          file.config,
+          std::move(settings),
+          std::move(tokenizer),
+          std::move(checkpoint)};
+}
+
+}  // namespace tamis::model

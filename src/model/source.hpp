@@ -1,0 +1,31 @@
+// A model's files, opened and checked against each other.
+#pragma once
+
+#include <memory>
+
+#include "formats/safetensors.hpp"
+#include "model/settings.hpp"
+#include "tamis/observer.hpp"
+#include "text/tokenizer.hpp"
+
+namespace tamis::model {
+
+struct Source {
+  std::string name;  // as the user gave it
+  fs::path folder;
+  std::string commit;  // empty for a local folder
+  std::shared_ptr<const Json> config_json;
+  const Family* family;
+  Config config;
+  Settings settings;
+  text::Tokenizer tokenizer;
+  formats::Checkpoint checkpoint;
+
+  // How rows are cut to length: as asked, else as stored. Refuses a length that the model cannot take.
+  text::Fit fit(int max_length, std::optional<LongText> policy, int max_windows = 0) const;
+};
+
+// `name` is a folder or a Hub name.
+Source open_source(const std::string& name, const std::string& revision, Observer* observer);
+
+}  // namespace tamis::model

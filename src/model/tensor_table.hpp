@@ -1,0 +1,71 @@
+// The list of a model's tensors. It drives loading, saving, freezing and weight decay.
+#pragma once
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "autograd/parameter.hpp"
+
+namespace tamis::model {
+
+enum class Role {
+  weight,      // a dense layer's
+  table,       // looked up by row
+  vocabulary,  // a table of which training touches few rows
+  bias,
+  gain,
+};
+
+// Where in the model the next tensors belong.
+struct Section {
+  Index level = 0;         // 0 for the embeddings, n for the nth layer, and above those for the head
+  bool in_encoder = true;  // stored under the family's prefix, if the checkpoint uses one
+  bool in_head = false;    // computed in f32; for training it may start at random
+  bool carried = false;    // never computed with, but saved again if the checkpoint has it
+};
+
+struct TensorEntry {
+  // As transformers names them, without the prefix. Several are stacked by rows, so that one product serves
+  // them.
+  std::vector<std::string> names;
+  Role role = Role::weight;
+  Index rows = 0;  // of each part; a bias or a gain has one
+  Index cols = 0;
+  Section section;
+
+  std::vector<Matrix> stored;  // the parts in the checkpoint; empty if it has none
+  Parameter parameter;
+
+  bool is_vector() const { return role == Role::bias || role == Role::gain; }
+  Index parts() const { return static_cast<Index>(names.size()); }
+  Index size() const { return parts() * rows * cols; }
+  std::vector<std::int64_t> part_shape() const {
+    return is_vector() ? std::vector{cols} : std::vector{rows, cols};
+  }
+
+  // The share of `whole`, which has the parameter's shape, that one name stands for.
+  Matrix part_of(const Matrix& whole, Index part) const {
+    return is_vector() ? whole.col_range(part * cols, cols) : whole.row_range(part * rows, rows);
+  }
+};
+
+class TensorTable {
+ public:
+  void enter(const Section& section) { section_ = section; }
+
+  const Parameter* table(const std::string& name, Role role, Index rows, Index cols);
+  Dense dense(const std::vector<std::string>& names, Index outputs, Index inputs);
+  Norm norm(const std::string& name, Index width, float epsilon);
+
+  std::deque<TensorEntry>& entries() { return entries_; }
+  const std::deque<TensorEntry>& entries() const { return entries_; }
+
+ private:
+  const Parameter* add(std::vector<std::string> names, const char* suffix, Role role, Index rows, Index cols);
+
+  Section section_;
+  std::deque<TensorEntry> entries_;
+};
+
+}  // namespace tamis::model

@@ -1,0 +1,203 @@
+#include "model/weights.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/errors.hpp"
+
+namespace tamis::model {
+namespace {
+
+std::string shape_text(std::span<const std::int64_t> shape) {
+  std::string text;
+  for (const std::int64_t size : shape) text += fmt::format("{}{}", text.empty() ? "" : ", ", size);
+  return "[" + text + "]";
+}
+
+// A checkpoint's tensors by the names in the tensor table, whichever spelling the file has.
+class StoredNames {
+ public:
+  StoredNames(const formats::Checkpoint& checkpoint, std::string_view prefix)
+      : where_(checkpoint.path().string()) {
+    for (const auto& [stored_name, tensor] : checkpoint.tensors()) {
+      std::string name = stored_name.substr(stored_name.starts_with(prefix) ? prefix.size() : 0);
+      if (name.ends_with(".gamma")) name.replace(name.rfind('.'), std::string::npos, ".weight");
+      if (name.ends_with(".beta")) name.replace(name.rfind('.'), std::string::npos, ".bias");
+      if (!unclaimed_.emplace(name, &tensor).second)
+        refuse("{}: holds {} under two names", where_, in_quotes(name));
+    }
+  }
+
+  bool has(const std::string& name) const { return unclaimed_.contains(name); }
+
+  Matrix claim(const std::string& name, const TensorEntry& entry) {
+    const auto found = unclaimed_.extract(name);
+    if (!found) refuse("{}: the tensor {} is missing; the file does not match config.json", where_, name);
+    const formats::StoredTensor& tensor = *found.mapped();
+    if (!tensor.dtype)
+      refuse("{}: {} holds {} values, not floating-point ones", where_, name, tensor.dtype_name);
+    if (tensor.shape != entry.part_shape()) {
+      refuse("{}: {} has the shape {}, but config.json implies {}", where_, name, shape_text(tensor.shape),
+             shape_text(entry.part_shape()));
+    }
+    return Matrix::over(tensor.bytes.data(), *tensor.dtype, entry.rows, entry.cols);
+  }
+
+  // Other heads may be left over, but an unused part of the encoder would make every answer wrong.
+  void refuse_leftovers(const TensorTable& tensors) const {
+    const auto root = [](const std::string& name) { return name.substr(0, name.find('.')); };
+    std::set<std::string> roots;
+    for (const TensorEntry& entry : tensors.entries()) {
+      if (!entry.section.in_head && !entry.section.carried) roots.insert(root(entry.names[0]));
+    }
+    for (const auto& [name, tensor] : unclaimed_) {
+      if (roots.contains(root(name)) && !name.ends_with("_ids")) {
+        refuse("{}: the tensor {} has no place in the model that config.json describes", where_,
+               in_quotes(name));
+      }
+    }
+  }
+
+ private:
+  std::string where_;
+  std::map<std::string, const formats::StoredTensor*> unclaimed_;
+};
+
+void read_parts(const TensorEntry& entry, const Matrix& target) {
+  for (Index part = 0; part < entry.parts(); ++part) {
+    const Matrix& stored = entry.stored[part];
+    to_floats(stored.data, stored.dtype, stored.size(), entry.part_of(target, part).floats());
+  }
+}
+
+Matrix keep_like(Network& network, const Matrix& shape) {
+  return network.keep(network.memory().allocate(DType::f32, shape.rows, shape.cols));
+}
+
+void load_frozen(Network& network, TensorEntry& entry, Backend& backend, Arena& staging) {
+  Parameter& parameter = entry.parameter;
+  if (entry.role == Role::table || entry.role == Role::vocabulary) {
+    parameter.value = entry.stored[0];
+    return;
+  }
+  if (entry.role == Role::weight) {
+    const Buffer whole = staging.allocate(DType::f32, parameter.value.rows, parameter.value.cols);
+    read_parts(entry, whole);
+    const DType operand = entry.section.in_head ? DType::f32 : backend.operand_type();
+    parameter.prepared = network.keep(backend.prepare(whole, operand, network.memory()));
+    if (parameter.prepared) return;
+  }
+  parameter.value = keep_like(network, parameter.value);
+  read_parts(entry, parameter.value);
+}
+
+void load_used_rows(Network& network, TensorEntry& entry, std::span<const std::int32_t> ids) {
+  Parameter& parameter = entry.parameter;
+  parameter.untouched = entry.stored[0];
+  parameter.slots.assign(entry.rows, -1);
+  parameter.value =
+      network.keep(network.memory().allocate(DType::f32, static_cast<Index>(ids.size()), entry.cols));
+  for (std::int32_t slot = 0; const std::int32_t id : ids) {
+    to_floats(parameter.untouched.at(id), parameter.untouched.dtype, entry.cols,
+              parameter.value.floats(slot));
+    parameter.slots[id] = slot++;
+  }
+}
+
+void load_trainable(Network& network, TensorEntry& entry, const Trainable& trainable) {
+  Parameter& parameter = entry.parameter;
+  if (entry.role == Role::vocabulary) {
+    load_used_rows(network, entry, trainable.used_ids);
+  } else {
+    parameter.value = keep_like(network, parameter.value);
+    if (!entry.stored.empty()) read_parts(entry, parameter.value);
+  }
+  if (entry.stored.empty()) {
+    const RandomKey key = trainable.key.fork(entry.names[0]);
+    const double deviation = entry.is_vector() ? 0 : network.config().initial_deviation;
+    for (Index i = 0; i < entry.size(); ++i) {
+      parameter.value.floats()[i] = deviation == 0 ? 0 : static_cast<float>(deviation * key.fork(i).normal());
+    }
+  }
+  parameter.gradient = keep_like(network, parameter.value);
+}
+
+void current_row(const TensorEntry& entry, Index part, Index row, std::span<float> values) {
+  const Parameter& parameter = entry.parameter;
+  const bool sparse = static_cast<bool>(parameter.untouched);
+  if (parameter.trainable() && (!sparse || parameter.slots[row] >= 0)) {
+    const float* source = sparse ? parameter.value.floats(parameter.slots[row])
+                                 : entry.part_of(parameter.value, part).floats(row);
+    std::copy_n(source, values.size(), values.begin());
+    return;
+  }
+  to_floats(entry.stored[part].at(row), entry.stored[part].dtype, values.size(), values.data());
+  if (!sparse) return;
+  for (float& value : values) value *= static_cast<float>(parameter.untouched_scale);
+}
+
+bool has_values(const TensorEntry& entry) { return !entry.section.carried || !entry.stored.empty(); }
+
+}  // namespace
+
+void bind_weights(Network& network, const formats::Checkpoint& checkpoint, bool new_head) {
+  StoredNames names(checkpoint, network.family().tensor_prefix);
+  for (TensorEntry& entry : network.tensors().entries()) {
+    const Section& section = entry.section;
+    // BERT's pooler is pretrained, and so belongs in a new head if the checkpoint has one.
+    const bool optional = section.carried || (new_head && section.in_head);
+    if (optional && (!section.in_encoder || !names.has(entry.names[0]))) continue;
+    for (const std::string& name : entry.names) entry.stored.push_back(names.claim(name, entry));
+  }
+  names.refuse_leftovers(network.tensors());
+}
+
+void load_weights(Network& network, const formats::Checkpoint& checkpoint, Backend& backend,
+                  const Trainable* trainable) {
+  Arena staging;
+  for (TensorEntry& entry : network.tensors().entries()) {
+    if (entry.section.carried) continue;
+    if (trainable != nullptr && trainable->includes(entry)) {
+      load_trainable(network, entry, *trainable);
+    } else {
+      load_frozen(network, entry, backend, staging);
+    }
+    if (!entry.is_vector()) checkpoint.release_pages();
+  }
+}
+
+void save_weights(const Network& network, const formats::Checkpoint& checkpoint, const fs::path& file) {
+  const std::string prefix(network.head() == Head::standard ? network.family().tensor_prefix : "");
+  std::vector<formats::TensorSpec> specs;
+  for (const TensorEntry& entry : network.tensors().entries()) {
+    if (!has_values(entry)) continue;
+    for (const std::string& name : entry.names) {
+      specs.push_back({entry.section.in_encoder ? prefix + name : name, DType::f32, entry.part_shape()});
+    }
+  }
+  formats::SafetensorsWriter writer(file, specs);
+  std::vector<float> chunk;
+  for (const TensorEntry& entry : network.tensors().entries()) {
+    const Index chunk_rows = ceil_div(Index{1} << 20U, entry.cols);
+    for (Index part = 0; part < entry.parts() && has_values(entry); ++part) {
+      for (Index first = 0; first < entry.rows; first += chunk_rows) {
+        const Index rows = std::min(chunk_rows, entry.rows - first);
+        chunk.resize(rows * entry.cols);
+        for (Index row = 0; row < rows; ++row) {
+          current_row(entry, part, first + row, std::span(chunk).subspan(row * entry.cols, entry.cols));
+        }
+        writer.write(std::as_bytes(std::span(chunk)));
+        checkpoint.release_pages();
+      }
+    }
+  }
+  writer.commit();
+}
+
+Index count_parameters(const Network& network) {
+  Index total = 0;
+  for (const TensorEntry& entry : network.tensors().entries()) total += has_values(entry) ? entry.size() : 0;
+  return total;
+}
+
+}  // namespace tamis::model

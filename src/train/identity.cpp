@@ -1,0 +1,106 @@
+#include "train/identity.hpp"
+
+#include <zlib.h>
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "base/errors.hpp"
+
+namespace tamis::training {
+namespace {
+
+// It tells files apart that differ by accident, which is all that is needed here.
+class Checksum {
+ public:
+  template <class T>
+  void add(std::span<const T> values) {
+    if (!values.empty())
+      value_ = crc32_z(value_, reinterpret_cast<const Bytef*>(values.data()), values.size_bytes());
+  }
+  std::string text() const { return fmt::format("{:08x}", value_); }
+
+ private:
+  uLong value_ = 0;
+};
+
+std::string checksum_of(const infer::LabelledRows& rows) {
+  Checksum sum;
+  sum.add(rows.tokens.ids());
+  sum.add<float>(rows.targets.values);
+  return fmt::format("{} rows, checksum {}", rows.tokens.size(), sum.text());
+}
+
+std::string checksum_of(const model::Source& base) {
+  constexpr std::size_t kPiece = std::size_t{16} << 20U;
+  Checksum sum;
+  sum.add<char>(base.config_json->dump());
+  for (const auto& [name, tensor] : base.checkpoint.tensors()) {
+    for (std::size_t at = 0; at < tensor.bytes.size(); at += kPiece) {
+      sum.add(tensor.bytes.subspan(at, std::min(kPiece, tensor.bytes.size() - at)));
+      base.checkpoint.release_pages();
+    }
+  }
+  return "checksum " + sum.text();
+}
+
+Json optional_number(std::optional<double> value) { return value ? Json(*value) : Json("unset"); }
+
+// A difference in one of these also changes some that come later, so the first is the one to name.
+constexpr std::array kCauses = {"--model", "--max-length", "--long-text", "--max-windows", "--seed",
+                                "labels",  "--data",       "--valid",     "--batch-size",  "steps"};
+
+}  // namespace
+
+std::string describe_run(const Job& job) {
+  const TrainOptions& options = job.options;
+  const Plan& plan = job.plan;
+  return Json{{"--model", checksum_of(job.base)},
+              {"--data", checksum_of(job.train)},
+              {"--valid", job.valid ? checksum_of(*job.valid) : "none"},
+              {"labels", job.settings.labels},
+              {"--task", model::name_of(job.settings.task)},
+              {"--head", model::name_of(job.settings.head.value_or(Head::standard))},
+              {"--max-length", job.settings.max_length},
+              {"--long-text", model::name_of(job.settings.long_text)},
+              {"--max-windows", job.settings.max_windows},
+              {"--freeze-layers", options.freeze_layers},
+              {"--class-weights", job.class_weights},
+              {"--batch-size", plan.batch_size},
+              {"steps", plan.steps},
+              {"--lr", plan.learning_rate},
+              {"--schedule", plan.schedule == Schedule::constant ? "constant" : "linear"},
+              {"--warmup", fmt::format("{} steps", plan.warmup_steps)},
+              {"--weight-decay", options.weight_decay},
+              {"--clip", options.clip},
+              {"--dropout", optional_number(options.dropout)},
+              {"--head-dropout", optional_number(options.head_dropout)},
+              {"--seed", options.seed},
+              {"--no-shuffle", !options.shuffle},
+              {"--eval-every", plan.eval_every},
+              {"--eval-before", options.eval_before},
+              {"--metric", plan.metric},
+              {"--patience", options.patience},
+              {"--no-calibrate", !options.calibrate}}
+      .dump();
+}
+
+void require_same_run(const std::string& saved, const std::string& current, const std::string& where) {
+  const Json before = parse_json_object(saved, where);
+  const Json now = Json::parse(current);
+  std::vector<std::string> keys(kCauses.begin(), kCauses.end());
+  // Only the saved run's keys count, so that a release which adds one still resumes older runs.
+  for (const auto& item : before.items()) keys.push_back(item.key());
+  for (const std::string& key : keys) {
+    if (!before.contains(key) || !now.contains(key) || before[key] == now[key]) continue;
+    const auto shown = [&](const Json& run) {
+      return run[key].is_number()
+                 ? run[key].dump()
+                 : in_quotes(run[key].is_string() ? run[key].get<std::string>() : run[key].dump());
+    };
+    refuse("{}: cannot resume, since that run differs in {}: it had {}, and this one has {}", where,
+           key == "steps" ? "its steps (--epochs, --max-steps)" : key, shown(before), shown(now));
+  }
+}
+
+}  // namespace tamis::training

@@ -1,0 +1,16 @@
+// What makes one run the same as another, so that only the same one is resumed.
+#pragma once
+
+#include <string>
+
+#include "train/job.hpp"
+
+namespace tamis::training {
+
+// A JSON object: the hyperparameters by their flags' names, and checksums of the base model and of the rows.
+std::string describe_run(const Job& job);
+
+// Refuses, naming the difference, unless the two describe one run. `where` holds the saved one.
+void require_same_run(const std::string& saved, const std::string& current, const std::string& where);
+
+}  // namespace tamis::training

@@ -1,0 +1,174 @@
+#include "train/job.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/errors.hpp"
+#include "data/language.hpp"
+#include "data/split.hpp"
+
+namespace tamis::training {
+namespace {
+
+constexpr std::string_view kEnglishModel = "FacebookAI/roberta-base";
+constexpr std::string_view kMultilingualModel = "FacebookAI/xlm-roberta-base";
+constexpr std::string_view kPretokenizedModel = "google-bert/bert-base-multilingual-cased";
+constexpr double kUsualValidFraction = 0.1;
+constexpr double kMostHeldOutRows = 5000;
+
+data::Dataset read_training_files(const TrainOptions& options, Observer& observer) {
+  TableOptions table = options.table;
+  // The groups are those of the validation rows, and training files often lack the column.
+  if (!options.valid.empty() || options.valid_fraction == 0) table.by.clear();
+  return data::read_dataset(
+      options.data, {.table = table, .limit = options.limit, .group = options.group, .observer = &observer});
+}
+
+std::string choose_model(const TrainOptions& options, const data::Dataset& rows, Observer& observer) {
+  if (!options.model.empty()) return options.model;
+  const auto chosen = [&](std::string_view name, std::string_view reason) {
+    observer.on_note(fmt::format("base model: {}, since {} (--model sets another)", name, reason));
+    return std::string(name);
+  };
+  if (rows.texts.front().tokens)
+    return chosen(kPretokenizedModel, "Kaggle's pre-tokenized files hold its ids");
+  return data::looks_english(rows.texts) ? chosen(kEnglishModel, "the text looks English")
+                                         : chosen(kMultilingualModel, "the text is not all English");
+}
+
+bool same_name(std::string_view one, std::string_view other) {
+  return std::ranges::equal(
+      one, other, [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); });
+}
+
+// The labels under which the base model's classifier can be trained further, if there are any.
+std::optional<data::LabelSet> continued_labels(const TrainOptions& options, const data::LabelSet& found,
+                                               const model::Settings& base) {
+  if (!base.head || base.task != found.task || options.head.value_or(*base.head) != *base.head)
+    return std::nullopt;
+  const auto in_base = [&](const std::string& name) {
+    return std::ranges::any_of(base.labels, [&](const std::string& known) { return same_name(name, known); });
+  };
+  const auto is_id = [&](const std::string& name) {
+    return name == std::to_string(&name - found.names.data());
+  };
+  const bool same_count = found.names.size() == base.labels.size();
+  data::LabelSet own = infer::label_set(base);
+  own.separator = found.separator;
+  if (same_count && (!own.named || std::ranges::equal(found.names, base.labels, same_name))) return found;
+  if (found.task == Task::regression) return same_count ? std::optional(found) : std::nullopt;
+  // The user has fixed an order, and it is not the base model's.
+  if (!options.label_names.empty() ||
+      (!options.positive.empty() && !same_name(options.positive, base.labels.back()))) {
+    return std::nullopt;
+  }
+  if (same_count && std::ranges::all_of(found.names, is_id)) return own;
+  const bool subset = found.task == Task::single_label && !std::ranges::all_of(found.names, is_id);
+  return (same_count || subset) && std::ranges::all_of(found.names, in_base) ? std::optional(own)
+                                                                             : std::nullopt;
+}
+
+class JobBuilder {
+ public:
+  JobBuilder(Job& job, data::LabelSet labels, const text::Fit& fit, ThreadPool& pool)
+      : job_(job), options_(job.options), labels_(std::move(labels)), fit_(fit), pool_(pool) {}
+
+  void add_rows(data::Dataset train) {
+    data::Targets targets = data::encode_labels(train, labels_, &job_.observer);
+    if (!options_.valid.empty()) {
+      job_.valid = read_other(options_.valid, train, "validation");
+    } else if (options_.valid_fraction != 0) {
+      hold_out(train, targets);
+    }
+    if (!options_.test.empty()) job_.test = read_other(options_.test, train, "test");
+    if (!options_.class_weights.empty())
+      job_.class_weights = data::class_weights(options_.class_weights, labels_, targets);
+    job_.train = tokenized(train, std::move(targets));
+    if (const std::int64_t cut = job_.train.tokens.truncated_rows(); cut > 0) {
+      job_.observer.on_note(fmt::format(
+          "{} of {} training rows were cut to {} tokens{} (--max-length, --long-text)", cut, train.size(),
+          fit_.max_length, fit_.max_windows > 1 ? fmt::format(" in {} windows", fit_.max_windows) : ""));
+    }
+  }
+
+ private:
+  infer::LabelledRows tokenized(const data::Dataset& rows, data::Targets targets) const {
+    return {infer::TokenRows(rows.texts, job_.base, fit_, pool_), std::move(targets), rows.by};
+  }
+
+  infer::LabelledRows read_other(const fs::path& file, const data::Dataset& train,
+                                 std::string_view role) const {
+    const data::Dataset rows = infer::read_labelled_file(file, options_.table, job_.settings, &job_.observer);
+    if (const std::size_t shared = data::count_overlap(train.texts, rows.texts); shared > 0) {
+      job_.observer.on_warning(
+          fmt::format("{} of the {} {} rows also occur in the training data, which flatters the scores",
+                      shared, rows.size(), role));
+    }
+    return tokenized(rows, data::encode_labels(rows, labels_));
+  }
+
+  void hold_out(data::Dataset& train, data::Targets& targets) {
+    const double usual = std::min(kUsualValidFraction, kMostHeldOutRows / static_cast<double>(train.size()));
+    const data::Split split = data::split_rows(
+        train, targets, {options_.valid_fraction.value_or(usual), options_.seed, labels_.task});
+    if (split.valid.empty()) {
+      job_.observer.on_warning(
+          "too few rows to hold any out, so the model is not validated; give a file with --valid");
+      return;
+    }
+    job_.observer.on_note(fmt::format("holding out {} of {} rows for validation (--valid, --valid-fraction)",
+                                      split.valid.size(), train.size()));
+    job_.valid = tokenized(train.subset(split.valid), targets.subset(split.valid));
+    train = train.subset(split.train);
+    targets = targets.subset(split.train);
+  }
+
+  Job& job_;
+  const TrainOptions& options_;
+  data::LabelSet labels_;
+  text::Fit fit_;
+  ThreadPool& pool_;
+};
+
+}  // namespace
+
+Job prepare_job(const TrainOptions& options, Observer& observer, ThreadPool& pool) {
+  data::Dataset rows = read_training_files(options, observer);
+  data::LabelSet labels = data::infer_labels(rows, {.task = options.task,
+                                                    .positive = options.positive,
+                                                    .names_file = options.label_names,
+                                                    .separator = options.label_separator,
+                                                    .observer = &observer});
+  Job job{options, observer,
+          model::open_source(choose_model(options, rows, observer), options.revision, &observer)};
+  const model::Settings& base = job.base.settings;
+  if (auto continued = continued_labels(options, labels, base)) {
+    labels = std::move(*continued);
+    job.new_head = false;
+    observer.on_note(fmt::format("training the base model's classifier further, with the labels {}",
+                                 quoted_list(labels.names)));
+  } else if (base.head) {
+    observer.on_note(
+        "the base model's classifier has other labels or another head, so a new one replaces it");
+  }
+  const text::Fit fit = job.base.fit(options.max_length, options.long_text, options.max_windows);
+  job.settings = {.head = options.head.value_or(base.head.value_or(Head::standard)),
+                  .task = labels.task,
+                  .labels = labels.names,
+                  .label_separator = labels.separator,
+                  .text_columns = rows.text_columns,
+                  .label_columns = rows.label_columns,
+                  .max_length = fit.max_length,
+                  .long_text = fit.policy,
+                  .max_windows = fit.max_windows,
+                  .base_model = job.base.name,
+                  .base_commit = job.base.commit};
+  JobBuilder(job, std::move(labels), fit, pool).add_rows(std::move(rows));
+  if (!job.valid && options.patience > 0)
+    refuse("--patience needs validation rows; give --valid or --valid-fraction");
+  job.plan =
+      make_plan(options, job.base.config, job.settings.task, static_cast<Index>(job.train.tokens.size()));
+  return job;
+}
+
+}  // namespace tamis::training

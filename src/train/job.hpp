@@ -1,0 +1,27 @@
+// Everything that a run needs before its first step: the base model, the rows as tokens, and the plan.
+#pragma once
+
+#include <optional>
+
+#include "infer/evaluation.hpp"
+#include "train/plan.hpp"
+
+namespace tamis::training {
+
+struct Job {
+  const TrainOptions& options;
+  Observer& observer;
+  model::Source base;
+  model::Settings settings;  // of the model to be saved
+  bool new_head = true;      // false: the base model's classifier is trained further
+  infer::LabelledRows train;
+  std::optional<infer::LabelledRows> valid;
+  std::optional<infer::LabelledRows> test;
+  std::vector<float> class_weights;
+  Plan plan;
+};
+
+// Any fault in the files shows here. Each choice made for the user is told to `observer`.
+Job prepare_job(const TrainOptions& options, Observer& observer, ThreadPool& pool);
+
+}  // namespace tamis::training

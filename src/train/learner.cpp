@@ -1,0 +1,117 @@
+#include "train/learner.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/errors.hpp"
+#include "base/memory.hpp"
+#include "infer/scoring.hpp"
+#include "model/weights.hpp"
+
+namespace tamis::training {
+namespace {
+
+model::Config with_dropout(model::Config config, const TrainOptions& options) {
+  if (options.dropout) config.dropout = config.attention_dropout = static_cast<float>(*options.dropout);
+  if (options.head_dropout) config.head_dropout = static_cast<float>(*options.head_dropout);
+  return config;
+}
+
+std::vector<std::int32_t> ids_in_use(const Job& job) {
+  std::vector<bool> used(job.base.config.vocabulary);
+  for (const std::int32_t id : job.train.tokens.ids()) used[id] = true;
+  std::vector<std::int32_t> ids;
+  for (std::int32_t id = 0; id < std::ssize(used); ++id) {
+    if (used[id]) ids.push_back(id);
+  }
+  return ids;
+}
+
+// A row is never divided, so a long one may go over the budget; and a small batch may never reach it.
+Index largest_pass(const Job& job) {
+  Index longest = 0;
+  for (std::size_t row = 0; row < job.train.tokens.size(); ++row)
+    longest = std::max(longest, job.train.tokens.tokens(row));
+  const Index all = std::ssize(job.train.tokens.ids());
+  return std::max(longest, std::min({job.plan.token_budget, longest * job.plan.batch_size, all}));
+}
+
+void check_memory(const Job& job, const model::Network& network, const model::Trainable& trainable,
+                  DType operand) {
+  constexpr Index kFloat = sizeof(float);
+  const model::Config& config = network.config();
+  const auto operand_bytes = static_cast<Index>(size_of(operand));
+  Index weights = 0;
+  for (const model::TensorEntry& entry : network.tensors().entries()) {
+    // The value, the gradient and two moments; or one frozen copy.
+    if (trainable.includes(entry)) {
+      weights += 4 * kFloat * trainable.size_of(entry);
+    } else if (entry.role == model::Role::weight) {
+      weights += operand_bytes * entry.size();
+    }
+  }
+  const Index per_layer = 8 * config.hidden + 2 * config.intermediate;
+  const Index per_token = per_layer * (operand_bytes * (config.layers - job.options.freeze_layers) + kFloat);
+  const Index needed = weights + per_token * largest_pass(job);
+  if (const Index available = available_memory(); needed > available) {
+    refuse(
+        "this run needs about {} MB of memory and {} MB is available; try a lower --token-budget, "
+        "--freeze-layers or a "
+        "smaller model",
+        needed / 1'000'000, available / 1'000'000);
+  }
+}
+
+model::Network& loaded(model::Network& network, const Job& job, Backend& backend) {
+  const std::vector<std::int32_t> used_ids = ids_in_use(job);
+  const model::Trainable trainable{
+      .lowest_level = job.options.freeze_layers > 0 ? job.options.freeze_layers + 1 : 0,
+      .used_ids = used_ids,
+      .key = RandomKey(job.options.seed).fork("head")};
+  bind_weights(network, job.base.checkpoint, job.new_head);
+  check_memory(job, network, trainable, backend.operand_type());
+  load_weights(network, job.base.checkpoint, backend, &trainable);
+  return network;
+}
+
+}  // namespace
+
+Learner::Learner(const Job& job, Backend& backend)
+    : job_(job),
+      network_(*job.base.family, with_dropout(job.base.config, job.options), job.settings.head,
+               job.settings.outputs()),
+      optimizer_(loaded(network_, job, backend), backend, job.options.weight_decay, job.options.clip),
+      tape_(backend),
+      gradients_(network_, tape_, job.train, Loss(job.settings.task, job.class_weights),
+                 job.plan.token_budget),
+      order_(job.train.tokens.size()) {}
+
+GradientComputer::Result Learner::step(Index steps_taken) {
+  const RandomKey key = RandomKey(job_.options.seed).fork("dropout").fork(steps_taken);
+  GradientComputer::Result result = gradients_.compute(rows_of_step(steps_taken), key);
+  if (!std::isfinite(result.loss) || !optimizer_.update(steps_taken + 1, job_.plan.rate_after(steps_taken))) {
+    result.loss = std::nan("");
+  }
+  return result;
+}
+
+std::vector<float> Learner::logits(const infer::TokenRows& rows) {
+  std::vector<float> result = infer::compute_logits(network_, tape_, rows, &job_.observer);
+  job_.base.checkpoint.release_pages();
+  return result;
+}
+
+std::span<const std::size_t> Learner::rows_of_step(Index step) {
+  const Plan& plan = job_.plan;
+  if (const Index epoch = step / plan.steps_per_epoch; epoch != epoch_of_order_) {
+    epoch_of_order_ = epoch;
+    std::iota(order_.begin(), order_.end(), 0);
+    if (job_.options.shuffle)
+      shuffle(std::span(order_), RandomKey(job_.options.seed).fork("order").fork(epoch));
+  }
+  const Index first = step % plan.steps_per_epoch * plan.batch_size;
+  return std::span(order_).subspan(first, std::min(plan.batch_size, std::ssize(order_) - first));
+}
+
+}  // namespace tamis::training

@@ -1,0 +1,87 @@
+#include "train/output_folder.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "base/staged_folder.hpp"
+#include "model/settings.hpp"
+#include "text/tokenizer.hpp"
+#include "train/state.hpp"
+
+namespace tamis::training {
+namespace {
+
+bool is_our_file(const fs::path& file) {
+  const std::string name = file.filename().string();
+  const auto tokenizer = text::tokenizer_file_names();
+  return name == model::kConfigFile || name == model::kSettingsFile || name == formats::kWeightsFile ||
+         name == kStateFile || std::ranges::find(tokenizer, name) != tokenizer.end();
+}
+
+// What a killed process was writing: see temporary_beside.
+bool is_leftover(const fs::path& file) {
+  return file.stem().string().starts_with('.') && file.extension().string().starts_with(".tamis-") &&
+         is_our_file(file.stem().string().substr(1));
+}
+
+}  // namespace
+
+OutputFolder::OutputFolder(const fs::path& path) {
+  std::error_code error;
+  // The folder is swapped for another, so a relative path through it would stop working.
+  path_ = fs::weakly_canonical(fs::absolute(path), error);
+  const bool exists = !error && fs::exists(path_, error);
+  if (error) refuse("{}: cannot write there: {}", path.string(), error.message());
+  if (exists) {
+    if (!fs::is_directory(path_)) refuse("{}: is a file; --out must be a folder", path.string());
+    if (access(path_.c_str(), R_OK | W_OK | X_OK) != 0)
+      refuse("{}: cannot write there: {}", path.string(), system_message());
+    if (fs::equivalent(path_, fs::current_path()))
+      refuse("--out cannot be the current folder, as saving replaces it; name one inside it");
+    const std::vector<fs::path> entries(fs::directory_iterator(path_), {});
+    if (!has_model() && !has_state() && !std::ranges::all_of(entries, is_leftover)) {
+      refuse("{}: is not empty and Tamis did not make it; give --out a new or empty folder", path.string());
+    }
+    for (const fs::path& entry : entries) {
+      if (is_leftover(entry)) fs::remove(entry);
+    }
+  }
+  const StagedFolder trial(path_);
+  // A mount point cannot be swapped, and hours of training would be lost in finding that out.
+  if (exists && !same_file_system(path_, trial.path())) {
+    refuse("{}: is a mount point, which saving cannot replace; give --out a folder inside it", path.string());
+  }
+}
+
+fs::path OutputFolder::state_file() const { return path_ / kStateFile; }
+
+bool OutputFolder::has_model() const { return fs::exists(path_ / model::kSettingsFile); }
+
+void OutputFolder::replace(const std::function<void(const fs::path&)>& write) const {
+  StagedFolder staged(path_);
+  write(staged.path());
+  if (fs::exists(path_)) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
+      if (is_our_file(entry.path()) || is_leftover(entry.path())) continue;
+      // Links, so that a log which is being written goes on growing.
+      fs::copy(entry.path(), staged.path() / entry.path().filename(),
+               fs::copy_options::recursive | fs::copy_options::create_hard_links |
+                   fs::copy_options::copy_symlinks);
+    }
+    fs::permissions(staged.path(), fs::status(path_).permissions());
+  }
+  staged.commit();
+}
+
+void OutputFolder::replace_state(const std::function<void(const fs::path&)>& write) const {
+  if (fs::exists(path_)) return write(state_file());
+  replace([&](const fs::path& folder) { write(folder / kStateFile); });
+}
+
+void OutputFolder::remove_state() const {
+  if (fs::remove(state_file()) && fs::is_empty(path_)) fs::remove(path_);
+}
+
+}  // namespace tamis::training

@@ -1,0 +1,35 @@
+// The folder that a run writes to. At every moment it holds a whole model or none, and a state that goes with
+// it.
+#pragma once
+
+#include <functional>
+
+#include "base/files.hpp"
+
+namespace tamis::training {
+
+class OutputFolder {
+ public:
+  // Refuses a place that cannot be written, and a folder with files in it that Tamis did not make.
+  explicit OutputFolder(const fs::path& path);
+
+  const fs::path& path() const { return path_; }
+  fs::path state_file() const;
+  bool has_state() const { return fs::exists(state_file()); }
+  bool has_model() const;
+
+  // write(folder) fills a new folder, which then takes this one's place in one step. The user's own files
+  // stay.
+  void replace(const std::function<void(const fs::path& folder)>& write) const;
+
+  // write(file) replaces the state alone.
+  void replace_state(const std::function<void(const fs::path& file)>& write) const;
+
+  // Removes the folder too, if that leaves it empty.
+  void remove_state() const;
+
+ private:
+  fs::path path_;
+};
+
+}  // namespace tamis::training

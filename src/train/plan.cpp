@@ -1,0 +1,101 @@
+#include "train/plan.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/errors.hpp"
+#include "metrics/measure.hpp"
+
+namespace tamis::training {
+namespace {
+
+// Larger passes are no faster, and this one takes about 0.6 GB with a base-size model.
+constexpr Index kUsualTokenBudget = 2048;
+// A new head needs a few hundred steps however few the rows are.
+constexpr Index kFewestUsefulSteps = 300;
+
+// Narrow models need, and can stand, a higher rate.
+double usual_learning_rate(const model::Config& config) {
+  if (config.hidden <= 256) return 3e-4;
+  if (config.hidden <= 512) return 1e-4;
+  return config.hidden <= 768 ? 3e-5 : 1e-5;
+}
+
+std::string choose_metric(const std::string& asked, Task task) {
+  if (asked.empty())
+    return task == Task::regression ? "pearson" : task == Task::multi_label ? "average_precision" : "f1";
+  const std::vector<std::string> known = metrics::metric_names(task);
+  if (std::ranges::find(known, asked) != known.end()) return asked;
+  std::string names;
+  for (const std::string& name : known) names += (names.empty() ? "" : ", ") + name;
+  refuse("--metric {} is not one that this task has: {}", in_quotes(asked), names);
+}
+
+}  // namespace
+
+double Plan::rate_after(Index steps_taken) const {
+  const auto ratio = [](Index part, Index whole) {
+    return static_cast<double>(part) / static_cast<double>(whole);
+  };
+  if (steps_taken < warmup_steps) return learning_rate * ratio(steps_taken, warmup_steps);
+  return learning_rate *
+         (schedule == Schedule::constant ? 1 : ratio(steps - steps_taken, steps - warmup_steps));
+}
+
+std::string Plan::summary() const {
+  return fmt::format(
+      "{} steps of {} rows ({:.3g} epochs) at a {} learning rate of {:g}, with {} steps of warm-up", steps,
+      batch_size, epoch_at(steps), schedule == Schedule::constant ? "constant" : "linearly falling",
+      learning_rate, warmup_steps);
+}
+
+void check_options(const TrainOptions& options) {
+  if (options.data.empty()) refuse("there is nothing to train on; give a file with --data");
+  if (options.out.empty()) refuse("there is nowhere to save the model; give a folder with --out");
+  // Written so that NaN fails.
+  const auto require = [](const char* flag, double value, double low, double high, const char* range) {
+    if (!(value >= low && value < high)) refuse("{} is {}, and must be {}", flag, value, range);
+  };
+  const auto count = [&](const char* flag, Index value) {
+    require(flag, static_cast<double>(value), 0, 2e9, "positive, and below two billion");
+  };
+  count("--epochs", options.epochs);
+  count("--max-steps", options.max_steps);
+  count("--batch-size", options.batch_size);
+  count("--token-budget", options.token_budget);
+  count("--eval-every", options.eval_every);
+  count("--save-every", options.save_every);
+  count("--patience", options.patience);
+  count("--freeze-layers", options.freeze_layers);
+  count("--limit", options.limit);
+  require("--lr", options.learning_rate.value_or(0), 0, HUGE_VAL, "0 or more");
+  require("--weight-decay", options.weight_decay, 0, HUGE_VAL, "0 or more");
+  require("--clip", options.clip, 0, HUGE_VAL, "0 (no clipping) or more");
+  require("--warmup", options.warmup.value_or(0), 0, std::nextafter(1.0, 2.0),
+          "a share of the steps, from 0 to 1");
+  require("--dropout", options.dropout.value_or(0), 0, 0.9999, "from 0 to below 1");
+  require("--head-dropout", options.head_dropout.value_or(0), 0, 0.9999, "from 0 to below 1");
+  require("--valid-fraction", options.valid_fraction.value_or(0), 0, 1, "from 0 to below 1");
+}
+
+Plan make_plan(const TrainOptions& options, const model::Config& config, Task task, Index rows) {
+  if (options.freeze_layers > config.layers) {
+    refuse("--freeze-layers is {}, but the model has only {} layers", options.freeze_layers, config.layers);
+  }
+  const auto or_else = [](Index asked, Index usual) { return asked > 0 ? asked : usual; };
+  Plan plan{.batch_size = or_else(options.batch_size, rows < 2000 ? 16 : 32),
+            .token_budget = or_else(options.token_budget, kUsualTokenBudget),
+            .learning_rate = options.learning_rate.value_or(usual_learning_rate(config)),
+            .schedule = options.schedule,
+            .metric = choose_metric(options.metric, task)};
+  plan.steps_per_epoch = ceil_div(rows, plan.batch_size);
+  const Index epochs =
+      or_else(options.epochs, std::clamp<Index>(ceil_div(kFewestUsefulSteps, plan.steps_per_epoch), 3, 20));
+  plan.steps = or_else(options.max_steps, epochs * plan.steps_per_epoch);
+  plan.eval_every = or_else(options.eval_every, plan.steps_per_epoch);
+  const double warmup = options.warmup.value_or(options.schedule == Schedule::constant ? 0 : 0.1);
+  plan.warmup_steps = static_cast<Index>(std::ceil(warmup * static_cast<double>(plan.steps)));
+  return plan;
+}
+
+}  // namespace tamis::training

@@ -1,0 +1,159 @@
+#include "train/run.hpp"
+
+#include "base/errors.hpp"
+#include "infer/scoring.hpp"
+#include "model/weights.hpp"
+#include "train/identity.hpp"
+#include "train/record.hpp"
+#include "train/trainer.hpp"
+
+namespace tamis::training {
+namespace {
+
+void check_output(const TrainOptions& options, const OutputFolder& out) {
+  std::error_code ignored;
+  if (fs::equivalent(options.model, out.path(), ignored)) {
+    refuse("--out is the folder of --model, which the run needs until its end; save to another");
+  }
+  if (out.has_state() && !options.resume) {
+    refuse("{}: holds an unfinished run; go on with --resume, or delete {} to start again",
+           options.out.string(), (options.out / kStateFile).string());
+  }
+}
+
+std::optional<Record> record_in(const OutputFolder& out) {
+  return read_record(model::read_settings_file(out.path()).training,
+                     (out.path() / model::kSettingsFile).string());
+}
+
+// The model first says that it is final, and then the state goes: a kill in between costs only a repeat.
+void mark_finished(const OutputFolder& out) {
+  if (auto record = record_in(out); record && !record->finished) {
+    model::Settings settings = model::read_settings_file(out.path());
+    record->finished = true;
+    settings.training = write_record(*record);
+    model::write_settings_file(out.path(), settings);
+  }
+  out.remove_state();
+}
+
+void announce(const Job& job, const std::string& runtime) {
+  job.observer.on_note(fmt::format("training on {} rows: {}", job.train.tokens.size(), job.plan.summary()));
+  job.observer.on_note(fmt::format("running on {}", runtime));
+  if (job.valid)
+    job.observer.on_note(
+        fmt::format("keeping the model with the best validation {} (--metric)", job.plan.metric));
+  if (job.settings.head != Head::standard) {
+    job.observer.on_note(
+        fmt::format("transformers has no {} head: AutoModel will load the saved encoder, but config.json "
+                    "will claim no classifier",
+                    model::name_of(job.settings.head.value_or(Head::standard))));
+  }
+}
+
+Progress train_or_resume(const Job& job, Backend& backend, const OutputFolder& out, int threads) {
+  const StateHeader header{describe_run(job),
+                           fmt::format("{} threads, {}, {}, passes of {} tokens", threads,
+                                       backend.operand_type() == DType::bf16 ? "bf16" : "f32",
+                                       backend.description(), job.plan.token_budget)};
+  std::optional<SavedState> state;
+  if (out.has_state()) {
+    require_same_run(state.emplace(out.state_file()).header().run, header.run, job.options.out.string());
+  } else if (job.options.resume) {
+    const std::optional<Record> record = record_in(out);
+    if (record) require_same_run(record->run, header.run, job.options.out.string());
+    if (record && record->finished) {
+      job.observer.on_note("that run is finished, so there is nothing to resume");
+      return {.best_step = record->best_step};
+    }
+    job.observer.on_note("there is no saved state to resume, so the run starts from the beginning");
+  }
+  Trainer trainer(job, backend, out, header);
+  announce(job, header.runtime);
+  if (state) trainer.resume(*state);
+  state.reset();
+  Progress progress = trainer.run();
+  mark_finished(out);
+  return progress;
+}
+
+// Scores rows with the saved model, which it loads only if it has to.
+class Reporter {
+ public:
+  Reporter(const Job& job, Backend& backend, const OutputFolder& out, const Progress& progress)
+      : job_(job),
+        tape_(backend),
+        saved_(model::open_source(out.path().string(), "", nullptr)),
+        progress_(progress) {}
+
+  Evaluation after(const infer::LabelledRows& rows, const char* key = "") {
+    const std::vector<float>* known = earlier(key, rows);
+    const std::vector<float> logits =
+        known != nullptr ? *known : infer::compute_logits(network(), tape_, rows.tokens, &job_.observer);
+    return infer::evaluate_logits(logits, rows, saved_.settings,
+                                  &rows == &job_.train ? nullptr : &job_.observer);
+  }
+
+  std::optional<Evaluation> before(const infer::LabelledRows& rows, const char* key) const {
+    const std::vector<float>* logits = earlier(key, rows);
+    if (logits == nullptr) return std::nullopt;
+    return infer::evaluate_logits(*logits, rows, job_.settings, nullptr);
+  }
+
+ private:
+  const std::vector<float>* earlier(const char* key, const infer::LabelledRows& rows) const {
+    const auto found = progress_.logits.find(key);
+    const bool whole = found != progress_.logits.end() &&
+                       found->second.size() == rows.tokens.size() * job_.settings.outputs();
+    return whole ? &found->second : nullptr;
+  }
+
+  const model::Network& network() {
+    if (network_) return *network_;
+    model::Network& network =
+        network_.emplace(*saved_.family, saved_.config, saved_.settings.head, saved_.settings.outputs());
+    bind_weights(network, saved_.checkpoint);
+    load_weights(network, saved_.checkpoint, tape_.backend());
+    return network;
+  }
+
+  const Job& job_;
+  Tape tape_;
+  model::Source saved_;
+  std::optional<model::Network> network_;
+  const Progress& progress_;
+};
+
+}  // namespace
+
+TrainResult run(const TrainOptions& options, Backend& backend, ThreadPool& pool) {
+  Observer silent;
+  check_options(options);
+  const OutputFolder out(options.out);
+  check_output(options, out);
+  const Job job = prepare_job(options, options.observer != nullptr ? *options.observer : silent, pool);
+  const Progress progress = train_or_resume(job, backend, out, pool.size());
+
+  TrainResult result{.base_model = job.base.name,
+                     .rows = static_cast<Index>(job.train.tokens.size()),
+                     .steps = progress.step,
+                     .tokens = progress.tokens,
+                     .train_seconds = progress.seconds,
+                     .loss = progress.loss,
+                     .best_step = progress.best_step,
+                     .stopped_early = progress.step > 0 && progress.step < job.plan.steps,
+                     .truncated_rows = job.train.tokens.truncated_rows()};
+  Reporter reporter(job, backend, out, progress);
+  if (job.valid) {
+    result.validation = reporter.after(*job.valid, kValidationBest);
+    result.before = reporter.before(*job.valid, kValidationBefore);
+  }
+  if (options.eval_before) {
+    result.training = reporter.after(job.train);
+    result.training_before = reporter.before(job.train, kTrainingBefore);
+  }
+  if (job.test) result.test = reporter.after(*job.test);
+  return result;
+}
+
+}  // namespace tamis::training

@@ -1,0 +1,122 @@
+#include "train/state.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "base/errors.hpp"
+
+namespace tamis::training {
+namespace {
+
+constexpr std::string_view kStateVersion = "1";
+constexpr std::string_view kLogitsPrefix = "logits/";
+
+struct NamedMatrix {
+  std::string name;
+  Matrix matrix;
+};
+
+// By transformers' names, so that the file does not depend on which tensors a release fuses.
+std::vector<NamedMatrix> optimizer_matrices(const Optimizer& optimizer) {
+  std::vector<NamedMatrix> all;
+  for (const Optimizer::Entry& entry : optimizer.entries()) {
+    const model::TensorEntry& tensor = *entry.tensor;
+    for (Index part = 0; part < tensor.parts(); ++part) {
+      const auto add = [&](std::string_view kind, const Matrix& whole) {
+        all.push_back({fmt::format("{}/{}", kind, tensor.names[part]),
+                       tensor.parts() == 1 ? whole : tensor.part_of(whole, part)});
+      };
+      add("value", tensor.parameter.value);
+      add("first_moment", entry.first_moment);
+      add("second_moment", entry.second_moment);
+    }
+  }
+  return all;
+}
+
+// Calls visit(key, field) for each number.
+template <class Record, class Visit>
+void for_each_number(Record& progress, const Optimizer& optimizer, const Visit& visit) {
+  visit("step", progress.step);
+  visit("tokens", progress.tokens);
+  visit("seconds", progress.seconds);
+  visit("loss", progress.loss);
+  visit("validated_step", progress.validated_step);
+  visit("best_step", progress.best_step);
+  visit("best_score", progress.best_score);
+  visit("best_loss", progress.best_loss);
+  visit("stale_validations", progress.stale_validations);
+  for (const Optimizer::Entry& entry : optimizer.entries()) {
+    if (entry.tensor->parameter.untouched) visit("untouched_scale", entry.tensor->parameter.untouched_scale);
+  }
+}
+
+}  // namespace
+
+void write_state(const fs::path& file, const StateHeader& header, const Progress& progress,
+                 const Optimizer& optimizer) {
+  std::vector<NamedMatrix> matrices = optimizer_matrices(optimizer);
+  for (const auto& [name, logits] : progress.logits) {
+    matrices.push_back(
+        {std::string(kLogitsPrefix) + name, Matrix::over(logits.data(), DType::f32, 1, std::ssize(logits))});
+  }
+  std::vector<formats::TensorSpec> specs;
+  specs.reserve(matrices.size());
+  for (const auto& [name, matrix] : matrices) specs.push_back({name, DType::f32, {matrix.rows, matrix.cols}});
+  Json numbers;
+  for_each_number(progress, optimizer, [&](const char* key, auto value) { numbers[key] = value; });
+
+  formats::SafetensorsWriter writer(file, specs,
+                                    {{"format_version", std::string(kStateVersion)},
+                                     {"run", header.run},
+                                     {"runtime", header.runtime},
+                                     {"progress", numbers.dump()}});
+  for (const auto& [name, matrix] : matrices) writer.write({matrix.data, matrix.size() * sizeof(float)});
+  writer.commit();
+}
+
+SavedState::SavedState(const fs::path& file) : file_(formats::Checkpoint::open_file(file)) {
+  if (metadata("format_version") != kStateVersion) {
+    refuse("{}: format version {} is newer than this Tamis reads ({}); upgrade it", file.string(),
+           in_quotes(metadata("format_version")), kStateVersion);
+  }
+  header_ = {metadata("run"), metadata("runtime")};
+}
+
+const std::string& SavedState::metadata(const std::string& key) const {
+  const auto found = file_.metadata().find(key);
+  if (found == file_.metadata().end())
+    refuse("{}: has no {}, so it is not a training state", file_.path().string(), key);
+  return found->second;
+}
+
+Progress SavedState::restore(const Optimizer& optimizer) const {
+  const std::string where = file_.path().string();
+  for (const auto& [name, matrix] : optimizer_matrices(optimizer)) {
+    const formats::StoredTensor* stored = file_.find(name);
+    if (stored == nullptr || stored->dtype != DType::f32 ||
+        stored->shape != std::vector{matrix.rows, matrix.cols}) {
+      refuse("{}: is damaged: {} is missing or has another shape", where, name);
+    }
+    to_floats(stored->bytes.data(), DType::f32, matrix.size(), matrix.floats());
+    file_.release_pages();
+  }
+  Progress progress;
+  const Json numbers = parse_json_object(metadata("progress"), where);
+  const JsonFields fields(numbers, where);
+  for_each_number(progress, optimizer, [&]<class Number>(const char* key, Number& value) {
+    const std::optional<double> stored = fields.number(key);
+    if (!stored || (std::is_integral_v<Number> && (*stored < 0 || *stored > 0x1p53))) {
+      refuse("{}: is damaged: its {} is missing or out of range", where, key);
+    }
+    value = static_cast<Number>(*stored);
+  });
+  for (const auto& [name, stored] : file_.tensors()) {
+    if (!name.starts_with(kLogitsPrefix)) continue;
+    std::vector<float>& logits = progress.logits[name.substr(kLogitsPrefix.size())];
+    logits.resize(stored.bytes.size() / sizeof(float));
+    to_floats(stored.bytes.data(), DType::f32, logits.size(), logits.data());
+  }
+  return progress;
+}
+
+}  // namespace tamis::training

@@ -1,0 +1,54 @@
+// The file that a run resumes from. docs/formats.md describes it.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "formats/safetensors.hpp"
+#include "train/optimizer.hpp"
+
+namespace tamis::training {
+
+inline constexpr std::string_view kStateFile = "tamis-state.safetensors";
+
+// All that a run has come to, beyond its weights and moments.
+struct Progress {
+  Index step = 0;
+  Index tokens = 0;
+  double seconds = 0;
+  double loss = 0;
+  Index validated_step = 0;
+  Index best_step = 0;    // 0 until a model is saved
+  double best_score = 0;  // higher is better
+  double best_loss = 0;
+  Index stale_validations = 0;
+  std::map<std::string, std::vector<float>> logits;  // scored earlier, and needed for the final report
+};
+
+struct StateHeader {
+  std::string run;      // from describe_run
+  std::string runtime;  // what changes the rounding, in words
+};
+
+void write_state(const fs::path& file, const StateHeader& header, const Progress& progress,
+                 const Optimizer& optimizer);
+
+class SavedState {
+ public:
+  // Refuses a damaged file, or one from a newer release.
+  explicit SavedState(const fs::path& file);
+
+  const StateHeader& header() const { return header_; }
+
+  // Overwrites the optimiser's weights and moments.
+  Progress restore(const Optimizer& optimizer) const;
+
+ private:
+  const std::string& metadata(const std::string& key) const;
+
+  formats::Checkpoint file_;
+  StateHeader header_;
+};
+
+}  // namespace tamis::training

@@ -1,0 +1,178 @@
+#include "train/trainer.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/errors.hpp"
+#include "infer/scoring.hpp"
+#include "metrics/calibration.hpp"
+#include "model/weights.hpp"
+#include "train/record.hpp"
+
+namespace tamis::training {
+namespace {
+
+constexpr auto kSaveInterval = std::chrono::minutes(5);
+// The running loss is the mean of about so many steps.
+constexpr Index kLossSteps = 50;
+// Fewer rows would fit their own noise.
+constexpr std::size_t kFewestCalibrationRows = 50;
+// The score of a model for which the metric is undefined, as a correlation is for constant predictions.
+constexpr double kWorstScore = -1e300;
+
+model::Settings calibrated(const Job& job, const infer::LabelledRows& valid, std::span<const float> logits) {
+  model::Settings settings = job.settings;
+  if (valid.tokens.size() < kFewestCalibrationRows) return settings;
+  if (job.options.calibrate)
+    settings.temperature = metrics::fit_temperature(infer::scored_view(logits, valid, settings));
+  settings.thresholds = metrics::fit_thresholds(infer::scored_view(logits, valid, settings));
+  return settings;
+}
+
+}  // namespace
+
+Trainer::Trainer(const Job& job, Backend& backend, const OutputFolder& out, StateHeader header)
+    : job_(job), out_(out), header_(std::move(header)), learner_(job, backend) {}
+
+void Trainer::resume(const SavedState& state) {
+  progress_ = state.restore(learner_.optimizer());
+  job_.observer.on_note(fmt::format("resuming after step {} of {}", progress_.step, job_.plan.steps));
+  if (state.header().runtime != header_.runtime) {
+    job_.observer.on_note(
+        fmt::format("the run was on {} and is now on {}, so it may differ in rounding from an unbroken one",
+                    state.header().runtime, header_.runtime));
+  }
+}
+
+Progress Trainer::run() {
+  try {
+    if (job_.options.eval_before && progress_.step == 0) score_untrained();
+    if (validation_is_due()) validate();
+    while (!is_over()) {
+      if (job_.observer.stop_requested()) throw Interrupted("interrupted");
+      take_step();
+      if (validation_is_due()) validate();
+      if (!is_over() && state_is_due()) save_state();
+    }
+  } catch (const Interrupted&) {
+    save_state();
+    throw Interrupted(fmt::format("interrupted after step {} of {}, with the state saved in {}",
+                                  progress_.step, job_.plan.steps, out_.path().string()));
+  }
+  if (!job_.valid) {
+    progress_.best_step = progress_.step;
+    save_model(job_.settings);
+  }
+  return progress_;
+}
+
+void Trainer::score_untrained() {
+  const auto score = [&](const char* key, const infer::LabelledRows& rows) {
+    if (progress_.logits.contains(key)) return;
+    std::vector<float> logits = learner_.logits(rows.tokens);
+    if (!infer::all_finite(logits)) diverged("the logits");
+    progress_.logits[key] = std::move(logits);
+  };
+  job_.observer.on_note("scoring the model before training");
+  score(kTrainingBefore, job_.train);
+  if (job_.valid) score(kValidationBefore, *job_.valid);
+}
+
+void Trainer::take_step() {
+  const Plan& plan = job_.plan;
+  const auto start = Clock::now();
+  const GradientComputer::Result result = learner_.step(progress_.step);
+  ++progress_.step;
+  if (std::isnan(result.loss)) diverged("the loss");
+  progress_.tokens += result.tokens;
+  progress_.seconds += std::chrono::duration<double>(Clock::now() - start).count();
+  progress_.loss +=
+      (result.loss - progress_.loss) / static_cast<double>(std::min(progress_.step, kLossSteps));
+  job_.observer.on_step(
+      {.step = progress_.step,
+       .steps = plan.steps,
+       .epoch = plan.epoch_at(progress_.step),
+       .loss = progress_.loss,
+       .learning_rate = plan.rate_after(progress_.step - 1),
+       .tokens_per_second = static_cast<double>(progress_.tokens) / progress_.seconds,
+       .seconds_left = progress_.seconds * static_cast<double>(plan.steps - progress_.step) /
+                       static_cast<double>(progress_.step)});
+}
+
+bool Trainer::validation_is_due() const {
+  return job_.valid && job_.plan.validates_at(progress_.step) && progress_.validated_step < progress_.step;
+}
+
+void Trainer::validate() {
+  if (!job_.valid) return;
+  std::vector<float> logits = learner_.logits(job_.valid->tokens);
+  if (!infer::all_finite(logits)) diverged("the validation loss");
+  metrics::Scored scored = infer::scored_view(logits, *job_.valid, job_.settings);
+  scored.intervals = false;
+  Validation validation{progress_.step, job_.plan.epoch_at(progress_.step), metrics::measure(scored)};
+
+  const std::optional<double> value = validation.metrics.find(job_.plan.metric);
+  const double score = !value ? kWorstScore : metrics::higher_is_better(job_.plan.metric) ? *value : -*value;
+  const double loss = validation.metrics.find("loss").value_or(0);
+  const bool gained = progress_.best_step == 0 || score > progress_.best_score;
+  validation.best = gained || (score == progress_.best_score && loss < progress_.best_loss);
+  progress_.validated_step = progress_.step;
+  // A tie goes to the lower loss, but only a gain renews the patience, unless the loss is all there is to go
+  // by.
+  progress_.stale_validations = gained || (!value && validation.best) ? 0 : progress_.stale_validations + 1;
+  if (validation.best) {
+    const model::Settings settings = calibrated(job_, *job_.valid, logits);
+    progress_.best_step = progress_.step;
+    progress_.best_score = score;
+    progress_.best_loss = loss;
+    progress_.logits[kValidationBest] = std::move(logits);
+    save_model(settings);
+  }
+  job_.observer.on_validation(validation);
+}
+
+bool Trainer::is_over() const {
+  const int patience = job_.options.patience;
+  return progress_.step >= job_.plan.steps || (patience > 0 && progress_.stale_validations >= patience);
+}
+
+bool Trainer::state_is_due() const {
+  const Index every = job_.options.save_every;
+  return every > 0 ? progress_.step % every == 0 : Clock::now() - last_save_ >= kSaveInterval;
+}
+
+void Trainer::save_state() {
+  out_.replace_state(
+      [&](const fs::path& file) { write_state(file, header_, progress_, learner_.optimizer()); });
+  last_save_ = Clock::now();
+}
+
+// The model and the state go in together, so the state's idea of the best model is always the one in the
+// folder.
+void Trainer::save_model(const model::Settings& settings) {
+  if (!learner_.optimizer().weights_are_finite()) diverged("a weight");
+  model::Settings recorded = settings;
+  recorded.training =
+      write_record({.run = header_.run, .best_step = progress_.best_step, .finished = is_over()});
+  out_.replace([&](const fs::path& folder) {
+    model::save_weights(learner_.network(), job_.base.checkpoint, folder / formats::kWeightsFile);
+    model::write_config_file(folder, *job_.base.config_json, *job_.base.family, recorded);
+    model::write_settings_file(folder, recorded);
+    job_.base.tokenizer.save(folder);
+    if (!is_over()) write_state(folder / kStateFile, header_, progress_, learner_.optimizer());
+  });
+  last_save_ = Clock::now();
+}
+
+// Resuming would only come to the same end, and the state would stand in the way of a run with other
+// settings.
+void Trainer::diverged(std::string_view what) const {
+  out_.remove_state();
+  const std::string kept = progress_.best_step > 0 && progress_.best_step < progress_.step
+                               ? fmt::format("; the model of step {} is kept", progress_.best_step)
+                               : "";
+  fail("training diverged: {} turned NaN or infinite at step {}; try a lower --lr{}", what, progress_.step,
+       kept);
+}
+
+}  // namespace tamis::training

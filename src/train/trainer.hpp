@@ -1,0 +1,47 @@
+// The training loop: steps, validation, keeping the best model, and saving the state.
+#pragma once
+
+#include <chrono>
+
+#include "train/learner.hpp"
+#include "train/output_folder.hpp"
+#include "train/state.hpp"
+
+namespace tamis::training {
+
+// The keys of Progress::logits.
+inline constexpr const char* kValidationBefore = "validation_before";
+inline constexpr const char* kTrainingBefore = "training_before";
+inline constexpr const char* kValidationBest = "validation_best";
+
+class Trainer {
+ public:
+  Trainer(const Job& job, Backend& backend, const OutputFolder& out, StateHeader header);
+
+  void resume(const SavedState& state);
+
+  // Ends with the model that was kept in the folder.
+  Progress run();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void score_untrained();
+  void take_step();
+  bool validation_is_due() const;
+  void validate();
+  bool is_over() const;
+  bool state_is_due() const;
+  void save_state();
+  void save_model(const model::Settings& settings);
+  [[noreturn]] void diverged(std::string_view what) const;
+
+  const Job& job_;
+  const OutputFolder& out_;
+  StateHeader header_;
+  Learner learner_;
+  Progress progress_;
+  Clock::time_point last_save_ = Clock::now();
+};
+
+}  // namespace tamis::training
