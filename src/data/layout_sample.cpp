@@ -58,7 +58,8 @@ std::vector<std::string> sample_lines(Input& input, std::string_view separators,
   for (std::size_t offset = 0; lines.size() < kSampleLines && offset < kSampleBytes;) {
     if (!input.line_ready(offset) && std::ranges::any_of(separators, has_header)) break;
     const std::optional<Line> line = input.peek_line(offset);
-    if (!line) break;
+    // A huge row would be copied once for each separator, and says no more than the rows above it.
+    if (!line || (line->bytes() > kSampleBytes && !lines.empty())) break;
     lines.emplace_back(line->text);
     offset += line->bytes();
   }

@@ -57,6 +57,8 @@ TextColumns::TextColumns(Table& table, const TextRequest& request) {
          in_quotes(table.columns()[*ids]),
          strings_.empty() ? "" : "; name the text's column with --text to tokenize that instead");
   } else if (strings_.empty()) {
+    if (table.sample().empty())
+      refuse("{}: the file has a header and no rows; give one with texts", table.name());
     refuse("{}: cannot tell which {}; give --text {} of {}", table.name(),
            pair_wanted ? "two columns hold the pair of texts that the model takes" : "column holds the text",
            pair_wanted ? "two" : "one, or for pairs two,", quoted_list(table.columns()));

@@ -150,6 +150,12 @@ Metrics measure_classes(const Scored& scored) {
     metrics.scores.push_back({kCountedNames[i], values[i]});
     if (!intervals.empty()) metrics.scores.back().interval = intervals[i];
   }
+  // With every row right, or every row wrong, resampling sees no spread however few the rows are.
+  for (Score& score : metrics.scores) {
+    const bool pointlike = score.interval && score.interval->low == score.interval->high;
+    if (pointlike && higher_is_better(score.name) && score.value >= 0)
+      score.interval = share_interval(score.value, rows);
+  }
   for (std::size_t id = 0; id < labels; ++id) {
     const LabelCounts counts = counts_of(sums, id);
     metrics.classes.push_back({scored.labels[id], static_cast<std::int64_t>(counts.actual),

@@ -40,6 +40,7 @@ TEST(Columns, DoubtfulOnesAreListed) {
               AllOf(HasSubstr("--text"), HasSubstr(R"("content", "comment", "label")")));
   EXPECT_THAT(dataset_fault("text,sentiment,topic\na,b,c\n"),
               AllOf(HasSubstr("--label"), HasSubstr(R"("sentiment", "topic")")));
+  EXPECT_THAT(fault_in("a.csv", "Frage,Thema\n"), HasSubstr("no rows"));
   EXPECT_THAT(dataset_fault("id,text\n1,a\n"), HasSubstr("--label"));
   EXPECT_THAT(dataset_fault("text,label\na,1\n", {.table = {.text = {"1"}, .label = {"text"}}}),
               HasSubstr("both the text and the label"));

@@ -47,6 +47,13 @@ TEST(Intervals, HoldTheirValueAndCanBeLeftOut) {
   }
 }
 
+TEST(Intervals, FourRightRowsProveLittle) {
+  const Rows rows{Task::single_label, {"a", "b"}, {-1, -2, 1, 2}, {1, 0, 1, 0, 0, 1, 0, 1}};
+  for (const char* name : {"accuracy", "f1", "auc"}) {
+    EXPECT_NEAR(interval_of(measure(rows.scored()), name).low, 0.5101, 1e-4) << name;
+  }
+}
+
 // Of 300 samples, 285 should cover the truth, give or take 3.8: the bounds are over three of those away.
 TEST(Intervals, CoverTheTruthNineteenTimesInTwenty) {
   const Rows population = drawn_rows(RandomKey(1), 100'000);
