@@ -1,7 +1,3 @@
-if(NOT TARGET tamis_api)
-  return()
-endif()
-
 find_package(CLI11 REQUIRED)
 find_package(tomlplusplus REQUIRED)
 

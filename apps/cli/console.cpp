@@ -61,7 +61,7 @@ void Console::on_download(const DownloadProgress& progress) {
   if (file != download_) {
     download_ = file;
     release_notes();
-    line(progress.total > 0 ? fmt::format("Downloading {} ({} MB)", file, total) : "Downloading " + file);
+    line(progress.total > 0 ? fmt::format("downloading {} ({} MB)", file, total) : "downloading " + file);
   }
   if (progress.finished) return erase_bar();
   if (!due()) return;
@@ -103,7 +103,7 @@ void Console::on_scoring(const ScoringProgress& progress) {
 void Console::on_validation(const Validation& validation) {
   release_notes();
   line(fmt::format("validation at step {}, epoch {:.2f}: {}{}", validation.step, validation.epoch,
-                   metric_line(validation.metrics), validation.best ? "  (best)" : ""));
+                   metric_line(validation.metrics, metric_), validation.best ? "  (best)" : ""));
 }
 
 bool Console::stop_requested() { return stop_signalled(); }

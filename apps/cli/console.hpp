@@ -23,6 +23,9 @@ class Console final : public Observer {
   void on_validation(const Validation& validation) override;
   bool stop_requested() override;
 
+  // Adds a score to the line that reports each validation.
+  void watch(std::string_view metric) { metric_ = metric; }
+
   // Takes the bar down and shows the notes that were held back. Call it before printing results.
   void settle();
 
@@ -50,6 +53,7 @@ class Console final : public Observer {
   std::vector<std::string> held_;
   Clock::time_point shown_at_ = Clock::now();
   bool stepped_ = false;
+  std::string metric_;
   std::string download_;  // the file that was last announced
   Clock::time_point scoring_since_;
   std::int64_t scoring_from_ = -1;  // the rows that were done at `scoring_since_`; -1 between passes

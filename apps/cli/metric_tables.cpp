@@ -12,12 +12,19 @@
 namespace tamis::cli {
 namespace {
 
-// The scores that are shown where there is no room for all.
-constexpr std::array<std::string_view, 6> kHeadlines{"loss", "accuracy", "f1", "auc", "pearson", "spearman"};
 constexpr std::size_t kLargestConfusion = 10;
 constexpr std::size_t kNameBytes = 60;
 
-std::string figure(std::optional<double> value) { return value ? fmt::format("{:.4f}", *value) : "-"; }
+// Whether a score is shown where there is no room for all.
+bool is_headline(std::string_view name, const Metrics& metrics) {
+  constexpr std::array<std::string_view, 6> kHeadlines{"loss", "accuracy", "f1",
+                                                       "auc",  "pearson",  "spearman"};
+  const bool multi_label = !metrics.classes.empty() && metrics.confusion.empty();
+  return std::find(kHeadlines.begin(), kHeadlines.end(), name) != kHeadlines.end() ||
+         (multi_label && name == "average_precision");
+}
+
+std::string figure(double value) { return fmt::format("{:.4f}", value); }
 
 std::string with_interval(const Metrics& metrics, std::string_view name) {
   for (const Score& score : metrics.scores) {
@@ -42,8 +49,8 @@ std::string score_table(const MetricReport& report) {
 
 std::string group_table(const MetricReport& report) {
   std::vector<std::string> names;
-  for (const std::string_view name : kHeadlines) {
-    if (report.evaluation.metrics.find(name)) names.emplace_back(name);
+  for (const Score& score : report.evaluation.metrics.scores) {
+    if (is_headline(score.name, report.evaluation.metrics)) names.push_back(score.name);
   }
   Grid grid{{report.by, "rows"}};
   if (report.before != nullptr) grid[0].emplace_back();
@@ -106,12 +113,11 @@ std::string metric_tables(const MetricReport& report) {
   return text;
 }
 
-std::string metric_line(const Metrics& metrics) {
+std::string metric_line(const Metrics& metrics, std::string_view also) {
   std::string line;
-  for (const std::string_view name : kHeadlines) {
-    if (const auto value = metrics.find(name)) {
-      line += fmt::format("{}{} {:.4f}", line.empty() ? "" : "  ", name, *value);
-    }
+  for (const Score& score : metrics.scores) {
+    if (score.name != also && !is_headline(score.name, metrics)) continue;
+    line += fmt::format("{}{} {:.4f}", line.empty() ? "" : "  ", score.name, score.value);
   }
   return line;
 }

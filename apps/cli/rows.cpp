@@ -179,7 +179,7 @@ void RowStream::report(std::int64_t rows, std::int64_t truncated) const {
                                  counted(rows, "row"), truncated == 1 ? "was" : "were"));
   }
   if (output_.is_standard()) return;
-  console_.on_note(fmt::format("Wrote {} to {}", counted(rows, "row"), settings_.out.string()));
+  console_.on_note(fmt::format("wrote {} to {}", counted(rows, "row"), settings_.out.string()));
   if (settings_.json) {
     print(json_line({{"out", settings_.out.string()}, {"rows", rows}, {"truncated_rows", truncated}}));
   }

@@ -36,7 +36,7 @@ void ask_to_stop(int number) {
   std::int64_t first = 0;
   if (first_signal_at.compare_exchange_strong(first, now)) {
     constexpr std::string_view kMessage =
-        "\nStopping after this batch; a second signal ends the run at once.\n";
+        "\nstopping after this batch; a second signal ends the run at once\n";
     [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
   } else if (number != SIGHUP && now - first > kSameRequestNanoseconds) {
     end_now(number);

@@ -150,6 +150,7 @@ std::string training_text(const TrainOptions& options, const TrainResult& result
 
 void run_train(TrainSettings& settings, Console& console) {
   settings.options.observer = &console;
+  console.watch(settings.options.metric);
   stop_gently_on_signal();
   TrainResult result;
   try {

@@ -1,0 +1,36 @@
+"""Files and trained models that the command-line tests share. No test may change them."""
+
+import pytest
+from cli_support import QUICK, noisy_rows, reviews, sentiment_rows, write_csv
+
+
+@pytest.fixture(scope="session")
+def sentiment_file(tmp_path_factory):
+    return write_csv(tmp_path_factory.mktemp("data") / "reviews.csv", ["text", "label"], sentiment_rows())
+
+
+@pytest.fixture(scope="session")
+def noisy_file(tmp_path_factory):
+    return write_csv(tmp_path_factory.mktemp("data") / "noisy.csv", ["text", "label"], noisy_rows())
+
+
+@pytest.fixture(scope="session")
+def sentiment_model(tamis, sentiment_file, noisy_file, tmp_path_factory):
+    out = tmp_path_factory.mktemp("models") / "sentiment"
+    tamis("train", *QUICK, "--data", sentiment_file, "--valid", noisy_file, "--out", out)
+    return out
+
+
+@pytest.fixture(scope="session")
+def toxic_file(tmp_path_factory):
+    """Laid out as Kaggle's validation file."""
+    rows = [(i, text, topic, int(not liked)) for i, (text, topic, liked) in enumerate(reviews())]
+    path = tmp_path_factory.mktemp("data") / "comments.csv"
+    return write_csv(path, ["id", "comment_text", "lang", "toxic"], rows)
+
+
+@pytest.fixture(scope="session")
+def toxic_model(tamis, toxic_file, tmp_path_factory):
+    out = tmp_path_factory.mktemp("models") / "toxic"
+    tamis("train", *QUICK, "--head", "mean-max", "--data", toxic_file, "--label", "toxic", "--out", out)
+    return out
