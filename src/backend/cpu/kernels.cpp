@@ -15,6 +15,9 @@
 #include <hwy/highway.h>
 // clang-format on
 
+// For a lambda that is a loop's body.
+#define TAMIS_INLINED HWY_ATTR __attribute__((always_inline))
+
 HWY_BEFORE_NAMESPACE();
 namespace tamis::cpu::HWY_NAMESPACE {
 

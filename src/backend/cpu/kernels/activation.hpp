@@ -71,14 +71,18 @@ HWY_INLINE Activated activate(Vector x) {
 
 template <op::Activation kActivation>
 void finish_with(const Matrix& sums, const Epilogue& epilogue) {
+  constexpr Index kRowsAhead = 8;
   const Row bias(epilogue.bias, 0);
   const bool accumulate = epilogue.accumulate;
   for (Index row = 0; row < epilogue.output.rows; ++row) {
+    prefetch_row(epilogue.gate, row + kRowsAhead);
+    prefetch_row(epilogue.output, row + kRowsAhead);
+    prefetch_row(epilogue.slope, row + kRowsAhead);
     const float* sum = sums.floats(row);
     const Row gate(epilogue.gate, row);
     const Row output(epilogue.output, row);
     const Row slope(epilogue.slope, row);
-    for_lanes(epilogue.output.cols, [&](Index col, Index count) HWY_ATTR {
+    for_lanes(epilogue.output.cols, [&](Index col, Index count) TAMIS_INLINED {
       const Vector x = hn::LoadU(kFloats, sum + col);
       Activated result = activate<kActivation>(bias ? hn::Add(x, bias.load(col, count)) : x);
       if (gate) result.value = hn::Mul(result.value, gate.load(col, count));

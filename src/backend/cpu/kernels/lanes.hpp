@@ -35,14 +35,14 @@ class Row {
   explicit operator bool() const { return data_ != nullptr; }
 
   HWY_INLINE Vector load(Index col, Index count = kLanes) const {
-    if (HWY_UNLIKELY(count < kLanes)) return load_end(col, count);
+    if (HWY_UNLIKELY(count < kLanes)) return load_end(*this, col, count);
     if (!half_) return hn::LoadU(kFloats, reinterpret_cast<const float*>(data_) + col);
     const auto halves = hn::LoadU(kHalves, reinterpret_cast<const std::uint16_t*>(data_) + col);
     return hn::BitCast(kFloats, hn::ShiftLeft<16>(hn::PromoteTo(kWords, halves)));
   }
 
   HWY_INLINE void store(Vector v, Index col, Index count = kLanes) const {
-    if (HWY_UNLIKELY(count < kLanes)) return store_end(v, col, count);
+    if (HWY_UNLIKELY(count < kLanes)) return store_end(*this, v, col, count);
     if (!half_) return hn::StoreU(v, kFloats, reinterpret_cast<float*>(data_) + col);
     const auto upper = hn::BitCast(kInts, hn::ShiftRight<16>(round_to_bf16(v)));
     hn::StoreU(hn::DemoteTo(kHalves, upper), kHalves, reinterpret_cast<std::uint16_t*>(data_) + col);
@@ -51,26 +51,36 @@ class Row {
  private:
   Matrix view() const { return {data_, half_ ? DType::bf16 : DType::f32}; }
 
-  HWY_NOINLINE Vector load_end(Index col, Index count) const {
+  // By value, so that the row can stay in registers in the loops that call these.
+  HWY_NOINLINE static Vector load_end(Row row, Index col, Index count) {
     std::array<float, kLanes> lanes{};
-    to_floats(view().at(0, col), view().dtype, count, lanes.data());
+    to_floats(row.view().at(0, col), row.view().dtype, count, lanes.data());
     return hn::LoadU(kFloats, lanes.data());
   }
 
-  HWY_NOINLINE void store_end(Vector v, Index col, Index count) const {
+  HWY_NOINLINE static void store_end(Row row, Vector v, Index col, Index count) {
     std::array<float, kLanes> lanes;
     hn::StoreU(v, kFloats, lanes.data());
-    for (Index i = 0; i < count; ++i) view().set(0, col + i, lanes[i]);
+    for (Index i = 0; i < count; ++i) row.view().set(0, col + i, lanes[i]);
   }
 
   std::byte* data_;
   bool half_;
 };
 
+// The rows of a tile lie too far apart for the processor to fetch them ahead by itself.
+HWY_INLINE void prefetch_row(const Matrix& matrix, Index row) {
+  if (!matrix || row >= matrix.rows) return;
+  const std::byte* end = matrix.at(row, matrix.cols);
+  for (const std::byte* line = matrix.at(row); line < end; line += 64) __builtin_prefetch(line);
+}
+
 // Calls body(col, count) for each vector of a row.
 template <class Body>
 HWY_INLINE void for_lanes(Index width, const Body& body) {
-  for (Index col = 0; col < width; col += kLanes) body(col, width - col);
+  Index col = 0;
+  for (; col + kLanes <= width; col += kLanes) body(col, kLanes);
+  if (col < width) body(col, width - col);
 }
 
 // Dropout::keeps() for a vector of columns.

@@ -13,7 +13,7 @@ inline void add_norm(const op::AddNorm& args, Index begin, Index end) {
     const RowDropout dropout(args.dropout, row);
 
     Vector sum = hn::Zero(kFloats);
-    for_lanes(width, [&](Index col, Index count) HWY_ATTR {
+    for_lanes(width, [&](Index col, Index count) TAMIS_INLINED {
       Vector x = dropout(branch.load(col, count), col);
       if (residual) x = hn::Add(x, residual.load(col, count));
       output.store(x, col, count);
@@ -22,14 +22,14 @@ inline void add_norm(const op::AddNorm& args, Index begin, Index end) {
     const Vector mean = splat(sum_lanes(sum) / static_cast<float>(width));
 
     Vector squares = hn::Zero(kFloats);
-    for_lanes(width, [&](Index col, Index count) HWY_ATTR {
+    for_lanes(width, [&](Index col, Index count) TAMIS_INLINED {
       const Vector centred = keep_first(hn::Sub(output.load(col, count), mean), count);
       squares = hn::MulAdd(centred, centred, squares);
     });
     const float inverse = 1 / std::sqrt(sum_lanes(squares) / static_cast<float>(width) + args.epsilon);
     if (normalized) *args.inverse_deviation.floats(row) = inverse;
 
-    for_lanes(width, [&](Index col, Index count) HWY_ATTR {
+    for_lanes(width, [&](Index col, Index count) TAMIS_INLINED {
       const Vector x = hn::Mul(hn::Sub(output.load(col, count), mean), splat(inverse));
       const Vector y = hn::MulAdd(x, gain.load(col, count), bias.load(col, count));
       output.store(y, col, count);
@@ -55,7 +55,7 @@ inline void add_norm_backward(const op::AddNormBackward& args, Index begin, Inde
 
     Vector sum = hn::Zero(kFloats);
     Vector dot = hn::Zero(kFloats);
-    for_lanes(width, [&](Index col, Index count) HWY_ATTR {
+    for_lanes(width, [&](Index col, Index count) TAMIS_INLINED {
       const Vector dy = gradient.load(col, count);
       const Vector x = normalized.load(col, count);
       const Vector scaled = hn::Mul(dy, gain.load(col, count));
@@ -68,7 +68,7 @@ inline void add_norm_backward(const op::AddNormBackward& args, Index begin, Inde
     const Vector along = splat(sum_lanes(dot) / static_cast<float>(width));
     const Vector inverse = splat(*args.inverse_deviation.floats(row));
 
-    for_lanes(width, [&](Index col, Index count) HWY_ATTR {
+    for_lanes(width, [&](Index col, Index count) TAMIS_INLINED {
       const Vector centred = hn::MulSub(gradient.load(col, count), gain.load(col, count), mean);
       const Vector dx = hn::Mul(hn::NegMulAdd(along, normalized.load(col, count), centred), inverse);
       if (residual) residual.store(dx, col, count);
@@ -80,13 +80,13 @@ inline void add_norm_backward(const op::AddNormBackward& args, Index begin, Inde
 // Turns one row of scores into unnormalised weights, and returns the factor that normalises them.
 HWY_INLINE Vector exponentiate(float* scores, Index keys, float scale) {
   Vector top = splat(scores[0]);
-  for_lanes(keys, [&](Index col, Index count) HWY_ATTR {
+  for_lanes(keys, [&](Index col, Index count) TAMIS_INLINED {
     const auto real = hn::FirstN(kFloats, std::min(count, kLanes));
     top = hn::IfThenElse(real, hn::Max(top, hn::LoadU(kFloats, scores + col)), top);
   });
   top = hn::MaxOfLanes(kFloats, top);
   Vector total = hn::Zero(kFloats);
-  for_lanes(keys, [&](Index col, Index count) HWY_ATTR {
+  for_lanes(keys, [&](Index col, Index count) TAMIS_INLINED {
     const Vector shifted = hn::Mul(hn::Sub(hn::LoadU(kFloats, scores + col), top), splat(scale));
     const Vector weight = keep_first(exp_of_negative(shifted), count);
     hn::StoreU(weight, kFloats, scores + col);
@@ -101,7 +101,8 @@ inline void softmax(const Softmax& args) {
   for (Index row = 0; row < args.scores.rows; ++row) {
     float* scores = args.scores.floats(row);
     const Vector share = exponentiate(scores, keys, args.scale);
-    const auto weight = [&](Index col) HWY_ATTR { return hn::Mul(hn::LoadU(kFloats, scores + col), share); };
+    const auto weight = [&](Index col)
+                            TAMIS_INLINED { return hn::Mul(hn::LoadU(kFloats, scores + col), share); };
     const RowDropout dropout(args.dropout, row, args.first_column);
     const Row weights(args.weights, row);
     for (Index col = 0; col < keys; col += kLanes) weights.store(dropout(weight(col), col), col);
@@ -110,7 +111,7 @@ inline void softmax(const Softmax& args) {
     const Row gradient(args.weight_gradient, row);
     const Row result(args.score_gradient, row);
     Vector mean = hn::Zero(kFloats);
-    for_lanes(keys, [&](Index col, Index count) HWY_ATTR {
+    for_lanes(keys, [&](Index col, Index count) TAMIS_INLINED {
       const Vector kept = keep_first(dropout(gradient.load(col), col), count);
       gradient.store(kept, col);
       mean = hn::MulAdd(kept, weight(col), mean);

@@ -3,7 +3,7 @@
 inline double squared_norm(const float* values, Index size) {
   const Row row(Matrix::over(values, DType::f32, 1, size), 0);
   Vector sum = hn::Zero(kFloats);
-  for_lanes(size, [&](Index col, Index count) HWY_ATTR {
+  for_lanes(size, [&](Index col, Index count) TAMIS_INLINED {
     const Vector v = row.load(col, count);
     sum = hn::MulAdd(v, v, sum);
   });
@@ -14,7 +14,7 @@ inline double squared_norm(const float* values, Index size) {
 HWY_INLINE Vector flush_tiny(Vector v) { return hn::IfThenZeroElse(hn::Lt(hn::Abs(v), splat(1e-30F)), v); }
 
 inline void adamw(const op::AdamW& args, Index begin, Index end) {
-  const auto constant = [](double value) HWY_ATTR { return splat(static_cast<float>(value)); };
+  const auto constant = [](double value) TAMIS_INLINED { return splat(static_cast<float>(value)); };
   const Vector clip = constant(args.gradient_scale);
   const Vector first_rate = constant(1 - args.beta1);
   const Vector second_rate = constant(1 - args.beta2);

@@ -55,19 +55,21 @@ inline void pack(const Matrix& matrix, DType operand, Word* panels, Index panel_
   // Rows lie too far apart for the processor to fetch them ahead by itself.
   constexpr Index kRowsAhead = 12;
   const Matrix source = matrix;
+  const Index element = source.element_bytes();
+  const Index row_bytes = source.stride_bytes();
   const bool pairs = operand == DType::bf16;
   const bool exact = source.dtype == DType::bf16;
   for (Index row = 0; row < source.rows; row += pairs ? 2 : 1, panels += kPanelWidth) {
     const Row lower(source, row);
     const Row upper(pairs && row + 1 < source.rows ? source : Matrix{}, row + 1);
-    const Index ahead = std::min(row + kRowsAhead, source.rows - 1);
-    for_lanes(source.cols, [&](Index col, Index count) HWY_ATTR {
-      __builtin_prefetch(source.at(ahead, col));
+    const std::byte* ahead = source.at(std::min(row + kRowsAhead, source.rows - 1));
+    for_lanes(source.cols, [&](Index col, Index count) TAMIS_INLINED {
+      __builtin_prefetch(ahead + col * element);
       const Vector first = lower.load(col, count);
       Words words = hn::BitCast(kWords, first);
       if (pairs) words = hn::ShiftRight<16>(exact ? words : round_to_bf16(first));
       if (upper) {
-        __builtin_prefetch(source.at(ahead - 1, col));
+        __builtin_prefetch(ahead + col * element - row_bytes);
         const Vector second = upper.load(col, count);
         const Words high = exact ? hn::BitCast(kWords, second) : round_to_bf16(second);
         words = hn::Or(words, hn::And(high, hn::Set(kWords, 0xFFFF0000U)));
@@ -88,10 +90,10 @@ inline void transpose(const std::byte* source, Index source_stride, Index rows, 
   const hn::Full128<std::uint8_t> bytes;
   const hn::Full128<std::uint32_t> words;
   const hn::Full128<std::uint64_t> pairs;
-  const auto load = [&](Index row, Index col) HWY_ATTR {
+  const auto load = [&](Index row, Index col) TAMIS_INLINED {
     return hn::BitCast(words, hn::LoadU(bytes, reinterpret_cast<const std::uint8_t*>(from(row, col))));
   };
-  const auto store = [&](auto top, auto bottom, Index row, Index col) HWY_ATTR {
+  const auto store = [&](auto top, auto bottom, Index row, Index col) TAMIS_INLINED {
     const auto lower = hn::InterleaveLower(pairs, hn::BitCast(pairs, top), hn::BitCast(pairs, bottom));
     const auto upper = hn::InterleaveUpper(pairs, hn::BitCast(pairs, top), hn::BitCast(pairs, bottom));
     hn::StoreU(hn::BitCast(bytes, lower), bytes, reinterpret_cast<std::uint8_t*>(to(row, col)));
