@@ -29,6 +29,11 @@ std::string in_quotes(std::string_view text);
 // The first few of `items`, each in quotes, with a count of the rest.
 std::string quoted_list(std::span<const std::string> items);
 
+// "1 row", "2 rows".
+inline std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 // What errno says now.
 std::string system_message();
 

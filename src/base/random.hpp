@@ -13,7 +13,8 @@ namespace tamis {
 // A point in a tree of random streams: RandomKey(seed).fork("dropout").fork(step).fork(row).
 class RandomKey {
  public:
-  constexpr explicit RandomKey(std::uint64_t seed = 0) : bits_(mix(seed)) {}
+  constexpr RandomKey() : RandomKey(0) {}
+  constexpr explicit RandomKey(std::uint64_t seed) : bits_(mix(seed)) {}
 
   constexpr RandomKey fork(std::uint64_t counter) const { return RandomKey(bits_ ^ mix(~counter)); }
 

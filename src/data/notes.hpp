@@ -1,7 +1,7 @@
 // Notes and warnings for an observer that may be absent.
 #pragma once
 
-#include <fmt/core.h>
+#include "base/errors.hpp"
 
 #include <string>
 #include <string_view>
@@ -18,11 +18,6 @@ void note(Observer* observer, fmt::format_string<Args...> message, Args&&... arg
 template <class... Args>
 void warn(Observer* observer, fmt::format_string<Args...> message, Args&&... args) {
   if (observer != nullptr) observer->on_warning(fmt::format(message, std::forward<Args>(args)...));
-}
-
-// "1 row", "2 rows".
-inline std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace tamis::data

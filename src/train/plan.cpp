@@ -43,10 +43,11 @@ double Plan::rate_after(Index steps_taken) const {
 }
 
 std::string Plan::summary() const {
-  return fmt::format(
-      "{} steps of {} rows ({:.3g} epochs) at a {} learning rate of {:g}, with {} steps of warm-up", steps,
-      batch_size, epoch_at(steps), schedule == Schedule::constant ? "constant" : "linearly falling",
-      learning_rate, warmup_steps);
+  const double epochs = std::round(epoch_at(steps) * 100) / 100;
+  return fmt::format("{} of {} ({} epoch{}) at a {} learning rate of {:g}, with {} of warm-up",
+                     counted(steps, "step"), counted(batch_size, "row"), epochs, epochs == 1 ? "" : "s",
+                     schedule == Schedule::constant ? "constant" : "linearly falling", learning_rate,
+                     counted(warmup_steps, "step"));
 }
 
 void check_options(const TrainOptions& options) {

@@ -53,7 +53,7 @@ void announce(const Job& job, const std::string& runtime) {
 
 Progress train_or_resume(const Job& job, Backend& backend, const OutputFolder& out, int threads) {
   const StateHeader header{describe_run(job),
-                           fmt::format("{} threads, {}, {}, passes of {} tokens", threads,
+                           fmt::format("{}, {}, {}, passes of {} tokens", counted(threads, "thread"),
                                        backend.operand_type() == DType::bf16 ? "bf16" : "f32",
                                        backend.description(), job.plan.token_budget)};
   std::optional<SavedState> state;

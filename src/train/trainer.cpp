@@ -45,6 +45,12 @@ void Trainer::resume(const SavedState& state) {
 }
 
 Progress Trainer::run() {
+  if (job_.valid && job_.valid->tokens.size() < kFewestCalibrationRows &&
+      job_.settings.task != Task::regression) {
+    job_.observer.on_note(
+        fmt::format("with fewer than {} validation rows, no temperature or thresholds are fitted",
+                    kFewestCalibrationRows));
+  }
   try {
     if (job_.options.eval_before && progress_.step == 0) score_untrained();
     if (validation_is_due()) validate();
