@@ -1,0 +1,37 @@
+// Every task runs once, whatever the threads and the callers.
+#include "base/thread_pool.hpp"
+
+#include <gmock/gmock.h>
+
+#include <stdexcept>
+
+namespace tamis::test {
+namespace {
+
+TEST(ThreadPool, CoversEveryIndexOnceForSeveralCallers) {
+  ThreadPool pool(3);
+  const auto call = [&] {
+    for (int count = 0; count < 60; ++count) {
+      std::vector<int> visits(count);
+      pool.run_ranges(count, 4, [&](std::int64_t begin, std::int64_t end, int worker) {
+        EXPECT_LT(worker, pool.size());
+        for (std::int64_t i = begin; i < end; ++i) ++visits[i];
+      });
+      EXPECT_THAT(visits, testing::Each(1));
+    }
+  };
+  std::thread other(call);
+  call();
+  other.join();
+}
+
+TEST(ThreadPool, PassesAnExceptionOnAndGoesOnWorking) {
+  ThreadPool pool(2);
+  EXPECT_THROW(pool.run(8, [](std::int64_t, int) { throw std::runtime_error("task"); }), std::runtime_error);
+  std::atomic<int> done = 0;
+  pool.run(8, [&](std::int64_t, int) { ++done; });
+  EXPECT_EQ(done, 8);
+}
+
+}  // namespace
+}  // namespace tamis::test

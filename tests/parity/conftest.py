@@ -1,0 +1,18 @@
+"""Tiny random models of each family, saved by transformers."""
+
+import pytest
+from tiny_models import save_tiny_model
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """A function from a family and config settings to a folder."""
+    made = {}
+
+    def make(family, **settings):
+        key = (family, repr(settings))
+        if key not in made:
+            made[key] = save_tiny_model(tmp_path_factory.mktemp(family), family, **settings)
+        return made[key]
+
+    return make

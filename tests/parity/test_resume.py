@@ -1,0 +1,159 @@
+"""A run that is killed, starved or moved ends as an unbroken one does."""
+
+import json
+import os
+import random
+import resource
+import shutil
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from safetensors.torch import load_file
+from tiny_models import STATE, distance, interrupt, json_column, random_texts, read_state, start, write_rows
+
+RELEASED = Path(__file__).parent / "format-1"
+
+
+@pytest.fixture(scope="module")
+def run(tamis, tiny_model, tmp_path_factory):
+    """The flags of a run that spends much of its time saving, its unbroken result, and its seconds."""
+    folder = tmp_path_factory.mktemp("resume")
+    rows = write_rows(folder / "rows.jsonl", text=random_texts(400, 70), label=[i % 3 for i in range(400)])
+    flags = ["--model", tiny_model("bert"), "--data", rows, "--epochs", 3, "--batch-size", 8, "--lr", 1e-3]
+    flags += ["--eval-every", 10, "--metric", "loss", "--save-every", 2, "--precision", "f32"]
+    process = start(tamis, *flags, "--threads", 1, "--out", folder / "unbroken")
+    began = time.monotonic()
+    process.communicate()
+    return flags, folder / "unbroken", time.monotonic() - began
+
+
+def same_file(one, other, name):
+    return (one / name).read_bytes() == (other / name).read_bytes()
+
+
+def test_twenty_kills_at_random_moments(tamis, run, tmp_path):
+    flags, unbroken, seconds = run
+    generator, killed = random.Random(0), 0
+    for attempt in range(200):
+        out = tmp_path / str(attempt) / "out"
+        process = start(tamis, *flags, "--threads", 1, "--out", out)
+        time.sleep(generator.uniform(0, seconds))
+        process.kill()
+        process.communicate()
+        if process.returncode != -signal.SIGKILL:
+            seconds *= 0.8
+            continue
+        if (out / "config.json").exists():
+            tamis("predict", out, input="w1\n")
+        tamis("train", *flags, "--threads", 1, "--out", out, "--resume")
+        assert same_file(out, unbroken, "model.safetensors") and same_file(out, unbroken, "tamis.json")
+        assert sorted(os.listdir(out)) == sorted(os.listdir(unbroken)) and os.listdir(out.parent) == ["out"]
+        killed += 1
+        if killed == 20:
+            break
+    assert killed == 20
+
+
+def stopped_early(tamis, flags, out, number=signal.SIGINT):
+    assert "--resume" in interrupt(start(tamis, *flags, "--threads", 1, "--out", out), number)
+    return read_state(out)[0]["step"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_the_state(tamis, run, tmp_path, number):
+    flags, unbroken, _ = run
+    step = stopped_early(tamis, flags, tmp_path / "out", number)
+    assert (
+        f"after step {step} "
+        in tamis("train", *flags, "--threads", 1, "--out", tmp_path / "out", "--resume").stderr
+    )
+    assert same_file(tmp_path / "out", unbroken, "model.safetensors")
+
+
+def test_other_threads_and_another_processor_agree_within_rounding(tamis, run, tmp_path):
+    flags, unbroken, _ = run
+    stopped_early(tamis, flags, tmp_path / "out")
+    other = {"DNNL_MAX_CPU_ISA": "AVX2", "TAMIS_PRODUCTS": "onednn"}
+    assert (
+        "rounding"
+        in tamis("train", *flags, "--threads", 2, "--out", tmp_path / "out", "--resume", env=other).stderr
+    )
+    actual = load_file(tmp_path / "out/model.safetensors")
+    for name, weight in load_file(unbroken / "model.safetensors").items():
+        assert "key.bias" in name or distance(actual[name], weight) < 1e-4, name
+
+
+def test_another_model_is_refused(tamis, run, tiny_model, tmp_path):
+    flags = run[0]
+    stopped_early(tamis, flags, tmp_path / "out")
+    other = ["--model", tiny_model("roberta"), *flags[2:]]
+    assert (
+        "--model"
+        in tamis("train", *other, "--out", tmp_path / "out", "--resume", status=2).stderr.splitlines()[-1]
+    )
+
+
+def limited(kind, size):
+    def apply():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(kind, (size, size))
+
+    return {"preexec_fn": apply}
+
+
+def test_a_full_disk_leaves_the_last_state_whole(tamis, run, tmp_path):
+    flags, unbroken, _ = run
+    out = tmp_path / "out"
+    stopped_early(tamis, flags, out)
+    before = {file.name: file.read_bytes() for file in out.iterdir()}
+    full = limited(resource.RLIMIT_FSIZE, len(before[STATE]) // 2)
+    tamis("train", *flags, "--threads", 1, "--out", out, "--resume", status=1, **full)
+    assert {file.name: file.read_bytes() for file in out.iterdir()} == before
+    tamis("train", *flags, "--threads", 1, "--out", out, "--resume")
+    assert same_file(out, unbroken, "model.safetensors")
+
+
+def test_a_damaged_state_is_refused_and_left(tamis, run, tmp_path):
+    out = tmp_path / "out"
+    stopped_early(tamis, run[0], out)
+    os.truncate(out / STATE, 50_000)
+    assert STATE in tamis("train", *run[0], "--out", out, "--resume", status=2).stderr
+    assert (out / STATE).stat().st_size == 50_000
+
+
+def test_a_run_that_cannot_fit_is_refused_before_it_starts(tamis, run, tmp_path):
+    flags = ["--model", "FacebookAI/roberta-base", *run[0][2:4], "--out", tmp_path / "out", "--threads", 1]
+    done = tamis("train", *flags, status=2, **limited(resource.RLIMIT_DATA, 2**30))
+    assert "MB of memory" in done.stderr and "step " not in done.stderr
+    assert not os.listdir(tmp_path)
+
+
+def test_an_unwritable_folder_is_refused_before_it_starts(tamis, run, tmp_path):
+    (tmp_path / "file").touch()
+    done = tamis("train", *run[0], "--out", tmp_path / "file/out", status=2)
+    assert len(done.stderr.splitlines()) == 1 and "cannot write" in done.stderr
+
+
+def test_format_1_still_predicts_and_resumes(tamis, tmp_path):
+    """The folder holds random weights, and stays as the first release wrote it."""
+    expected = json.loads((RELEASED / "expected.json").read_text())
+    out = shutil.copytree(RELEASED / "run", tmp_path / "run")
+
+    def scores():
+        done = tamis("predict", out, RELEASED / "rows.jsonl", "--json", "--precision", "f32")
+        return [row["yes"] for row in json_column(done, "scores")]
+
+    assert scores() == pytest.approx(expected["stopped"], abs=1e-5)
+    files = [
+        "--model",
+        RELEASED / "base",
+        "--data",
+        RELEASED / "rows.jsonl",
+        "--valid",
+        RELEASED / "rows.jsonl",
+    ]
+    done = tamis("train", *files, *expected["flags"], "--out", out, "--resume")
+    assert "resuming after step" in done.stderr
+    assert scores() == pytest.approx(expected["finished"], abs=1e-3)

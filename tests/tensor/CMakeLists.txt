@@ -1,0 +1,1 @@
+tamis_test(tensor SOURCES tensor_test.cpp LIBRARIES tamis_tensor)

@@ -1,0 +1,1 @@
+tamis_test(train SOURCES api_test.cpp gradients_test.cpp LIBRARIES tamis_api tamis_train)

@@ -1,0 +1,138 @@
+// Training, resuming and predicting through the public interface.
+#include <gmock/gmock.h>
+
+#include <thread>
+
+#include "support/tiny_model.hpp"
+#include "tamis/tamis.hpp"
+
+namespace tamis::test {
+namespace {
+
+using testing::HasSubstr;
+
+// Asks to stop the nth time that it is asked.
+class Stopper : public Observer {
+ public:
+  explicit Stopper(int polls) : polls_(polls) {}
+  bool stop_requested() override { return --polls_ == 0; }
+
+ private:
+  int polls_;
+};
+
+class Training : public testing::Test {
+ public:
+  std::string weights() const { return read_file(options.out / "model.safetensors"); }
+
+  void interrupt(int polls) {
+    Stopper stopper(polls);
+    TrainOptions stopped = options;
+    stopped.observer = &stopper;
+    EXPECT_THROW(train(stopped), Interrupted);
+  }
+
+  Scratch scratch;
+  TrainOptions options{.model = write_tiny_model(scratch),
+                       .data = {write_tiny_rows(scratch, 32)},
+                       .valid = write_tiny_rows(scratch, 60, 1),
+                       .out = scratch.path() / "out",
+                       .epochs = 4,
+                       .batch_size = 8,
+                       .learning_rate = 0.02,
+                       .runtime = {.threads = 1}};
+};
+
+TEST_F(Training, LearnsAndTheSavedModelScoresAsReported) {
+  options.epochs = 12;
+  options.eval_before = true;
+  const TrainResult result = train(options);
+  EXPECT_EQ(result.steps, 48);
+  EXPECT_EQ(result.validation->metrics.find("accuracy"), 1);
+  EXPECT_LT(*result.training->metrics.find("loss"), *result.training_before->metrics.find("loss"));
+  const Model model = Model::load(options.out);
+  EXPECT_NEAR(*model.evaluate(options.valid).metrics.find("loss"), *result.validation->metrics.find("loss"),
+              1e-4);
+  const std::vector<Text> texts = {{"a b good"}, {"c bad"}};
+  const std::vector<Prediction> predictions = model.predict(texts);
+  EXPECT_EQ(model.info().labels[predictions[0].labels[0]], "yes");
+  EXPECT_EQ(model.info().labels[predictions[1].labels[0]], "no");
+  EXPECT_TRUE(model.predict({}).empty());
+}
+
+TEST_F(Training, SeveralThreadsMayShareAModel) {
+  const Model model = Model::load(options.model, {.runtime = {.threads = 2}});
+  const std::vector<Text> texts(40, Text{"a b c good"});
+  const std::vector<float> expected = model.embed(texts).back().values;
+  const auto call = [&] {
+    for (int turn = 0; turn < 5; ++turn) EXPECT_EQ(model.embed(texts).back().values, expected);
+  };
+  std::thread other(call);
+  call();
+  other.join();
+}
+
+TEST_F(Training, AnInterruptionAnywhereChangesNothing) {
+  options.eval_before = true;
+  const TrainResult unbroken = train(options);
+  const std::string expected = weights();
+  // While scoring the untrained model, between steps, and during a validation.
+  for (const int polls : {2, 4, 7, 13, 22}) {
+    options.out = scratch.path() / fmt::format("stopped-{}", polls);
+    options.resume = true;
+    interrupt(polls);
+    const TrainResult resumed = train(options);
+    EXPECT_TRUE(weights() == expected) << polls;
+    EXPECT_EQ(resumed.tokens, unbroken.tokens);
+    EXPECT_EQ(resumed.before->metrics.find("loss"), unbroken.before->metrics.find("loss"));
+    EXPECT_FALSE(fs::exists(options.out / "tamis-state.safetensors"));
+  }
+}
+
+TEST_F(Training, AnUnfinishedRunIsNeitherLostNorMixedWithAnother) {
+  interrupt(3);
+  EXPECT_THAT(refusal([&] { train(options); }), HasSubstr("--resume"));
+  options.resume = true;
+  const auto refusal_with = [&](const auto& change) {
+    TrainOptions other = options;
+    change(other);
+    return refusal([&] { train(other); });
+  };
+  EXPECT_THAT(refusal_with([](TrainOptions& o) { o.learning_rate = 0.5; }),
+              HasSubstr("--lr: it had 0.02, and this one has 0.5"));
+  EXPECT_THAT(refusal_with([](TrainOptions& o) { o.max_length = 5; }), HasSubstr("--max-length"));
+  EXPECT_THAT(refusal_with([](TrainOptions& o) { o.epochs = 5; }), HasSubstr("--epochs"));
+  EXPECT_THAT(refusal_with([&](TrainOptions& o) { o.data = {write_tiny_rows(scratch, 32, 9)}; }),
+              HasSubstr("--data"));
+  EXPECT_EQ(train(options).steps, 16);
+  EXPECT_EQ(train(options).steps, 0) << "a finished run has nothing to resume";
+}
+
+TEST_F(Training, KeepsTheUsersFilesAndRefusesTheirFolders) {
+  const fs::path notes = scratch.write("out/notes/a.txt", "mine");
+  EXPECT_THAT(refusal([&] { train(options); }), HasSubstr("did not make it"));
+  fs::remove_all(options.out);
+  train(options);
+  scratch.write("out/notes/a.txt", "mine");
+  train(options);
+  EXPECT_EQ(read_file(notes), "mine");
+}
+
+TEST_F(Training, StopsEarlyAndKeepsTheBestModel) {
+  options.learning_rate = 0;
+  options.patience = 2;
+  const TrainResult result = train(options);
+  EXPECT_TRUE(result.stopped_early);
+  EXPECT_EQ(result.steps, 12);
+  EXPECT_EQ(result.best_step, 4);
+}
+
+TEST_F(Training, ADivergedRunLeavesNothing) {
+  options.learning_rate = 1e30;
+  options.save_every = 1;
+  EXPECT_THAT([&] { train(options); }, testing::ThrowsMessage<Error>(HasSubstr("NaN")));
+  EXPECT_FALSE(fs::exists(options.out));
+}
+
+}  // namespace
+}  // namespace tamis::test
