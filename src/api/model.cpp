@@ -10,11 +10,10 @@
 #include "model/weights.hpp"
 
 namespace tamis {
-namespace {
 
 // A model whose files are open and checked, but whose weights have not been read.
-struct Opened {
-  Opened(const std::string& name, const LoadOptions& options)
+struct OpenedModel {
+  OpenedModel(const std::string& name, const LoadOptions& options)
       : source(model::open_source(name, options.revision, options.observer)),
         fit(source.fit(options.max_length, options.long_text)),
         network(*source.family, source.config, source.settings.head, source.settings.outputs()) {
@@ -52,8 +51,6 @@ struct Opened {
   model::Network network;
 };
 
-}  // namespace
-
 struct Model::State {
   State(const std::string& name, const LoadOptions& options)
       : runtime(options.runtime), model(name, options), info(model.describe()), tape(*runtime.backend) {
@@ -77,7 +74,7 @@ struct Model::State {
   }
 
   mutable Runtime runtime;
-  Opened model;
+  OpenedModel model;
   ModelInfo info;
   // One call keeps every core busy, so callers take turns with one set of activations.
   mutable std::mutex turn;
@@ -134,7 +131,7 @@ Evaluation Model::evaluate(const std::filesystem::path& file, const TableOptions
 }
 
 ModelInfo describe_model(const std::string& model, const LoadOptions& options) {
-  return Opened(model, options).describe();
+  return OpenedModel(model, options).describe();
 }
 
 }  // namespace tamis

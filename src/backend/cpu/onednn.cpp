@@ -25,10 +25,8 @@ class OneThread {
   int previous_ = omp_get_max_threads();
 };
 
-struct Compiled {
-  dnnl::matmul product;
-  std::unordered_map<int, Memory> arguments;
-};
+// A product and its arguments.
+using Compiled = std::pair<dnnl::matmul, std::unordered_map<int, Memory>>;
 
 Compiled compile(const dnnl::engine& engine, const Matrix& a, const Matrix& c, bool accumulate) {
   const bool half = a.dtype == DType::bf16;
