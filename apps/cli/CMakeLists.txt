@@ -3,7 +3,9 @@ find_package(tomlplusplus REQUIRED)
 
 add_executable(tamis
   arguments.cpp
+  comparison.cpp
   console.cpp
+  distill.cpp
   embed.cpp
   escape.cpp
   eval.cpp
@@ -16,10 +18,12 @@ add_executable(tamis
   output.cpp
   predict.cpp
   prediction_columns.cpp
+  quantize.cpp
   recipe.cpp
   rows.cpp
   signals.cpp
   tokenize.cpp
-  train.cpp)
+  train.cpp
+  training.cpp)
 target_link_libraries(tamis PRIVATE
   tamis_api CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)

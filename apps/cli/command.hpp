@@ -47,6 +47,8 @@ struct Command {
 Command train_command();
 Command eval_command();
 Command predict_command();
+Command quantize_command();
+Command distill_command();
 Command tokenize_command();
 Command embed_command();
 Command info_command();

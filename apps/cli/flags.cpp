@@ -18,8 +18,10 @@ constexpr Names<FileFormat, 7> kFormatNames{{{"auto", FileFormat::automatic},
                                              {"json", FileFormat::json},
                                              {"fasttext", FileFormat::fasttext},
                                              {"lines", FileFormat::lines}}};
-constexpr Names<Precision, 3> kPrecisionNames{
-    {{"auto", Precision::automatic}, {"f32", Precision::f32}, {"bf16", Precision::bf16}}};
+constexpr Names<Precision, 4> kPrecisionNames{{{"auto", Precision::automatic},
+                                               {"f32", Precision::f32},
+                                               {"bf16", Precision::bf16},
+                                               {"int8", Precision::int8}}};
 constexpr Names<Device, 3> kDeviceNames{
     {{"auto", Device::automatic}, {"cpu", Device::cpu}, {"reference", Device::reference}}};
 constexpr std::uint64_t kMostThreads = 1024;
@@ -128,9 +130,8 @@ FlagGroup runtime_flags(RuntimeOptions& runtime) {
     runtime.threads = static_cast<int>(parse_whole(word, 0, kMostThreads));
   };
   return {"Hardware",
-          {not_built(choice_flag("precision", runtime.precision, kPrecisionNames,
-                                 "auto is bf16 where the processor has it, else f32"),
-                     "int8"),
+          {choice_flag("precision", runtime.precision, kPrecisionNames,
+                       "auto is bf16 where the processor has it, else f32"),
            not_built(choice_flag("device", runtime.device, kDeviceNames,
                                  "reference is slow, and serves to check the others"),
                      "cuda"),

@@ -57,6 +57,8 @@ void add_model(Facts& facts, const ModelInfo& model) {
   facts.add("attention_heads", model.attention_heads);
   facts.add("vocabulary_size", model.vocabulary_size);
   facts.add("parameters", model.parameters);
+  facts.add("int8_layers", model.int8_layers,
+            model.int8_layers > 0 ? fmt::format("{} of {}", model.int8_layers, model.dense_layers) : "");
   facts.add("length_limit", model.length_limit);
   facts.add("max_length", model.max_length);
   facts.add("long_text", name_of(model.long_text, kLongTextNames));

@@ -39,6 +39,9 @@ struct ModelInfo {
   std::vector<std::string> label_columns;
   double temperature = 1;         // logits are divided by it to give scores
   std::vector<float> thresholds;  // multi-label: a label is chosen above its own; empty: 0.5
+
+  int dense_layers = 0;  // of the encoder; queries, keys and values may share one
+  int int8_layers = 0;   // how many of those are stored in int8
 };
 
 struct Prediction {

@@ -13,6 +13,8 @@ enum class Precision {
   automatic,  // bf16 where the processor multiplies it natively, else f32
   f32,
   bf16,
+  // For prediction. A float model is quantized as it loads, with no check of its accuracy; see quantize().
+  int8,
 };
 
 enum class Device {

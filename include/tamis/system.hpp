@@ -10,7 +10,7 @@ namespace tamis {
 
 struct SystemInfo {
   std::string device;     // "cpu" or "reference"
-  std::string precision;  // "f32" or "bf16"
+  std::string precision;  // "f32", "bf16" or "int8"
   std::string kernels;    // the instruction set and the source of matrix products, in words
   int threads = 0;
   std::filesystem::path hub_cache;

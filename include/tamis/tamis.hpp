@@ -1,6 +1,7 @@
 // The whole public interface.
 #pragma once
 
+#include "tamis/compress.hpp"
 #include "tamis/error.hpp"
 #include "tamis/metrics.hpp"
 #include "tamis/model.hpp"

@@ -69,6 +69,10 @@ struct TrainOptions {
 
   RuntimeOptions runtime;
   Observer* observer = nullptr;
+
+  // Skips most rows that the model already gets right, reweighting the rest, and stops training the lower
+  // layers as the run goes on.
+  bool fast = false;
 };
 
 struct TrainResult {

@@ -45,7 +45,9 @@ const char* version() { return TAMIS_VERSION; }
 SystemInfo describe_system(const RuntimeOptions& options) {
   const Runtime runtime(options);
   return {.device = options.device == Device::reference ? "reference" : "cpu",
-          .precision = runtime.backend->operand_type() == DType::bf16 ? "bf16" : "f32",
+          .precision = options.precision == Precision::int8             ? "int8"
+                       : runtime.backend->operand_type() == DType::bf16 ? "bf16"
+                                                                        : "f32",
           .kernels = runtime.backend->description(),
           .threads = runtime.pool.size(),
           .hub_cache = hub::cache_folder()};

@@ -1,18 +1,39 @@
+// The calls that make a model's folder.
 #include "tamis/train.hpp"
 
 #include "api/runtime.hpp"
+#include "compress/distill.hpp"
+#include "compress/quantize.hpp"
 #include "tamis/error.hpp"
 #include "train/run.hpp"
 
 namespace tamis {
+namespace {
 
-TrainResult train(const TrainOptions& options) {
-  Runtime runtime(options.runtime);
+template <class Work>
+auto with_runtime(const RuntimeOptions& options, const Work& work) {
+  Runtime runtime(options);
   try {
-    return training::run(options, *runtime.backend, runtime.pool);
+    return work(*runtime.backend, runtime.pool);
   } catch (const std::filesystem::filesystem_error& error) {
     throw Error(error.what());
   }
+}
+
+}  // namespace
+
+TrainResult train(const TrainOptions& options) {
+  return with_runtime(options.runtime, [&](auto&... parts) { return training::run(options, parts...); });
+}
+
+QuantizeResult quantize(const QuantizeOptions& options) {
+  return with_runtime(options.load.runtime,
+                      [&](auto&... parts) { return compress::run_quantize(options, parts...); });
+}
+
+DistillResult distill(const DistillOptions& options) {
+  return with_runtime(options.training.runtime,
+                      [&](auto&... parts) { return compress::run_distill(options, parts...); });
 }
 
 }  // namespace tamis

@@ -37,9 +37,9 @@ Tensor add_lookup(Tape& tape, const Tensor& sum, const Lookup& lookup) {
       {.table = table.value, .indices = rows.values(), .output = output.value, .accumulate = started});
 
   const int sum_slot = tape.read(sum);
-  if (!tape.wants({sum_slot}, table.trainable())) return output;
+  if (!tape.wants({sum_slot}, table.learning())) return output;
   tape.record(output, [&tape, &table, rows, padding_row, sum_slot](const Buffer& gradient) {
-    if (table.trainable()) {
+    if (table.learning()) {
       if (!tape.accumulating()) tape.backend().zero(table.gradient);
       tape.backend().scatter_add({gradient, rows.values(), table.gradient, padding_row});
     }
@@ -71,9 +71,15 @@ Tensor embed(Tape& tape, std::span<const Lookup> lookups) {
 Tensor linear(Tape& tape, const Tensor& input, const Dense& dense, Activation activation) {
   const Parameter& weight = *dense.weight;
   const DType dtype = dense.precise ? DType::f32 : tape.backend().operand_type();
+  if (tape.watcher) tape.watcher(weight, input.value);
+  if (weight.int8) {
+    Tensor output{tape.arena().allocate(dtype, input.value.rows, weight.value.rows)};
+    tape.backend().int8_linear({input.value, weight.int8, activation, output.value});
+    return output;
+  }
   const Buffer operand = converted(tape, input, dtype);
   const int slot = tape.read(input);
-  const bool recorded = tape.wants({slot}, weight.trainable());
+  const bool recorded = tape.wants({slot}, weight.learning());
   Tensor output{tape.arena().allocate(dtype, operand.rows, weight.value.rows)};
   Buffer slope = recorded && activation != Activation::none ? tape.like(output.value) : Buffer();
   tape.backend().linear(
@@ -82,7 +88,7 @@ Tensor linear(Tape& tape, const Tensor& input, const Dense& dense, Activation ac
 
   const auto step_back = [&tape, dense, operand, slot,
                           input_type = input.value.dtype](const Buffer& gradient) {
-    if (dense.weight->trainable()) {
+    if (dense.weight->learning()) {
       tape.backend().weight_gradient(
           {gradient, operand, dense.weight->gradient, dense.bias->gradient, tape.accumulating()});
     }
@@ -103,7 +109,7 @@ Tensor add_norm(Tape& tape, const Tensor& branch, const Dropout& dropout, const 
   const DType dtype = tape.backend().operand_type();
   const int branch_slot = tape.read(branch);
   const int residual_slot = tape.read(residual);
-  const bool recorded = tape.wants({branch_slot, residual_slot}, norm.gain->trainable());
+  const bool recorded = tape.wants({branch_slot, residual_slot}, norm.gain->learning());
   Tensor output{tape.arena().allocate(DType::f32, rows, width)};
   if (dtype != DType::f32) output.operand = tape.arena().allocate(dtype, rows, width);
   const Buffer normalized = recorded ? tape.arena().allocate(dtype, rows, width) : Buffer();

@@ -1,10 +1,12 @@
 // Records a forward pass, and plays it backwards.
 #pragma once
 
+#include <functional>
 #include <memory_resource>
 #include <utility>
 #include <vector>
 
+#include "autograd/parameter.hpp"
 #include "backend/backend.hpp"
 
 namespace tamis {
@@ -34,6 +36,9 @@ class Tape {
   Backend& backend() const { return backend_; }
   Arena& arena() { return arena_; }
   Buffer like(const Matrix& shape) { return arena_.allocate(shape.dtype, shape.rows, shape.cols); }
+
+  // If set, is shown the input of each dense layer. It may use the back end.
+  std::function<void(const Parameter& weight, const Matrix& input)> watcher;
 
   // For operations, going forward.
 

@@ -25,6 +25,9 @@ class Backend {
   virtual void input_gradient(const op::InputGradient& args) = 0;
   virtual void weight_gradient(const op::WeightGradient& args) = 0;
 
+  virtual void quantize(const op::Quantize& args) = 0;
+  virtual void int8_linear(const op::Int8Linear& args) = 0;
+
   virtual void add_norm(const op::AddNorm& args) = 0;
   virtual void add_norm_backward(const op::AddNormBackward& args) = 0;
 

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "backend/dropout.hpp"
+#include "backend/int8.hpp"
 #include "tensor/matrix.hpp"
 #include "tensor/packed_batch.hpp"
 
@@ -22,6 +23,20 @@ struct Linear {
   Activation activation = Activation::none;
   Matrix output;  // [tokens, out], any
   Matrix slope;   // optional, as `output`: the activation's derivative
+};
+
+// As Linear, with each token's input rounded to 8 bits.
+struct Int8Linear {
+  Matrix input;  // [tokens, in], any
+  Int8Weight weight;
+  Activation activation = Activation::none;
+  Matrix output;  // [tokens, out], any
+};
+
+// Fills the values, scales and sums of `target` from weight / target.input_scale.
+struct Quantize {
+  Matrix weight;  // [out, in]
+  Int8Weight target;
 };
 
 // input_gradient = (output_gradient * weight) . gate

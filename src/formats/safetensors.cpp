@@ -52,6 +52,7 @@ std::vector<std::string> shard_files(const fs::path& index) { return files_in(re
 Checkpoint Checkpoint::open(const fs::path& folder) {
   if (is_listed(folder / kWeightsFile)) return open_file(folder / kWeightsFile);
   if (is_listed(folder / kShardIndexFile)) return open_shards(folder / kShardIndexFile);
+  if (is_listed(folder / kInt8WeightsFile)) return open_file(folder / kInt8WeightsFile);
   for (const std::string_view other : kUnreadWeightsFiles) {
     if (is_listed(folder / other)) {
       refuse(
@@ -97,6 +98,13 @@ Checkpoint Checkpoint::open_shards(const fs::path& index) {
 const StoredTensor* Checkpoint::find(std::string_view name) const {
   const auto found = tensors_.find(name);
   return found == tensors_.end() ? nullptr : &found->second;
+}
+
+void Checkpoint::rename(const std::function<std::string(const std::string&)>& new_name) {
+  StoredTensors renamed;
+  for (auto& [name, tensor] : tensors_) renamed.emplace(new_name(name), std::move(tensor));
+  renamed.erase("");
+  tensors_ = std::move(renamed);
 }
 
 void Checkpoint::release_pages() const {

@@ -21,6 +21,8 @@ namespace tamis::formats {
 // The names that transformers gives to whole weights, and to the list of a sharded model's files.
 inline constexpr std::string_view kWeightsFile = "model.safetensors";
 inline constexpr std::string_view kShardIndexFile = "model.safetensors.index.json";
+// A quantized model's weights. The name is not transformers', since it could not read them.
+inline constexpr std::string_view kInt8WeightsFile = "tamis-int8.safetensors";
 
 // Other forms of weights, known so that a refusal can name them.
 inline constexpr std::array<std::string_view, 8> kUnreadWeightsFiles = {"pytorch_model.bin",
@@ -35,7 +37,7 @@ inline constexpr std::array<std::string_view, 8> kUnreadWeightsFiles = {"pytorch
 using Metadata = std::map<std::string, std::string>;
 
 struct StoredTensor {
-  std::optional<DType> dtype;  // unset for integer, bool and other types
+  std::optional<DType> dtype;  // unset for the types that DType lacks
   std::string dtype_name;      // as the file spells it: "F32", "I64"
   std::vector<std::int64_t> shape;
   std::span<const std::byte> bytes;  // mapped, exactly the size that the shape implies; may be unaligned
@@ -56,6 +58,12 @@ class Checkpoint {
 
   // The file, or the shards' index, to name in messages.
   const fs::path& path() const { return path_; }
+
+  bool is_int8() const { return path_.filename() == kInt8WeightsFile; }
+
+  // Gives each tensor the name that `new_name` returns, or drops it if that is empty. The file is not
+  // changed.
+  void rename(const std::function<std::string(const std::string&)>& new_name);
 
   // Drops the pages read so far from this process's memory. They stay readable.
   void release_pages() const;

@@ -33,7 +33,7 @@ constexpr auto kElementTypes = std::to_array<ElementType>({
     {"F16", 16, DType::f16},
     {"F64", 64, DType::f64},
     {"BOOL", 8},
-    {"I8", 8},
+    {"I8", 8, DType::i8},
     {"U8", 8},
     {"I16", 16},
     {"U16", 16},

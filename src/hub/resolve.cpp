@@ -24,6 +24,7 @@ std::string fetch_weights(Snapshot& snapshot, const std::string& repo) {
     }
     return {};
   }
+  if (snapshot.fetch(formats::kInt8WeightsFile)) return {};
   for (const std::string_view other : formats::kUnreadWeightsFiles) {
     if (snapshot.offers(other)) {
       refuse(

@@ -11,10 +11,11 @@ data::LabelSet label_set(const model::Settings& settings) {
 }
 
 data::Dataset read_labelled_file(const fs::path& file, const TableOptions& table,
-                                 const model::Settings& settings, Observer* observer) {
+                                 const model::Settings& settings, Observer* observer, Index limit) {
   return data::read_dataset({&file, 1}, {.table = table,
                                          .preferred_text = settings.text_columns,
                                          .preferred_label = settings.label_columns,
+                                         .limit = limit,
                                          .observer = observer});
 }
 

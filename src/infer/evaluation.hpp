@@ -21,7 +21,7 @@ data::LabelSet label_set(const model::Settings& settings);
 
 // Columns that `table` does not name are the model's own if the file has them, or else the obvious ones.
 data::Dataset read_labelled_file(const fs::path& file, const TableOptions& table,
-                                 const model::Settings& settings, Observer* observer);
+                                 const model::Settings& settings, Observer* observer, Index limit = 0);
 
 // Views of the arguments, with the model's temperature and thresholds.
 metrics::Scored scored_view(std::span<const float> logits, const LabelledRows& rows,

@@ -50,6 +50,22 @@ void TokenRows::append(std::span<const Encoding> windows, const model::Source& s
   truncated_.push_back(windows.front().truncated);
 }
 
+TokenRows TokenRows::subset(std::span<const std::size_t> rows) const {
+  TokenRows chosen;
+  for (const std::size_t row : rows) {
+    for (Index window = first_window_[row]; window < first_window_[row + 1]; ++window) {
+      const Index begin = first_token_[window];
+      const Index end = first_token_[window + 1];
+      chosen.ids_.insert(chosen.ids_.end(), ids_.begin() + begin, ids_.begin() + end);
+      chosen.type_ids_.insert(chosen.type_ids_.end(), type_ids_.begin() + begin, type_ids_.begin() + end);
+      chosen.first_token_.push_back(std::ssize(chosen.ids_));
+    }
+    chosen.first_window_.push_back(std::ssize(chosen.first_token_) - 1);
+    chosen.truncated_.push_back(truncated_[row]);
+  }
+  return chosen;
+}
+
 std::int64_t TokenRows::truncated_rows() const {
   return std::count(truncated_.begin(), truncated_.end(), true);
 }

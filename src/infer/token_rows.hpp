@@ -16,6 +16,8 @@ class TokenRows {
   TokenRows() = default;
   TokenRows(std::span<const Text> texts, const model::Source& source, const text::Fit& fit, ThreadPool& pool);
 
+  TokenRows subset(std::span<const std::size_t> rows) const;
+
   std::size_t size() const { return truncated_.size(); }
   Index windows(std::size_t row) const { return first_window_[row + 1] - first_window_[row]; }
   Index tokens(std::size_t row) const {

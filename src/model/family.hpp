@@ -35,7 +35,8 @@ struct Family {
   Config (*read_config)(const ConfigReader& reader);
   std::unique_ptr<Encoder> (*declare)(TensorTable& tensors, const Config& config);
   HeadLayout standard_head;
-  bool has_pooler = false;  // in the plain encoder of transformers
+  bool has_pooler = false;                            // in the plain encoder of transformers
+  std::string_view layers_key = "num_hidden_layers";  // in config.json
 };
 
 // Refuses a family that is not implemented.

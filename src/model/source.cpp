@@ -1,6 +1,7 @@
 #include "model/source.hpp"
 
 #include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
@@ -79,6 +80,37 @@ text::Fit Source::fit(int max_length, std::optional<LongText> policy, int max_wi
   if (max_windows < 1 || max_windows > kMostWindows)
     refuse("--max-windows must be from 1 to {}", kMostWindows);
   return {max_length, chosen, max_windows};
+}
+
+void Source::require_classifier() const {
+  if (!settings.head)
+    refuse("{}: has no classifier head; fine-tune it with `tamis train`, or use `tamis embed`", name);
+}
+
+void Source::require_float(std::string_view purpose) const {
+  if (checkpoint.is_int8())
+    refuse("{}: an int8 model cannot be {}; use the model that it was made from", name, purpose);
+}
+
+void Source::keep_layers(Index count) {
+  std::map<std::string, std::string> new_numbers;
+  for (Index layer = 0; layer < count; ++layer) {
+    const Index old = count == 1 ? 0 : (layer * (config.layers - 1) + (count - 1) / 2) / (count - 1);
+    new_numbers[std::to_string(old)] = std::to_string(layer);
+  }
+  // In every family, the only number in a tensor's name that has dots on both sides is its layer's.
+  checkpoint.rename([&](const std::string& tensor) -> std::string {
+    for (std::size_t begin = 0, end = 0; (end = tensor.find('.', begin)) != std::string::npos;
+         begin = end + 1) {
+      if (end == begin || tensor.find_first_not_of("0123456789", begin) != end) continue;
+      const auto kept = new_numbers.find(tensor.substr(begin, end - begin));
+      return kept == new_numbers.end() ? "" : tensor.substr(0, begin) + kept->second + tensor.substr(end);
+    }
+    return tensor;
+  });
+  Json changed = *config_json;
+  changed[std::string(family->layers_key)] = config.layers = count;
+  config_json = std::make_shared<const Json>(std::move(changed));
 }
 
 Source open_source(const std::string& name, const std::string& revision, Observer* observer) {

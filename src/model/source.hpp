@@ -23,6 +23,14 @@ struct Source {
 
   // How rows are cut to length: as asked, else as stored. Refuses a length that the model cannot take.
   text::Fit fit(int max_length, std::optional<LongText> policy, int max_windows = 0) const;
+
+  // Refuses a plain encoder.
+  void require_classifier() const;
+  // Refuses a quantized model. `purpose` ends the sentence "an int8 model cannot be ...".
+  void require_float(std::string_view purpose) const;
+
+  // Drops all but `count` evenly spaced layers, of which the first is one.
+  void keep_layers(Index count);
 };
 
 // `name` is a folder or a Hub name.

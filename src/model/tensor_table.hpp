@@ -34,7 +34,8 @@ struct TensorEntry {
   Index cols = 0;
   Section section;
 
-  std::vector<Matrix> stored;  // the parts in the checkpoint; empty if it has none
+  std::vector<Matrix> stored;   // the parts in the checkpoint; empty if it has none
+  bool stored_in_int8 = false;  // the checkpoint has an Int8Weight in its place
   Parameter parameter;
 
   bool is_vector() const { return role == Role::bias || role == Role::gain; }
@@ -50,6 +51,13 @@ struct TensorEntry {
   }
 };
 
+// A dense layer of the encoder: the unit that is quantized.
+struct DenseEntries {
+  std::string name;  // its parts' names, with "+" between them
+  TensorEntry* weight;
+  TensorEntry* bias;
+};
+
 class TensorTable {
  public:
   void enter(const Section& section) { section_ = section; }
@@ -60,12 +68,14 @@ class TensorTable {
 
   std::deque<TensorEntry>& entries() { return entries_; }
   const std::deque<TensorEntry>& entries() const { return entries_; }
+  const std::vector<DenseEntries>& dense_layers() const { return dense_layers_; }
 
  private:
-  const Parameter* add(std::vector<std::string> names, const char* suffix, Role role, Index rows, Index cols);
+  TensorEntry& add(std::vector<std::string> names, const char* suffix, Role role, Index rows, Index cols);
 
   Section section_;
   std::deque<TensorEntry> entries_;
+  std::vector<DenseEntries> dense_layers_;
 };
 
 }  // namespace tamis::model

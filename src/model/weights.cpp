@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/errors.hpp"
+#include "model/int8_weights.hpp"
 
 namespace tamis::model {
 namespace {
@@ -34,7 +35,7 @@ class StoredNames {
     const auto found = unclaimed_.extract(name);
     if (!found) refuse("{}: the tensor {} is missing; the file does not match config.json", where_, name);
     const formats::StoredTensor& tensor = *found.mapped();
-    if (!tensor.dtype)
+    if (!tensor.dtype || tensor.dtype == DType::i8)
       refuse("{}: {} holds {} values, not floating-point ones", where_, name, tensor.dtype_name);
     if (tensor.shape != entry.part_shape()) {
       refuse("{}: {} has the shape {}, but config.json implies {}", where_, name, shape_text(tensor.shape),
@@ -81,8 +82,7 @@ void load_frozen(Network& network, TensorEntry& entry, Backend& backend, Arena& 
     return;
   }
   if (entry.role == Role::weight) {
-    const Buffer whole = staging.allocate(DType::f32, parameter.value.rows, parameter.value.cols);
-    read_parts(entry, whole);
+    const Buffer whole = read_stored(entry, staging);
     const DType operand = entry.section.in_head ? DType::f32 : backend.operand_type();
     parameter.prepared = network.keep(backend.prepare(whole, operand, network.memory()));
     if (parameter.prepared) return;
@@ -140,9 +140,17 @@ bool has_values(const TensorEntry& entry) { return !entry.section.carried || !en
 
 }  // namespace
 
+Buffer read_stored(const TensorEntry& entry, Arena& arena) {
+  Buffer whole = arena.allocate(DType::f32, entry.parameter.value.rows, entry.parameter.value.cols);
+  read_parts(entry, whole);
+  return whole;
+}
+
 void bind_weights(Network& network, const formats::Checkpoint& checkpoint, bool new_head) {
+  if (checkpoint.is_int8()) bind_int8_weights(network, checkpoint);
   StoredNames names(checkpoint, network.family().tensor_prefix);
   for (TensorEntry& entry : network.tensors().entries()) {
+    if (entry.stored_in_int8) continue;
     const Section& section = entry.section;
     // BERT's pooler is pretrained, and so belongs in a new head if the checkpoint has one.
     const bool optional = section.carried || (new_head && section.in_head);
@@ -156,7 +164,7 @@ void load_weights(Network& network, const formats::Checkpoint& checkpoint, Backe
                   const Trainable* trainable) {
   Arena staging;
   for (TensorEntry& entry : network.tensors().entries()) {
-    if (entry.section.carried) continue;
+    if (entry.section.carried || entry.stored_in_int8) continue;
     if (trainable != nullptr && trainable->includes(entry)) {
       load_trainable(network, entry, *trainable);
     } else {

@@ -12,6 +12,9 @@ namespace tamis::model {
 // looked for. The checkpoint must outlive the network.
 void bind_weights(Network& network, const formats::Checkpoint& checkpoint, bool new_head = false);
 
+// After bind_weights: a dense layer's weight or bias as the checkpoint has it, in f32.
+Buffer read_stored(const TensorEntry& entry, Arena& arena);
+
 struct Trainable {
   Index lowest_level = 0;                  // see Section::level; those below are frozen
   std::span<const std::int32_t> used_ids;  // the vocabulary's rows that training will touch

@@ -33,6 +33,9 @@ void to_floats(const std::byte* source, DType dtype, std::size_t count, float* t
       return convert_each<Bf16>(source, count, target, to_float);
     case DType::f16:
       return convert_each<std::uint16_t>(source, count, target, half_to_float);
+    case DType::i8:
+      return convert_each<std::int8_t>(source, count, target,
+                                       [](std::int8_t value) { return static_cast<float>(value); });
     case DType::f64:
       return convert_each<double>(source, count, target,
                                   [](double value) { return static_cast<float>(value); });

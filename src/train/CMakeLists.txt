@@ -3,6 +3,6 @@ find_package(ZLIB REQUIRED)
 tamis_library(train
   SOURCES
     gradients.cpp identity.cpp job.cpp learner.cpp loss.cpp optimizer.cpp output_folder.cpp plan.cpp record.cpp
-    run.cpp state.cpp trainer.cpp
+    run.cpp shortcuts.cpp state.cpp trainer.cpp
   PUBLIC tamis_infer
   PRIVATE ZLIB::ZLIB)

@@ -1,5 +1,7 @@
 #include "train/gradients.hpp"
 
+#include <cmath>
+#include <numeric>
 #include <utility>
 
 namespace tamis::training {
@@ -14,7 +16,8 @@ GradientComputer::GradientComputer(const model::Network& network, Tape& tape, co
       row_logits_(network.outputs()),
       row_gradient_(network.outputs()) {}
 
-GradientComputer::Result GradientComputer::compute(std::span<const std::size_t> rows, RandomKey key) {
+GradientComputer::Result GradientComputer::compute(std::span<const std::size_t> rows, RandomKey key,
+                                                   std::span<const float> weights) {
   Result result;
   double shares = 0;
   for (const std::size_t row : rows) {
@@ -23,33 +26,44 @@ GradientComputer::Result GradientComputer::compute(std::span<const std::size_t> 
   }
   // Classes may weigh nothing, and a batch may hold no others.
   const double scale = shares > 0 ? 1 / shares : 0;
-  Index left = result.tokens;
-  for (std::size_t begin = 0, end = 0; begin < rows.size(); begin = end) {
+  Index left = 0;
+  picked_.clear();
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (!weights.empty() && weights[i] == 0) continue;
+    picked_.push_back({rows[i], weights.empty() ? scale : scale * weights[i]});
+    left += rows_.tokens.tokens(rows[i]);
+  }
+  const auto length = [&](std::size_t i) { return rows_.tokens.tokens(picked_[i].row); };
+  for (std::size_t begin = 0, end = 0; begin < picked_.size(); begin = end) {
     // Even passes take less memory than a full one and a remainder, and no more time.
     const Index even = ceil_div(left, ceil_div(left, token_budget_));
-    Index tokens = rows_.tokens.tokens(rows[end++]);
-    while (end < rows.size() && tokens < even && tokens + rows_.tokens.tokens(rows[end]) <= token_budget_) {
-      tokens += rows_.tokens.tokens(rows[end++]);
-    }
+    Index tokens = length(end++);
+    while (end < picked_.size() && tokens < even && tokens + length(end) <= token_budget_)
+      tokens += length(end++);
     left -= tokens;
-    result.loss += run_pass(rows.subspan(begin, end - begin), key, scale, /*accumulate=*/begin > 0);
+    result.loss += run_pass(std::span(picked_).subspan(begin, end - begin), key, /*accumulate=*/begin > 0);
   }
   return result;
 }
 
-double GradientComputer::run_pass(std::span<const std::size_t> rows, RandomKey key, double scale,
-                                  bool accumulate) {
+double GradientComputer::gradient_size(std::size_t row, std::span<const float> logits) {
+  loss_.value(logits, rows_.targets.row(row), row_gradient_);
+  return std::sqrt(
+      std::inner_product(row_gradient_.begin(), row_gradient_.end(), row_gradient_.begin(), 0.0));
+}
+
+double GradientComputer::run_pass(std::span<const Picked> rows, RandomKey key, bool accumulate) {
   batch_.clear();
-  for (const std::size_t row : rows) rows_.tokens.add_to(batch_, row, key.fork(row));
+  for (const Picked& picked : rows) rows_.tokens.add_to(batch_, picked.row, key.fork(picked.row));
   tape_.begin(/*training=*/true);
   const Tensor logits = network_.logits(tape_, batch_);
   Buffer gradient = tape_.like(logits.value);
   double total = 0;
   Index window = 0;
-  for (const std::size_t row : rows) {
+  for (const auto& [row, scale] : rows) {
     const Index windows = rows_.tokens.windows(row);
     infer::pool_windows(logits.value.row_range(window, windows), row_logits_);
-    total += loss_.value(row_logits_, rows_.targets.row(row), row_gradient_);
+    total += scale * loss_.value(row_logits_, rows_.targets.row(row), row_gradient_);
     for (const Index end = window + windows; window < end; ++window) {
       for (Index col = 0; col < gradient.cols; ++col) {
         gradient.floats(window)[col] =
@@ -58,7 +72,7 @@ double GradientComputer::run_pass(std::span<const std::size_t> rows, RandomKey k
     }
   }
   tape_.backward(logits, std::move(gradient), accumulate);
-  return total * scale;
+  return total;
 }
 
 }  // namespace tamis::training

@@ -21,16 +21,26 @@ class GradientComputer {
   };
 
   // Leaves the gradient in the network's parameters. A row's dropout follows from `key` and its number.
-  Result compute(std::span<const std::size_t> rows, RandomKey key);
+  // `weights`, if given, multiply the rows' losses, and a row that weighs nothing is not computed.
+  Result compute(std::span<const std::size_t> rows, RandomKey key, std::span<const float> weights = {});
+
+  // The norm of the derivative of a row's loss by its logits.
+  double gradient_size(std::size_t row, std::span<const float> logits);
 
  private:
-  double run_pass(std::span<const std::size_t> rows, RandomKey key, double scale, bool accumulate);
+  struct Picked {
+    std::size_t row;
+    double scale;  // of its loss
+  };
+
+  double run_pass(std::span<const Picked> rows, RandomKey key, bool accumulate);
 
   const model::Network& network_;
   Tape& tape_;
   const infer::LabelledRows& rows_;
   Loss loss_;
   Index token_budget_;
+  std::vector<Picked> picked_;
   PackedBatch batch_;
   std::vector<float> row_logits_;
   std::vector<float> row_gradient_;

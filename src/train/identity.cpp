@@ -24,12 +24,21 @@ class Checksum {
   uLong value_ = 0;
 };
 
-std::string checksum_of(const infer::LabelledRows& rows) {
+std::string checksum_of(const infer::LabelledRows& rows, bool with_targets = true) {
   Checksum sum;
   sum.add(rows.tokens.ids());
-  sum.add<float>(rows.targets.values);
+  if (with_targets) sum.add<float>(rows.targets.values);
   return fmt::format("{} rows, checksum {}", rows.tokens.size(), sum.text());
 }
+
+Json optional_number(std::optional<double> value) { return value ? Json(*value) : Json("unset"); }
+
+// A difference in one of these also changes some that come later, so the first is the one to name.
+constexpr std::array kCauses = {"teacher",       "--model",      "--max-length", "--long-text",
+                                "--max-windows", "--seed",       "labels",       "--data",
+                                "--valid",       "--batch-size", "steps"};
+
+}  // namespace
 
 std::string checksum_of(const model::Source& base) {
   constexpr std::size_t kPiece = std::size_t{16} << 20U;
@@ -44,19 +53,15 @@ std::string checksum_of(const model::Source& base) {
   return "checksum " + sum.text();
 }
 
-Json optional_number(std::optional<double> value) { return value ? Json(*value) : Json("unset"); }
-
-// A difference in one of these also changes some that come later, so the first is the one to name.
-constexpr std::array kCauses = {"--model", "--max-length", "--long-text", "--max-windows", "--seed",
-                                "labels",  "--data",       "--valid",     "--batch-size",  "steps"};
-
-}  // namespace
-
 std::string describe_run(const Job& job) {
   const TrainOptions& options = job.options;
   const Plan& plan = job.plan;
   return Json{{"--model", checksum_of(job.base)},
-              {"--data", checksum_of(job.train)},
+              // A teacher's targets differ in rounding from one processor to another.
+              {"--data", checksum_of(job.train, /*with_targets=*/!job.teacher)},
+              {"teacher", job.teacher ? job.teacher->checksum : "none"},
+              {"--temperature", job.teacher ? job.teacher->temperature : 1},
+              {"--fast", options.fast},
               {"--valid", job.valid ? checksum_of(*job.valid) : "none"},
               {"labels", job.settings.labels},
               {"--task", model::name_of(job.settings.task)},
@@ -86,7 +91,10 @@ std::string describe_run(const Job& job) {
 }
 
 void require_same_run(const std::string& saved, const std::string& current, const std::string& where) {
-  const Json before = parse_json_object(saved, where);
+  Json before = parse_json_object(saved, where);
+  // What a run means that was saved by a release without these keys.
+  before.emplace("--fast", false);
+  before.emplace("teacher", "none");
   const Json now = Json::parse(current);
   std::vector<std::string> keys(kCauses.begin(), kCauses.end());
   // Only the saved run's keys count, so that a release which adds one still resumes older runs.

@@ -13,4 +13,7 @@ std::string describe_run(const Job& job);
 // Refuses, naming the difference, unless the two describe one run. `where` holds the saved one.
 void require_same_run(const std::string& saved, const std::string& current, const std::string& where);
 
+// Of its config and weights.
+std::string checksum_of(const model::Source& base);
+
 }  // namespace tamis::training

@@ -141,6 +141,7 @@ Job prepare_job(const TrainOptions& options, Observer& observer, ThreadPool& poo
                                                     .observer = &observer});
   Job job{options, observer,
           model::open_source(choose_model(options, rows, observer), options.revision, &observer)};
+  job.base.require_float("trained");
   const model::Settings& base = job.base.settings;
   if (auto continued = continued_labels(options, labels, base)) {
     labels = std::move(*continued);

@@ -8,6 +8,12 @@
 
 namespace tamis::training {
 
+// Where the training targets come from, in distillation.
+struct Teacher {
+  std::string checksum;
+  double temperature = 1;
+};
+
 struct Job {
   const TrainOptions& options;
   Observer& observer;
@@ -19,6 +25,7 @@ struct Job {
   std::optional<infer::LabelledRows> test;
   std::vector<float> class_weights;
   Plan plan;
+  std::optional<Teacher> teacher;
 };
 
 // Any fault in the files shows here. Each choice made for the user is told to `observer`.

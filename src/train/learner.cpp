@@ -50,6 +50,7 @@ void check_memory(const Job& job, const model::Network& network, const model::Tr
     } else if (entry.role == model::Role::weight) {
       weights += operand_bytes * entry.size();
     }
+    if (job.options.fast && entry.role == model::Role::weight) weights += entry.size();
   }
   const Index per_layer = 8 * config.hidden + 2 * config.intermediate;
   const Index per_token = per_layer * (operand_bytes * (config.layers - job.options.freeze_layers) + kFloat);
@@ -83,13 +84,23 @@ Learner::Learner(const Job& job, Backend& backend)
                job.settings.outputs()),
       optimizer_(loaded(network_, job, backend), backend, job.options.weight_decay, job.options.clip),
       tape_(backend),
-      gradients_(network_, tape_, job.train, Loss(job.settings.task, job.class_weights),
+      gradients_(network_, tape_, job.train,
+                 Loss(job.settings.task, job.class_weights, job.teacher ? job.teacher->temperature : 1),
                  job.plan.token_budget),
-      order_(job.train.tokens.size()) {}
+      order_(job.train.tokens.size()) {
+  if (job.options.fast) forecaster_.emplace(network_, tape_);
+}
 
-GradientComputer::Result Learner::step(Index steps_taken) {
+GradientComputer::Result Learner::step(Index steps_taken, std::vector<float>* forecast) {
+  std::vector<float> weights;
+  if (forecast != nullptr) {
+    weights = pick_rows(steps_taken, *forecast);
+    const Index lowest = lowest_learning_level(steps_taken, job_.plan.steps, network_.config().layers);
+    for (model::TensorEntry& entry : network_.tensors().entries())
+      entry.parameter.resting = entry.section.level < lowest;
+  }
   const RandomKey key = RandomKey(job_.options.seed).fork("dropout").fork(steps_taken);
-  GradientComputer::Result result = gradients_.compute(rows_of_step(steps_taken), key);
+  GradientComputer::Result result = gradients_.compute(rows_of_step(steps_taken), key, weights);
   if (!std::isfinite(result.loss) || !optimizer_.update(steps_taken + 1, job_.plan.rate_after(steps_taken))) {
     result.loss = std::nan("");
   }
@@ -100,6 +111,28 @@ std::vector<float> Learner::logits(const infer::TokenRows& rows) {
   std::vector<float> result = infer::compute_logits(network_, tape_, rows, &job_.observer);
   job_.base.checkpoint.release_pages();
   return result;
+}
+
+std::vector<float> Learner::pick_rows(Index step, std::vector<float>& forecast) {
+  const Index first = step / kForecastSteps * kForecastSteps;
+  std::vector<std::size_t> coming;
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  for (Index other = first; other < std::min(first + kForecastSteps, job_.plan.steps); ++other) {
+    if (other == step) begin = coming.size();
+    for (const std::size_t row : rows_of_step(other)) coming.push_back(row);
+    if (other == step) end = coming.size();
+  }
+  const auto outputs = static_cast<std::size_t>(network_.outputs());
+  if (step == first || forecast.size() != coming.size() * outputs)
+    forecast = forecaster_->logits(job_.train.tokens.subset(coming));
+  std::vector<double> sizes(coming.size());
+  for (std::size_t i = 0; i < coming.size(); ++i)
+    sizes[i] = gradients_.gradient_size(coming[i], std::span(forecast).subspan(i * outputs, outputs));
+  const double squares = std::inner_product(sizes.begin(), sizes.end(), sizes.begin(), 0.0);
+  return sample_rows(std::span(sizes).subspan(begin, end - begin),
+                     std::sqrt(squares / static_cast<double>(sizes.size())),
+                     RandomKey(job_.options.seed).fork("picking").fork(step));
 }
 
 std::span<const std::size_t> Learner::rows_of_step(Index step) {

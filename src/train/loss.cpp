@@ -25,6 +25,16 @@ double Loss::share(std::span<const float> targets) const {
 
 double Loss::value(std::span<const float> logits, std::span<const float> targets,
                    std::span<float> gradient) const {
+  if (temperature_ == 1 || task_ == Task::regression) return plain_value(logits, targets, gradient);
+  std::vector<float> softened(logits.begin(), logits.end());
+  for (float& logit : softened) logit /= temperature_;
+  const double loss = plain_value(softened, targets, gradient);
+  for (float& slope : gradient) slope *= temperature_;
+  return loss * temperature_ * temperature_;
+}
+
+double Loss::plain_value(std::span<const float> logits, std::span<const float> targets,
+                         std::span<float> gradient) const {
   if (task_ == Task::single_label) {
     if (logits.size() > 1) return cross_entropy(logits, targets, gradient);
     return binary_cross_entropy(logits[0], weight(0) * targets[0], weight(1) * targets[1], gradient[0]);

@@ -17,7 +17,8 @@ bool is_our_file(const fs::path& file) {
   const std::string name = file.filename().string();
   const auto tokenizer = text::tokenizer_file_names();
   return name == model::kConfigFile || name == model::kSettingsFile || name == formats::kWeightsFile ||
-         name == kStateFile || std::ranges::find(tokenizer, name) != tokenizer.end();
+         name == formats::kInt8WeightsFile || name == kStateFile ||
+         std::ranges::find(tokenizer, name) != tokenizer.end();
 }
 
 // What a killed process was writing: see temporary_beside.

@@ -21,6 +21,8 @@ double usual_learning_rate(const model::Config& config) {
   return config.hidden <= 768 ? 3e-5 : 1e-5;
 }
 
+}  // namespace
+
 std::string choose_metric(const std::string& asked, Task task) {
   if (asked.empty())
     return task == Task::regression ? "pearson" : task == Task::multi_label ? "average_precision" : "f1";
@@ -30,8 +32,6 @@ std::string choose_metric(const std::string& asked, Task task) {
   for (const std::string& name : known) names += (names.empty() ? "" : ", ") + name;
   refuse("--metric {} is not one that this task has: {}", in_quotes(asked), names);
 }
-
-}  // namespace
 
 double Plan::rate_after(Index steps_taken) const {
   const auto ratio = [](Index part, Index whole) {
@@ -53,6 +53,8 @@ std::string Plan::summary() const {
 void check_options(const TrainOptions& options) {
   if (options.data.empty()) refuse("there is nothing to train on; give a file with --data");
   if (options.out.empty()) refuse("there is nowhere to save the model; give a folder with --out");
+  if (options.runtime.precision == Precision::int8)
+    refuse("--precision int8 is for prediction; train with --fast, or quantize the trained model");
   // Written so that NaN fails.
   const auto require = [](const char* flag, double value, double low, double high, const char* range) {
     if (!(value >= low && value < high)) refuse("{} is {}, and must be {}", flag, value, range);

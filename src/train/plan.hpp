@@ -34,6 +34,9 @@ struct Plan {
 // Refuses values that no data could make right, before any file is read.
 void check_options(const TrainOptions& options);
 
+// `asked` if the task has that metric, or the task's usual one if it is empty.
+std::string choose_metric(const std::string& asked, Task task);
+
 Plan make_plan(const TrainOptions& options, const model::Config& config, Task task, Index rows);
 
 }  // namespace tamis::training

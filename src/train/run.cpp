@@ -1,8 +1,9 @@
 #include "train/run.hpp"
 
+#include <utility>
+
 #include "base/errors.hpp"
-#include "infer/scoring.hpp"
-#include "model/weights.hpp"
+#include "infer/opened_model.hpp"
 #include "train/identity.hpp"
 #include "train/record.hpp"
 #include "train/trainer.hpp"
@@ -40,6 +41,11 @@ void mark_finished(const OutputFolder& out) {
 void announce(const Job& job, const std::string& runtime) {
   job.observer.on_note(fmt::format("training on {} rows: {}", job.train.tokens.size(), job.plan.summary()));
   job.observer.on_note(fmt::format("running on {}", runtime));
+  if (job.options.fast) {
+    job.observer.on_note(
+        "--fast: most rows that the model already gets right are skipped, and lower layers stop training "
+        "early");
+  }
   if (job.valid)
     job.observer.on_note(
         fmt::format("keeping the model with the best validation {} (--metric)", job.plan.metric));
@@ -81,16 +87,13 @@ Progress train_or_resume(const Job& job, Backend& backend, const OutputFolder& o
 class Reporter {
  public:
   Reporter(const Job& job, Backend& backend, const OutputFolder& out, const Progress& progress)
-      : job_(job),
-        tape_(backend),
-        saved_(model::open_source(out.path().string(), "", nullptr)),
-        progress_(progress) {}
+      : job_(job), tape_(backend), saved_(out.path().string(), {}), progress_(progress) {}
 
   Evaluation after(const infer::LabelledRows& rows, const char* key = "") {
     const std::vector<float>* known = earlier(key, rows);
     const std::vector<float> logits =
-        known != nullptr ? *known : infer::compute_logits(network(), tape_, rows.tokens, &job_.observer);
-    return infer::evaluate_logits(logits, rows, saved_.settings,
+        known != nullptr ? *known : loaded().logits(tape_, rows.tokens, &job_.observer);
+    return infer::evaluate_logits(logits, rows, saved_.source.settings,
                                   &rows == &job_.train ? nullptr : &job_.observer);
   }
 
@@ -108,30 +111,26 @@ class Reporter {
     return whole ? &found->second : nullptr;
   }
 
-  const model::Network& network() {
-    if (network_) return *network_;
-    model::Network& network =
-        network_.emplace(*saved_.family, saved_.config, saved_.settings.head, saved_.settings.outputs());
-    bind_weights(network, saved_.checkpoint);
-    load_weights(network, saved_.checkpoint, tape_.backend());
-    return network;
+  const infer::OpenedModel& loaded() {
+    if (!std::exchange(loaded_, true)) saved_.load(tape_.backend());
+    return saved_;
   }
 
   const Job& job_;
   Tape tape_;
-  model::Source saved_;
-  std::optional<model::Network> network_;
+  infer::OpenedModel saved_;
+  bool loaded_ = false;
   const Progress& progress_;
 };
 
 }  // namespace
 
-TrainResult run(const TrainOptions& options, Backend& backend, ThreadPool& pool) {
+TrainResult run(const TrainOptions& options, Backend& backend, ThreadPool& pool, const JobMaker& make_job) {
   Observer silent;
   check_options(options);
   const OutputFolder out(options.out);
   check_output(options, out);
-  const Job job = prepare_job(options, options.observer != nullptr ? *options.observer : silent, pool);
+  const Job job = make_job(options, options.observer != nullptr ? *options.observer : silent, pool);
   const Progress progress = train_or_resume(job, backend, out, pool.size());
 
   TrainResult result{.base_model = job.base.name,

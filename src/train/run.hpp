@@ -2,12 +2,18 @@
 // kept.
 #pragma once
 
+#include <functional>
+
 #include "backend/backend.hpp"
 #include "base/thread_pool.hpp"
-#include "tamis/train.hpp"
+#include "train/job.hpp"
 
 namespace tamis::training {
 
-TrainResult run(const TrainOptions& options, Backend& backend, ThreadPool& pool);
+using JobMaker = std::function<Job(const TrainOptions& options, Observer& observer, ThreadPool& pool)>;
+
+// `make_job` is called once the options and the output folder have been found sound.
+TrainResult run(const TrainOptions& options, Backend& backend, ThreadPool& pool,
+                const JobMaker& make_job = prepare_job);
 
 }  // namespace tamis::training

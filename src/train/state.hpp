@@ -23,7 +23,7 @@ struct Progress {
   double best_score = 0;  // higher is better
   double best_loss = 0;
   Index stale_validations = 0;
-  std::map<std::string, std::vector<float>> logits;  // scored earlier, and needed for the final report
+  std::map<std::string, std::vector<float>> logits;  // scored earlier, and needed later
 };
 
 struct StateHeader {

@@ -87,7 +87,8 @@ void Trainer::score_untrained() {
 void Trainer::take_step() {
   const Plan& plan = job_.plan;
   const auto start = Clock::now();
-  const GradientComputer::Result result = learner_.step(progress_.step);
+  const GradientComputer::Result result =
+      learner_.step(progress_.step, job_.options.fast ? &progress_.logits[kForecast] : nullptr);
   ++progress_.step;
   if (std::isnan(result.loss)) diverged("the loss");
   progress_.tokens += result.tokens;

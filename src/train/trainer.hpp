@@ -13,6 +13,7 @@ namespace tamis::training {
 inline constexpr const char* kValidationBefore = "validation_before";
 inline constexpr const char* kTrainingBefore = "training_before";
 inline constexpr const char* kValidationBest = "validation_best";
+inline constexpr const char* kForecast = "forecast";
 
 class Trainer {
  public:

@@ -19,7 +19,10 @@ constexpr Index kElementsPerTask = Index{1} << 16U;
 class CpuBackend final : public Backend {
  public:
   CpuBackend(ThreadPool& threads, const cpu::Kernels& kernels, DType operand, bool use_onednn)
-      : workers_(threads, kernels, use_onednn), kernels_(kernels), pool_(threads), operand_(operand) {}
+      : workers_(threads, kernels, use_onednn),
+        kernels_(workers_.kernels),
+        pool_(threads),
+        operand_(operand) {}
 
   std::string description() const override {
     return fmt::format("{} kernels, products by {}", kernels_.name,
@@ -35,6 +38,9 @@ class CpuBackend final : public Backend {
   void linear(const op::Linear& args) override { cpu::run_linear(workers_, args); }
   void input_gradient(const op::InputGradient& args) override { cpu::run_input_gradient(workers_, args); }
   void weight_gradient(const op::WeightGradient& args) override { cpu::run_weight_gradient(workers_, args); }
+
+  void quantize(const op::Quantize& args) override { cpu::run_quantize(workers_, args); }
+  void int8_linear(const op::Int8Linear& args) override { cpu::run_int8_linear(workers_, args); }
 
   void add_norm(const op::AddNorm& args) override {
     pool_.run_ranges(args.output.rows, kRowsPerTask,
@@ -183,7 +189,8 @@ std::unique_ptr<Backend> make_cpu_backend(ThreadPool& pool, const CpuOptions& op
   const bool onednn_is_better = (bf16 && processor.amx) || isa == cpu::Isa::portable;
   const bool use_onednn =
       options.products == Products::automatic ? onednn_is_better : options.products == Products::onednn;
-  return std::make_unique<CpuBackend>(pool, cpu::select_kernels(isa), bf16 ? DType::bf16 : DType::f32,
+  const bool vnni = processor.vnni && options.limit == cpu::Isa::best;
+  return std::make_unique<CpuBackend>(pool, cpu::select_kernels(isa, vnni), bf16 ? DType::bf16 : DType::f32,
                                       use_onednn);
 }
 

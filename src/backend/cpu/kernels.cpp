@@ -28,6 +28,7 @@ namespace tamis::cpu::HWY_NAMESPACE {
 #include "backend/cpu/kernels/normalize.hpp"
 #include "backend/cpu/kernels/optimizer.hpp"
 #include "backend/cpu/kernels/product.hpp"
+#include "backend/cpu/kernels/quantize.hpp"
 // clang-format on
 
 const Kernels& kernels() {
@@ -36,6 +37,8 @@ const Kernels& kernels() {
                                 pack,
                                 transpose,
                                 finish,
+                                quantize_inputs,
+                                quantize_weights,
                                 blend,
                                 column_sums,
                                 add_norm,
@@ -54,12 +57,22 @@ namespace tamis::cpu {
 
 HWY_EXPORT(kernels);
 
-const Kernels& select_kernels(Isa limit) {
+namespace {
+
+const Kernels& widest_kernels(Isa limit) {
   if (limit == Isa::best) return HWY_DYNAMIC_DISPATCH(kernels)();
 #if HWY_TARGETS & HWY_AVX2
   if (limit == Isa::avx2 && (hwy::SupportedTargets() & HWY_AVX2) != 0) return N_AVX2::kernels();
 #endif
   return HWY_STATIC_DISPATCH(kernels)();
+}
+
+}  // namespace
+
+Kernels select_kernels(Isa isa, bool vnni) {
+  Kernels selected = widest_kernels(isa);
+  selected.multiply_int8 = select_multiply_int8(isa, vnni);
+  return selected;
 }
 
 }  // namespace tamis::cpu

@@ -8,9 +8,11 @@
 namespace tamis::cpu {
 
 // A product's right-hand side is packed in panels of this many columns. A row of a panel is one 32-bit word a
-// column: one f32, or the bf16 values of two successive depths.
+// column: one f32, the bf16 values of two successive depths, or the int8 values of four.
 constexpr Index kPanelWidth = 64;
 constexpr Index kStripRows = 6;
+// So many words of depth keep a few panels in the second-level cache and a strip of `a` in the first.
+constexpr Index kDepthBlock = 384;
 // Kernels may read and write scratch rows up to a multiple of this many elements.
 constexpr Index kWidestVector = 16;
 
@@ -26,8 +28,21 @@ struct Strip {
   Index c_stride;
   Index rows;
   Index cols;
-  Index depth;  // in elements
+  Index depth;  // in elements, of at most kDepthBlock words
   bool accumulate;
+  const Word* ahead;  // int8 only: a line from here on is fetched for each word of depth
+};
+
+// What turns the sums of an int8 product into values: (sum - zero * weight_sum) * step * weight_scale
+struct Dequantize {
+  Matrix ranges;  // [rows, 2]: each row's TokenRange
+  Matrix weight_scales;
+  Matrix weight_sums;
+
+  Dequantize block(Index row, Index rows, Index col, Index cols) const {
+    return {ranges.row_range(row, rows), weight_scales.col_range(col, cols),
+            weight_sums.col_range(col, cols)};
+  }
 };
 
 // What happens to a tile of sums while it is in the cache: output = activation(sums + bias) . gate
@@ -38,11 +53,16 @@ struct Epilogue {
   Matrix output;
   Matrix slope;
   bool accumulate = false;
+  Dequantize dequantize;  // optional; comes first
 
   Epilogue block(Index row, Index rows, Index col, Index cols) const {
-    return {bias.col_range(col, cols),         activation,
-            gate.block(row, rows, col, cols),  output.block(row, rows, col, cols),
-            slope.block(row, rows, col, cols), accumulate};
+    return {bias.col_range(col, cols),
+            activation,
+            gate.block(row, rows, col, cols),
+            output.block(row, rows, col, cols),
+            slope.block(row, rows, col, cols),
+            accumulate,
+            dequantize.block(row, rows, col, cols)};
   }
 };
 
@@ -70,6 +90,11 @@ struct Kernels {
                     Index target_stride);
   void (*finish)(const Matrix& sums, const Epilogue& epilogue);
 
+  // `levels` is scratch of bytes, unsigned for inputs and signed for weights.
+  void (*quantize_inputs)(const Matrix& input, const Int8Weight& weight, const Matrix& levels,
+                          const Matrix& ranges);
+  void (*quantize_weights)(const op::Quantize& args, Index first_output, const Matrix& levels);
+
   void (*blend)(const op::Blend& args, Index begin, Index end);
   void (*column_sums)(const Matrix& input, const Matrix& sums, bool accumulate);
   void (*add_norm)(const op::AddNorm& args, Index begin, Index end);
@@ -79,12 +104,17 @@ struct Kernels {
 
   double (*squared_norm)(const float* values, Index count);
   void (*adamw)(const op::AdamW& args, Index begin, Index end);
+
+  // Unsigned `a` by signed `b`. Every version gives the same sums.
+  void (*multiply_int8)(const Strip& strip);
 };
 
 enum class Isa { portable, avx2, best };
 
-// The widest kernels that both the processor and `limit` allow.
-const Kernels& select_kernels(Isa limit);
+// `isa` and `vnni` must be within what the processor has.
+Kernels select_kernels(Isa isa, bool vnni);
+
+decltype(Kernels::multiply_int8) select_multiply_int8(Isa isa, bool vnni);
 
 // Needs AVX-512 BF16.
 void multiply_bf16(const Strip& strip);

@@ -1,6 +1,7 @@
 #include "backend/cpu/linear.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace tamis::cpu {
 namespace {
@@ -24,7 +25,9 @@ struct TaskShape {
 
 // Wide tasks read the left side fewer times, and tall ones pack the right side fewer times; but every thread
 // needs an equal share.
-TaskShape task_shape(Index rows, Index cols, Index threads) {
+TaskShape task_shape(const Matrix& left, Index cols, Index threads) {
+  const Index rows = left.rows;
+  if (streams_weights(left)) return {rows, round_up(ceil_div(cols, threads), kPanelWidth)};
   for (Index width = kWidestTile; width >= kPanelWidth; width -= kPanelWidth) {
     const Index tasks = ceil_div(cols, width);
     if (tasks >= 8 * threads || (cols % width == 0 && tasks % threads == 0)) return {rows, width};
@@ -39,7 +42,7 @@ void multiply_tile(const Kernels& kernels, Worker& worker, const Matrix& left, c
   const bool direct =
       !epilogue.bias && !epilogue.gate && output.dtype == DType::f32 && output.cols % kWidestVector == 0;
   const Matrix sums = direct ? output : worker.sums.matrix(DType::f32, output.rows, output.cols);
-  if (worker.onednn) {
+  if (worker.onednn && left.dtype != DType::i8) {
     worker.onednn->multiply(left, right, sums, direct && epilogue.accumulate);
   } else {
     multiply_panels(kernels, left, right, sums, direct && epilogue.accumulate);
@@ -51,7 +54,7 @@ void run_product(Workers& workers, const Product& product) {
   const Matrix& output = product.epilogue.output;
   const Panels whole{reinterpret_cast<Word*>(product.prepared.data), product.left.dtype,
                      product.prepared ? product.left.cols : product.right.depth(), output.cols};
-  const TaskShape shape = task_shape(output.rows, output.cols, workers.pool.size());
+  const TaskShape shape = task_shape(product.left, output.cols, workers.pool.size());
   const Index across = ceil_div(output.cols, shape.cols);
   workers.pool.run(across * ceil_div(output.rows, shape.rows), [&](Index task, int thread) {
     Worker& worker = workers.each[thread];
@@ -96,6 +99,37 @@ void run_linear(Workers& workers, const op::Linear& args) {
        .prepared = args.prepared,
        .epilogue = {
            .bias = args.bias, .activation = args.activation, .output = args.output, .slope = args.slope}});
+}
+
+void run_quantize(Workers& workers, const op::Quantize& args) {
+  const Index depth = round_up(args.weight.cols, Int8Weight::kInputStep);
+  workers.pool.run_ranges(args.weight.rows, kPanelWidth, [&](Index begin, Index end, int thread) {
+    const Matrix levels = workers.each[thread].panels.matrix(DType::i8, kPanelWidth, depth);
+    std::memset(levels.data, 0, levels.rows * levels.stride_bytes());
+    workers.kernels.quantize_weights(args, begin, levels.block(0, end - begin, 0, args.weight.cols));
+    workers.kernels.transpose(levels.data, levels.stride_bytes(), kPanelWidth,
+                              depth / Int8Weight::kInputsPerWord, args.target.values.at(begin / kPanelWidth),
+                              kPanelWidth * sizeof(Word));
+  });
+}
+
+void run_int8_linear(Workers& workers, const op::Int8Linear& args) {
+  constexpr Index kRowsQuantizedAtOnce = 16;
+  const Int8Weight& weight = args.weight;
+  const Index rows = args.input.rows;
+  const Matrix levels = workers.shared.matrix(DType::i8, rows, args.input.cols);
+  const Matrix ranges = Matrix::over(workers.ranges.words(2 * rows), DType::f32, rows, 2);
+  workers.pool.run_ranges(rows, kRowsQuantizedAtOnce, [&](Index begin, Index end, int) {
+    workers.kernels.quantize_inputs(args.input.row_range(begin, end - begin), weight,
+                                    levels.row_range(begin, end - begin),
+                                    ranges.row_range(begin, end - begin));
+  });
+  run_product(workers, {.left = levels,
+                        .prepared = weight.values,
+                        .epilogue = {.bias = weight.bias,
+                                     .activation = args.activation,
+                                     .output = args.output,
+                                     .dequantize = {ranges, weight.scales, weight.sums}}});
 }
 
 void run_input_gradient(Workers& workers, const op::InputGradient& args) {

@@ -1,4 +1,4 @@
-// A dense layer's three products, cut into tiles for the threads.
+// A dense layer's products, cut into tiles for the threads.
 #pragma once
 
 #include "backend/cpu/workers.hpp"
@@ -10,5 +10,8 @@ Buffer prepare_weight(Workers& workers, const Matrix& weight, DType operand, Are
 void run_linear(Workers& workers, const op::Linear& args);
 void run_input_gradient(Workers& workers, const op::InputGradient& args);
 void run_weight_gradient(Workers& workers, const op::WeightGradient& args);
+
+void run_quantize(Workers& workers, const op::Quantize& args);
+void run_int8_linear(Workers& workers, const op::Int8Linear& args);
 
 }  // namespace tamis::cpu

@@ -67,7 +67,8 @@ Processor detect_processor() {
                  : narrow ? Isa::portable
                           : Isa::avx2,
           .bf16 = has(dnnl::cpu_isa::avx512_core_bf16),
-          .amx = has(dnnl::cpu_isa::avx512_core_amx)};
+          .amx = has(dnnl::cpu_isa::avx512_core_amx),
+          .vnni = has(wide ? dnnl::cpu_isa::avx512_core_vnni : dnnl::cpu_isa::avx2_vnni)};
 #else
   return {};
 #endif

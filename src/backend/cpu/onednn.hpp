@@ -12,6 +12,7 @@ struct Processor {
   Isa isa = Isa::best;
   bool bf16 = false;
   bool amx = false;
+  bool vnni = false;  // on the vectors of `isa`
 };
 
 Processor detect_processor();

@@ -7,9 +7,6 @@
 namespace tamis::cpu {
 namespace {
 
-// So many words of depth keep a few panels in the second-level cache and a strip of `a` in the first.
-constexpr Index kDepthBlock = 384;
-
 constexpr Index kPanelRowBytes = kPanelWidth * sizeof(Word);
 
 std::byte* bytes_of(Word* words) { return reinterpret_cast<std::byte*>(words); }
@@ -71,25 +68,39 @@ void transpose_matrix(const Kernels& kernels, const Matrix& source, const Matrix
 
 void multiply_panels(const Kernels& kernels, const Matrix& a, const Panels& b, const Matrix& c,
                      bool accumulate) {
-  const auto multiply = b.dtype == DType::bf16 ? multiply_bf16 : kernels.multiply_f32;
+  const auto multiply = b.dtype == DType::i8     ? kernels.multiply_int8
+                        : b.dtype == DType::bf16 ? multiply_bf16
+                                                 : kernels.multiply_f32;
   const Index per_word = elements_per_word(b.dtype);
   const Index words = b.depth_words();
   const Index panel_words = b.panel_words();
   const Index block = round_up(ceil_div(words, ceil_div(words, kDepthBlock)), Panels::kDepthStep);
+  const auto strip = [&](Index row, Index col, Index word, Index words_ahead) {
+    const Word* panel = b.data + col / kPanelWidth * panel_words + word * kPanelWidth;
+    multiply({.a = a.at(row, word * per_word),
+              .a_stride = a.stride_bytes(),
+              .b = panel,
+              .c = c.floats(row) + col,
+              .c_stride = c.stride,
+              .rows = std::min(kStripRows, a.rows - row),
+              .cols = std::min(kPanelWidth, b.cols - col),
+              .depth = std::min(block * per_word, b.depth - word * per_word),
+              .accumulate = accumulate || word > 0,
+              .ahead = panel + words_ahead});
+  };
+  if (streams_weights(a)) {
+    // The weights are read in the order of their addresses, and each strip fetches a part of the next block.
+    for (Index col = 0; col < b.cols; col += kPanelWidth) {
+      for (Index word = 0; word < words; word += block) {
+        for (Index row = 0; row < a.rows; row += kStripRows)
+          strip(row, col, word, block * (kPanelWidth + row / kStripRows * kWidestVector % kPanelWidth));
+      }
+    }
+    return;
+  }
   for (Index word = 0; word < words; word += block) {
     for (Index row = 0; row < a.rows; row += kStripRows) {
-      const Word* panel = b.data + word * kPanelWidth;
-      for (Index col = 0; col < b.cols; col += kPanelWidth, panel += panel_words) {
-        multiply({.a = a.at(row, word * per_word),
-                  .a_stride = a.stride_bytes(),
-                  .b = panel,
-                  .c = c.floats(row) + col,
-                  .c_stride = c.stride,
-                  .rows = std::min(kStripRows, a.rows - row),
-                  .cols = std::min(kPanelWidth, b.cols - col),
-                  .depth = std::min(block * per_word, b.depth - word * per_word),
-                  .accumulate = accumulate || word > 0});
-      }
+      for (Index col = 0; col < b.cols; col += kPanelWidth) strip(row, col, word, 0);
     }
   }
 }

@@ -5,10 +5,17 @@
 
 namespace tamis::cpu {
 
-constexpr Index elements_per_word(DType operand) { return operand == DType::bf16 ? 2 : 1; }
+constexpr Index elements_per_word(DType operand) {
+  return static_cast<Index>(sizeof(Word) / size_of(operand));
+}
+
+// Whether a product with this left side takes about as long to fetch its weights as to multiply by them.
+inline bool streams_weights(const Matrix& left) {
+  return left.dtype == DType::i8 && left.rows <= 16 * kStripRows;
+}
 
 // [depth, cols] as panels of kPanelWidth columns. Each is padded with zeros to a multiple of kDepthStep
-// words, which makes it oneDNN's blocked layout too.
+// words, which makes it oneDNN's blocked layout too, and Int8Weight's.
 struct Panels {
   static constexpr Index kDepthStep = 16;
 
@@ -26,6 +33,9 @@ struct Panels {
     return {data + col / kPanelWidth * panel_words(), dtype, depth, count};
   }
 };
+
+static_assert(Int8Weight::kPanelOutputs == kPanelWidth &&
+              Int8Weight::kInputStep == Panels::kDepthStep * elements_per_word(DType::i8));
 
 // A right-hand side as it lies in memory: [depth, cols], or [cols, depth] if transposed.
 struct Unpacked {

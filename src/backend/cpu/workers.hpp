@@ -32,10 +32,11 @@ struct Workers {
   }
 
   ThreadPool& pool;
-  const Kernels& kernels;
+  const Kernels kernels;
   std::vector<Worker> each;
   Arena arena;
   Scratch shared{arena};  // passes results from one round of tasks to the next
+  Scratch ranges{arena};  // of an int8 product's inputs
 };
 
 }  // namespace tamis::cpu

@@ -138,6 +138,45 @@ class ReferenceBackend final : public Backend {
     });
   }
 
+  // Values are rounded to levels in single precision, so that every back end picks the same ones.
+  void quantize(const op::Quantize& a) override {
+    const Int8Weight& target = a.target;
+    std::fill_n(target.values.data, target.values.size(), std::byte{0});
+    for (Index out = 0; out < a.weight.rows; ++out) {
+      const auto value = [&](Index in) {
+        return a.weight.get(out, in) / static_cast<float>(cell(target.input_scale, 0, in, 1));
+      };
+      float top = 0;
+      for (Index in = 0; in < a.weight.cols; ++in) top = std::max(top, std::abs(value(in)));
+      const float step = level_step(top, Int8Weight::kTopLevel);
+      for (Index in = 0; in < a.weight.cols; ++in)
+        target.at(out, in) = static_cast<std::int8_t>(std::lrint(value(in) * (1 / step)));
+      put(target.scales, 0, out, step);
+      put(target.sums, 0, out, sum_of(a.weight.cols, [&](Index in) { return target.at(out, in); }));
+    }
+  }
+
+  void int8_linear(const op::Int8Linear& a) override {
+    const Int8Weight& weight = a.weight;
+    std::vector<float> x(a.input.cols);
+    for (Index row = 0; row < a.input.rows; ++row) {
+      for (Index in = 0; in < a.input.cols; ++in) {
+        x[in] = a.input.get(row, in);
+        if (weight.input_shift)
+          x[in] = (x[in] - weight.input_shift.get(0, in)) * weight.input_scale.get(0, in);
+      }
+      const auto [low, high] = std::minmax_element(x.begin(), x.end());
+      const TokenRange range = TokenRange::covering(std::min(*low, 0.F), std::max(*high, 0.F));
+      for (float& value : x)
+        value = std::clamp(std::nearbyint(value * (1 / range.step)), -range.zero, 255 - range.zero);
+      for (Index out = 0; out < a.output.cols; ++out) {
+        const double sum = sum_of(a.input.cols, [&](Index in) { return double{x[in]} * weight.at(out, in); });
+        const double y = sum * range.step * cell(weight.scales, 0, out) + cell(weight.bias, 0, out);
+        put(a.output, row, out, activated(a.activation, y).first);
+      }
+    }
+  }
+
   void add_norm(const op::AddNorm& a) override {
     const Index width = a.output.cols;
     for (Index row = 0; row < a.output.rows; ++row) {

@@ -43,6 +43,7 @@ const Family kDistilBert = {
     .tensor_prefix = "distilbert.",
     .read_config = read_distilbert_config,
     .declare = declare_distilbert,
-    .standard_head = {.dense = "pre_classifier", .activation = op::Activation::relu, .output = "classifier"}};
+    .standard_head = {.dense = "pre_classifier", .activation = op::Activation::relu, .output = "classifier"},
+    .layers_key = "n_layers"};
 
 }  // namespace tamis::model

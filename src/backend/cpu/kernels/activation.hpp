@@ -73,6 +73,8 @@ template <op::Activation kActivation>
 void finish_with(const Matrix& sums, const Epilogue& epilogue) {
   constexpr Index kRowsAhead = 8;
   const Row bias(epilogue.bias, 0);
+  const Row weight_scales(epilogue.dequantize.weight_scales, 0);
+  const Row weight_sums(epilogue.dequantize.weight_sums, 0);
   const bool accumulate = epilogue.accumulate;
   for (Index row = 0; row < epilogue.output.rows; ++row) {
     prefetch_row(epilogue.gate, row + kRowsAhead);
@@ -82,8 +84,16 @@ void finish_with(const Matrix& sums, const Epilogue& epilogue) {
     const Row gate(epilogue.gate, row);
     const Row output(epilogue.output, row);
     const Row slope(epilogue.slope, row);
+    TokenRange range{};
+    if (weight_scales) std::memcpy(&range, epilogue.dequantize.ranges.at(row), sizeof range);
+    const Vector step = splat(range.step);
+    const Vector zero = splat(range.zero);
     for_lanes(epilogue.output.cols, [&](Index col, Index count) TAMIS_INLINED {
-      const Vector x = hn::LoadU(kFloats, sum + col);
+      Vector x = hn::LoadU(kFloats, sum + col);
+      if (weight_scales) {
+        x = hn::Mul(hn::NegMulAdd(zero, weight_sums.load(col, count), x),
+                    hn::Mul(step, weight_scales.load(col, count)));
+      }
       Activated result = activate<kActivation>(bias ? hn::Add(x, bias.load(col, count)) : x);
       if (gate) result.value = hn::Mul(result.value, gate.load(col, count));
       if (accumulate) result.value = hn::Add(result.value, output.load(col, count));

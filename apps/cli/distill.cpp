@@ -1,0 +1,76 @@
+// tamis distill: trains a small student from a classifier, and shows the two side by side.
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "comparison.hpp"
+#include "flags.hpp"
+#include "layout.hpp"
+#include "output.hpp"
+#include "training.hpp"
+
+namespace tamis::cli {
+namespace {
+
+struct DistillSettings {
+  DistillOptions options;
+  bool json = false;
+};
+
+void run_distill(DistillSettings& settings, Console& console) {
+  TrainOptions& training = settings.options.training;
+  DistillResult result;
+  run_resumably(training, console, [&] { result = distill(settings.options); });
+  const Sides sides{"teacher", "student"};
+  if (settings.json) {
+    JsonObject object = training_json(training, result.training);
+    object.emplace_back("teacher_parameters", result.teacher_parameters);
+    object.emplace_back("student_parameters", result.student_parameters);
+    object.emplace_back("comparison", comparison_json(result.validation, sides));
+    if (result.test) object.emplace_back("test_comparison", comparison_json(*result.test, sides));
+    return print(json_line(object));
+  }
+  std::string text = comparison_table("Validation", result.validation, sides);
+  if (result.test) text += comparison_table("Test", *result.test, sides);
+  text += fmt::format("The student has {} parameters, and the teacher {}.\n",
+                      with_commas(result.student_parameters), with_commas(result.teacher_parameters));
+  print(text + training_summary(training, result.training));
+}
+
+}  // namespace
+
+Command distill_command() {
+  const auto settings = std::make_shared<DistillSettings>();
+  DistillOptions& options = settings->options;
+  TrainOptions& o = options.training;
+  return {
+      .name = "distill",
+      .summary = "Train a small student to give a classifier's answers",
+      .examples =
+          "  tamis distill my-model --data unlabelled.txt --valid dev.csv --out student\n"
+          "  tamis distill my-model --layers 4 --data train.csv --valid dev.csv --out student",
+      .groups = {{"Options",
+                  {required(text_flag("MODEL", "", options.teacher, "The teacher: a folder or a Hub name")),
+                   revision_flag(options.teacher_revision),
+                   real_flag("temperature", "X", options.temperature, Range::not_negative,
+                             "Softens the teacher's probabilities (default: 2)"),
+                   json_flag(settings->json)}},
+                 {"Data",
+                  {data_flag(o),
+                   required(text_flag("valid", "FILE", o.valid,
+                                      "Labelled rows that pick the best student (required)")),
+                   required(text_flag("out", "DIR", o.out, "The folder for the student (required)")),
+                   text_flag("test", "FILE", o.test, "Scored once at the end, and used for no choice"),
+                   whole_flag("limit", "ROWS", o.limit, 1, "Read only the first rows of --data")}},
+                 labelled_table_flags(o.table),
+                 model_flags(
+                     o, {text_flag("student", "MODEL", o.model, "A folder or a Hub name (default: a MiniLM)"),
+                         whole_flag("layers", "N", options.layers, 1, "Or N of the teacher's own layers")}),
+                 optimiser_flags(o),
+                 validation_flags(o),
+                 runtime_flags(o.runtime)},
+      .takes_recipe = true,
+      .run = [settings](Console& console) { run_distill(*settings, console); }};
+}
+
+}  // namespace tamis::cli

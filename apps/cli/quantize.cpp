@@ -1,0 +1,76 @@
+// tamis quantize: saves a classifier in int8, and reports what that cost.
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "comparison.hpp"
+#include "console.hpp"
+#include "escape.hpp"
+#include "flags.hpp"
+#include "layout.hpp"
+#include "output.hpp"
+
+namespace tamis::cli {
+namespace {
+
+struct QuantizeSettings {
+  QuantizeOptions options;
+  bool json = false;
+};
+
+void run_quantize(QuantizeSettings& settings, Console& console) {
+  QuantizeOptions& options = settings.options;
+  options.load.observer = &console;
+  const QuantizeResult result = quantize(options);
+  console.settle();
+  const Sides sides{"float", "int8"};
+  if (settings.json) {
+    return print(json_line({{"out", options.out.string()},
+                            {"metric", result.metric},
+                            {"budget", options.budget},
+                            {"dense_layers", result.dense_layers},
+                            {"float_layers", result.float_layers},
+                            {"original_bytes", result.original_bytes},
+                            {"bytes", result.bytes},
+                            {"tuning", comparison_json(result.tuning, sides)},
+                            {"held_out", comparison_json(result.held_out, sides)}}));
+  }
+  std::string text = comparison_table("Tuned on", result.tuning, sides) +
+                     comparison_table("Not tuned on", result.held_out, sides);
+  text += fmt::format("{} of {} dense layers are in int8, within a budget of {:g} points of {}.\n",
+                      result.dense_layers - std::ssize(result.float_layers), result.dense_layers,
+                      options.budget, result.metric);
+  for (const std::string& layer : result.float_layers) text += fmt::format("  kept in float: {}\n", layer);
+  const auto megabytes = [](std::int64_t bytes) { return static_cast<double>(bytes) / 1e6; };
+  print(text + fmt::format("Saved {:.1f} MB of weights, from {:.1f} MB, in {}\n", megabytes(result.bytes),
+                           megabytes(result.original_bytes), printable(options.out.string())));
+}
+
+}  // namespace
+
+Command quantize_command() {
+  const auto settings = std::make_shared<QuantizeSettings>();
+  QuantizeOptions& o = settings->options;
+  return {
+      .name = "quantize",
+      .summary = "Save a classifier in int8, within a measured loss",
+      .examples =
+          "  tamis quantize my-model --valid dev.csv --out my-model-int8\n"
+          "  tamis quantize my-model --valid dev.csv --test test.csv --metric auc --budget 0.1 --out small",
+      .groups =
+          {{"Options",
+            {required(model_argument(o.model)),
+             required(text_flag("valid", "FILE", o.valid, "Labelled rows to measure the loss on (required)")),
+             required(text_flag("out", "DIR", o.out, "The folder for the int8 model (required)")),
+             text_flag("test", "FILE", o.test, "The rows of the final check (default: half of --valid)"),
+             whole_flag("limit", "ROWS", o.limit, 1, "Read only the first rows of each file"),
+             text_flag("metric", "NAME", o.metric, "What the budget is on (default: accuracy, for classes)"),
+             real_flag("budget", "POINTS", o.budget, Range::not_negative, "The loss allowed (default: 0.3)"),
+             json_flag(settings->json)}},
+           labelled_table_flags(o.table),
+           load_flags(o.load),
+           runtime_flags(o.load.runtime)},
+      .run = [settings](Console& console) { run_quantize(*settings, console); }};
+}
+
+}  // namespace tamis::cli

@@ -1,0 +1,191 @@
+// The int8 product's innermost loop, for each kind of processor. Highway has no such dot product.
+#include <array>
+#include <cstring>
+
+#include "backend/cpu/kernels.hpp"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+namespace tamis::cpu {
+namespace {
+
+constexpr Index kBytesPerWord = sizeof(Word);
+
+void multiply_int8_portably(const Strip& strip) {
+  for (Index row = 0; row < strip.rows; ++row) {
+    std::array<std::int32_t, kPanelWidth> sums{};
+    const auto* a = reinterpret_cast<const std::uint8_t*>(strip.a + row * strip.a_stride);
+    const auto* b = reinterpret_cast<const std::int8_t*>(strip.b);
+    for (Index depth = 0; depth < strip.depth; depth += kBytesPerWord, a += kBytesPerWord) {
+      for (std::int32_t& sum : sums) {
+        sum += a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3];
+        b += kBytesPerWord;
+      }
+    }
+    float* c = strip.c + row * strip.c_stride;
+    for (Index col = 0; col < round_up(strip.cols, kWidestVector); ++col)
+      c[col] = static_cast<float>(sums[col]) + (strip.accumulate ? c[col] : 0);
+  }
+}
+
+#ifdef __x86_64__
+
+// The instructions that add to the sums are in assembly: around their intrinsics, GCC copies every sum.
+
+std::int32_t word_at(const std::byte* address) {
+  std::int32_t word = 0;
+  std::memcpy(&word, address, sizeof word);
+  return word;
+}
+
+template <Index kRows>
+struct Avx512Vnni {
+  __attribute__((target("avx512f,avx512vnni"))) static void multiply(const Strip& strip) {
+    constexpr Index kVectors = kPanelWidth / kWidestVector;
+    __m512i sums[kRows][kVectors];
+#pragma GCC unroll 24
+    for (Index i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = _mm512_setzero_si512();
+    const std::byte* a = strip.a;
+    const Index a_stride = strip.a_stride;
+    const Word* ahead = strip.ahead;
+    const Word* end = strip.b + ceil_div(strip.depth, kBytesPerWord) * kPanelWidth;
+    for (const Word* b = strip.b; b < end; a += kBytesPerWord, b += kPanelWidth, ahead += kWidestVector) {
+      __builtin_prefetch(ahead, 0, 2);
+      __m512i right[kVectors];
+#pragma GCC unroll 4
+      for (Index v = 0; v < kVectors; ++v) right[v] = _mm512_loadu_si512(b + v * kWidestVector);
+#pragma GCC unroll 6
+      for (Index r = 0; r < kRows; ++r) {
+        const __m512i left = _mm512_set1_epi32(word_at(a + r * a_stride));
+#pragma GCC unroll 4
+        for (Index v = 0; v < kVectors; ++v)
+          asm("vpdpbusd %2, %1, %0" : "+v"(sums[r][v]) : "v"(left), "v"(right[v]));
+      }
+    }
+    const Strip own = strip;
+#pragma GCC unroll 24
+    for (Index i = 0; i < kRows * kVectors; ++i) {
+      if (i % kVectors * kWidestVector >= own.cols) continue;
+      float* target = own.c + i / kVectors * own.c_stride + i % kVectors * kWidestVector;
+      const __m512 sum = _mm512_maskz_cvtepi32_ps(0xFFFF, sums[i / kVectors][i % kVectors]);
+      _mm512_storeu_ps(target, own.accumulate ? _mm512_add_ps(sum, _mm512_loadu_ps(target)) : sum);
+    }
+  }
+};
+
+#define TAMIS_AVX2 __attribute__((target("avx2")))
+
+// With 16 registers, a strip is taken 16 columns at a time.
+template <Index kRows>
+struct NarrowSums {
+  __m256i sums[kRows][2];
+
+  TAMIS_AVX2 __attribute__((always_inline)) NarrowSums() {
+#pragma GCC unroll 12
+    for (Index i = 0; i < kRows * 2; ++i) sums[i / 2][i % 2] = _mm256_setzero_si256();
+  }
+
+  TAMIS_AVX2 __attribute__((always_inline)) void store(const Strip& strip, Index col) const {
+#pragma GCC unroll 12
+    for (Index i = 0; i < kRows * 2; ++i) {
+      float* target = strip.c + i / 2 * strip.c_stride + col + i % 2 * 8;
+      const __m256 sum = _mm256_cvtepi32_ps(sums[i / 2][i % 2]);
+      _mm256_storeu_ps(target, strip.accumulate ? _mm256_add_ps(sum, _mm256_loadu_ps(target)) : sum);
+    }
+  }
+};
+
+TAMIS_AVX2 __attribute__((always_inline)) inline __m256i eight_words(const Word* words) {
+  return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(words));
+}
+
+template <Index kRows>
+struct Avx2Vnni {
+  TAMIS_AVX2 static void multiply(const Strip& strip) {
+    const Index a_stride = strip.a_stride;
+    const Index words = ceil_div(strip.depth, kBytesPerWord);
+    for (Index col = 0; col < strip.cols; col += kWidestVector) {
+      NarrowSums<kRows> block;
+      for (Index word = 0; word < words; ++word) {
+        __builtin_prefetch(strip.ahead + word * kWidestVector, 0, 2);
+        const Word* b = strip.b + word * kPanelWidth + col;
+        const __m256i right[] = {eight_words(b), eight_words(b + 8)};
+#pragma GCC unroll 6
+        for (Index r = 0; r < kRows; ++r) {
+          const __m256i left = _mm256_set1_epi32(word_at(strip.a + r * a_stride + word * kBytesPerWord));
+          asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(block.sums[r][0]) : "x"(left), "x"(right[0]));
+          asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(block.sums[r][1]) : "x"(left), "x"(right[1]));
+        }
+      }
+      block.store(strip, col);
+    }
+  }
+};
+
+// AVX2's product of bytes saturates at 16 bits, so both sides are widened: a word's even bytes, then its odd.
+template <Index kRows>
+struct Avx2Widened {
+  TAMIS_AVX2 static void multiply(const Strip& strip) {
+    const Index words = ceil_div(strip.depth, kBytesPerWord);
+    Word widened[2][kRows][kDepthBlock];
+    for (Index r = 0; r < kRows; ++r) {
+      // Rows are scratch, so whole vectors can be read.
+      for (Index word = 0; word < words; word += 8) {
+        const __m256i bytes = eight_words(reinterpret_cast<const Word*>(strip.a + r * strip.a_stride) + word);
+        _mm256_storeu_si256(reinterpret_cast<__m256i*>(&widened[0][r][word]),
+                            _mm256_and_si256(bytes, _mm256_set1_epi16(0xFF)));
+        _mm256_storeu_si256(reinterpret_cast<__m256i*>(&widened[1][r][word]), _mm256_srli_epi16(bytes, 8));
+      }
+    }
+    for (Index col = 0; col < strip.cols; col += kWidestVector) {
+      NarrowSums<kRows> block;
+      for (Index word = 0; word < words; ++word) {
+        __builtin_prefetch(strip.ahead + word * kWidestVector, 0, 2);
+        const Word* b = strip.b + word * kPanelWidth + col;
+#pragma GCC unroll 2
+        for (int odd = 0; odd < 2; ++odd) {
+          const __m256i right[] = {signed_half(b, odd), signed_half(b + 8, odd)};
+#pragma GCC unroll 6
+          for (Index r = 0; r < kRows; ++r) {
+            __m256i left = _mm256_set1_epi32(static_cast<int>(widened[odd][r][word]));
+            __m256i product;
+            asm volatile("vpmaddwd %4, %2, %3; vpaddd %3, %0, %0; vpmaddwd %5, %2, %2; vpaddd %2, %1, %1"
+                         : "+x"(block.sums[r][0]), "+x"(block.sums[r][1]), "+&x"(left), "=&x"(product)
+                         : "x"(right[0]), "x"(right[1])
+                         : "memory");
+          }
+        }
+      }
+      block.store(strip, col);
+    }
+  }
+
+  TAMIS_AVX2 __attribute__((always_inline)) static __m256i signed_half(const Word* words, int odd) {
+    const __m256i bytes = eight_words(words);
+    return _mm256_srai_epi16(odd != 0 ? bytes : _mm256_slli_epi16(bytes, 8), 8);
+  }
+};
+
+template <template <Index> class Kernel>
+void multiply_by_rows(const Strip& strip) {
+  static constexpr std::array kByRows = {Kernel<1>::multiply, Kernel<2>::multiply, Kernel<3>::multiply,
+                                         Kernel<4>::multiply, Kernel<5>::multiply, Kernel<6>::multiply};
+  static_assert(kByRows.size() == kStripRows);
+  kByRows[strip.rows - 1](strip);
+}
+
+#endif
+
+}  // namespace
+
+decltype(Kernels::multiply_int8) select_multiply_int8([[maybe_unused]] Isa isa, [[maybe_unused]] bool vnni) {
+#ifdef __x86_64__
+  if (vnni) return isa == Isa::best ? multiply_by_rows<Avx512Vnni> : multiply_by_rows<Avx2Vnni>;
+  if (isa != Isa::portable) return multiply_by_rows<Avx2Widened>;
+#endif
+  return multiply_int8_portably;
+}
+
+}  // namespace tamis::cpu

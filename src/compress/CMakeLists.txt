@@ -1,0 +1,1 @@
+tamis_library(compress SOURCES comparison.cpp distill.cpp quantize.cpp PUBLIC tamis_train)

@@ -1,0 +1,181 @@
+#include "compress/distill.hpp"
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "compress/comparison.hpp"
+#include "data/language.hpp"
+#include "data/split.hpp"
+#include "data/text_source.hpp"
+#include "model/weights.hpp"
+#include "train/identity.hpp"
+#include "train/run.hpp"
+
+namespace tamis::compress {
+namespace {
+
+constexpr std::string_view kEnglishStudent = "sentence-transformers/all-MiniLM-L6-v2";
+constexpr std::string_view kMultilingualStudent =
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
+
+void check_distill_options(const DistillOptions& options) {
+  const TrainOptions& training = options.training;
+  if (training.valid.empty()) refuse("there are no labelled rows to judge the student on; give --valid");
+  if (options.layers != 0 && !training.model.empty())
+    refuse("--student and --layers each say what the student is; give one of them");
+  if (!(options.temperature >= 0.1 && options.temperature <= 100))
+    refuse("--temperature is {}, and must be from 0.1 to 100", options.temperature);
+  if (training.task || !training.label_names.empty() || !training.label_separator.empty() ||
+      !training.positive.empty() || !training.class_weights.empty() || !training.group.empty() ||
+      training.valid_fraction || training.eval_before) {
+    refuse(
+        "distillation takes its labels from the teacher, and has no options for labels, splits or "
+        "eval_before");
+  }
+  std::error_code ignored;
+  if (fs::equivalent(options.teacher, training.out, ignored))
+    refuse("--out is the teacher's folder; save the student to another");
+}
+
+class Distillation {
+ public:
+  Distillation(const DistillOptions& options, Backend& backend, ThreadPool& pool, Observer& observer)
+      : options_(options), training_(options.training), tape_(backend), bench_{tape_, pool, observer} {}
+
+  // The teacher's scoring is slow, so all that can be refused comes before it.
+  training::Job prepare() {
+    infer::OpenedModel& teacher = teacher_.emplace(
+        options_.teacher, LoadOptions{.revision = options_.teacher_revision, .observer = &bench_.observer});
+    teacher.source.require_classifier();
+    const std::vector<Text> texts = read_texts();
+    training::Job job{training_, bench_.observer, open_student(texts)};
+    const text::Fit fit = describe_student(job);
+    job.train.tokens = {texts, job.base, fit, bench_.pool};
+    job.valid = read_judged(training_.valid, valid_, texts, job, fit);
+    // The test rows are scored in the final comparison.
+    if (!training_.test.empty()) read_judged(training_.test, test_, texts, job, fit);
+    job.plan = training::make_plan(training_, job.base.config, job.settings.task, std::ssize(texts));
+    job.teacher = {training::checksum_of(teacher.source), options_.temperature};
+    job.train.targets = teacher_targets(texts);
+    return job;
+  }
+
+  DistillResult report(TrainResult trained) {
+    infer::OpenedModel student(training_.out.string(), {});
+    student.load(tape_.backend());
+    const auto compared = [&](const data::Dataset& rows) {
+      const Answers original = answer(*teacher_, rows, bench_);
+      return compare(original, answer(student, rows, bench_));
+    };
+    DistillResult result{.training = std::move(trained),
+                         .validation = compared(valid_),
+                         .teacher_parameters = count_parameters(teacher_->network),
+                         .student_parameters = count_parameters(student.network)};
+    if (training_.test.empty()) return result;
+    result.test = compared(test_);
+    result.training.test = result.test->compressed.evaluation;
+    return result;
+  }
+
+ private:
+  std::vector<Text> read_texts() const {
+    std::vector<Text> texts;
+    const auto wanted = [&] { return training_.limit == 0 || std::ssize(texts) < training_.limit; };
+    for (const fs::path& file : training_.data) {
+      data::TextSource source(file, {.table = training_.table,
+                                     .preferred_text = teacher_->source.settings.text_columns,
+                                     .observer = &bench_.observer});
+      for (TextRow row; wanted() && source.next(row);) texts.push_back(std::move(row.text));
+    }
+    if (texts.empty()) refuse("{}: has no rows", training_.data.front().string());
+    return texts;
+  }
+
+  model::Source open_student(std::span<const Text> texts) const {
+    if (options_.layers != 0) {
+      const Index layers = teacher_->source.config.layers;
+      if (options_.layers < 1 || options_.layers >= layers)
+        refuse("--layers is {}, and must be from 1 to below the teacher's {}", options_.layers, layers);
+      teacher_->source.require_float("cut down to a student");
+      model::Source student = model::open_source(options_.teacher, options_.teacher_revision, nullptr);
+      student.keep_layers(options_.layers);
+      return student;
+    }
+    std::string name = training_.model;
+    if (name.empty()) {
+      name = data::looks_english(texts) ? kEnglishStudent : kMultilingualStudent;
+      bench_.observer.on_note(fmt::format("student: {} (--student or --layers sets another)", name));
+    }
+    model::Source student = model::open_source(name, training_.revision, &bench_.observer);
+    student.require_float("trained");
+    return student;
+  }
+
+  text::Fit describe_student(training::Job& job) const {
+    const model::Settings& taught = teacher_->source.settings;
+    const model::Settings& base = job.base.settings;
+    const text::Fit& usual = teacher_->fit;
+    const int length = std::min(usual.max_length, static_cast<int>(job.base.config.length_limit()));
+    const int windows = usual.policy == LongText::windows ? usual.max_windows : 0;
+    const text::Fit fit = job.base.fit(training_.max_length > 0 ? training_.max_length : length,
+                                       training_.long_text.value_or(usual.policy),
+                                       training_.max_windows > 0 ? training_.max_windows : windows);
+    job.settings = {.head = training_.head.value_or(base.head.value_or(Head::standard)),
+                    .task = taught.task,
+                    .labels = taught.labels,
+                    .label_separator = taught.label_separator,
+                    .text_columns = taught.text_columns,
+                    .label_columns = taught.label_columns,
+                    .max_length = fit.max_length,
+                    .long_text = fit.policy,
+                    .max_windows = fit.max_windows,
+                    .base_model = job.base.name,
+                    .base_commit = job.base.commit};
+    job.new_head = base.head != job.settings.head || base.task != taught.task || base.labels != taught.labels;
+    return fit;
+  }
+
+  infer::LabelledRows read_judged(const fs::path& file, data::Dataset& rows, std::span<const Text> texts,
+                                  const training::Job& job, const text::Fit& fit) const {
+    rows = infer::read_labelled_file(file, training_.table, job.settings, &bench_.observer);
+    if (const std::size_t shared = data::count_overlap(texts, rows.texts); shared > 0) {
+      bench_.observer.on_warning(fmt::format("{}: {} of its {} rows also occur in the training data",
+                                             file.string(), shared, rows.size()));
+    }
+    data::Targets targets = data::encode_labels(rows, infer::label_set(job.settings), &bench_.observer);
+    return {{rows.texts, job.base, fit, bench_.pool}, std::move(targets), rows.by};
+  }
+
+  data::Targets teacher_targets(std::span<const Text> texts) {
+    const infer::TokenRows rows = teacher_->tokenize(texts, bench_.pool);
+    bench_.observer.on_note(fmt::format("the teacher scores {}; any labels in --data are not used",
+                                        counted(texts.size(), "row")));
+    teacher_->load(tape_.backend());
+    const std::vector<float> logits = teacher_->logits(tape_, rows, &bench_.observer);
+    data::Targets targets{texts.size(), teacher_->source.settings.labels.size()};
+    for (const Prediction& prediction : teacher_->decide(logits, options_.temperature))
+      targets.values.insert(targets.values.end(), prediction.scores.begin(), prediction.scores.end());
+    return targets;
+  }
+
+  const DistillOptions& options_;
+  const TrainOptions& training_;
+  Tape tape_;
+  Bench bench_;
+  std::optional<infer::OpenedModel> teacher_;
+  data::Dataset valid_;
+  data::Dataset test_;
+};
+
+}  // namespace
+
+DistillResult run_distill(const DistillOptions& options, Backend& backend, ThreadPool& pool) {
+  Observer silent;
+  check_distill_options(options);
+  Distillation distillation(options, backend, pool,
+                            options.training.observer != nullptr ? *options.training.observer : silent);
+  return distillation.report(
+      training::run(options.training, backend, pool, [&](auto&&...) { return distillation.prepare(); }));
+}
+
+}  // namespace tamis::compress

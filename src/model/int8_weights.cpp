@@ -1,0 +1,138 @@
+#include "model/int8_weights.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "base/errors.hpp"
+
+namespace tamis::model {
+namespace {
+
+constexpr std::string_view kInt8Version = "1";
+
+// One of the tensors that stand for a dense layer.
+struct Int8Field {
+  Matrix Int8Weight::*member;
+  formats::TensorSpec spec;
+
+  Matrix over(const void* data) const {
+    return Matrix::over(data, spec.dtype, spec.shape.size() > 1 ? spec.shape.front() : 1, spec.shape.back());
+  }
+};
+
+std::array<Int8Field, 6> fields_of(const DenseEntries& layer) {
+  const Index outputs = layer.weight->parameter.value.rows;
+  const Index inputs = layer.weight->parameter.value.cols;
+  const auto name = [&](std::string_view field) { return fmt::format("int8/{}/{}", layer.name, field); };
+  return {{{&Int8Weight::values,
+            {name("values"), DType::i8, {Int8Weight::panels(outputs), Int8Weight::panel_bytes(inputs)}}},
+           {&Int8Weight::scales, {name("scales"), DType::f32, {outputs}}},
+           {&Int8Weight::sums, {name("sums"), DType::f32, {outputs}}},
+           {&Int8Weight::bias, {name("bias"), DType::f32, {outputs}}},
+           {&Int8Weight::input_shift, {name("input_shift"), DType::f32, {inputs}}},
+           {&Int8Weight::input_scale, {name("input_scale"), DType::f32, {inputs}}}}};
+}
+
+void check_int8_version(const formats::Checkpoint& checkpoint) {
+  const auto found = checkpoint.metadata().find("format_version");
+  const std::string where = checkpoint.path().string();
+  if (found == checkpoint.metadata().end())
+    refuse("{}: there is no format_version, so Tamis did not write it", where);
+  if (found->second != kInt8Version) {
+    refuse("{}: format version {} is newer than this Tamis reads ({}); upgrade it", where,
+           in_quotes(found->second), kInt8Version);
+  }
+}
+
+struct OutgoingTensor {
+  formats::TensorSpec spec;
+  Matrix values;  // of the spec's type, or of any if that is f32
+};
+
+std::vector<OutgoingTensor> outgoing_tensors(const Network& network) {
+  std::vector<OutgoingTensor> all;
+  std::set<const TensorEntry*> replaced;
+  for (const DenseEntries& layer : network.tensors().dense_layers()) {
+    const Int8Weight& int8 = layer.weight->parameter.int8;
+    if (!int8) continue;
+    replaced.insert({layer.weight, layer.bias});
+    for (const Int8Field& field : fields_of(layer)) all.push_back({field.spec, int8.*field.member});
+  }
+  for (const TensorEntry& entry : network.tensors().entries()) {
+    if (entry.section.carried || replaced.contains(&entry)) continue;
+    const bool narrow = entry.role == Role::vocabulary && entry.parameter.value.dtype == DType::bf16;
+    for (Index part = 0; part < entry.parts(); ++part) {
+      all.push_back({{entry.names[part], narrow ? DType::bf16 : DType::f32, entry.part_shape()},
+                     narrow ? entry.parameter.value : entry.stored[part]});
+    }
+  }
+  // The format allows no gaps, and this order leaves every tensor aligned.
+  const auto rank = [](const OutgoingTensor& tensor) {
+    return tensor.spec.dtype == DType::i8 ? 0 : tensor.spec.dtype == DType::f32 ? 1 : 2;
+  };
+  std::stable_sort(all.begin(), all.end(), [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+  return all;
+}
+
+}  // namespace
+
+Int8Weight allocate_int8(Network& network, const DenseEntries& layer) {
+  Int8Weight int8;
+  for (const Int8Field& field : fields_of(layer)) {
+    const Matrix shape = field.over(nullptr);
+    int8.*field.member = network.keep(network.memory().allocate(shape.dtype, shape.rows, shape.cols));
+  }
+  return int8;
+}
+
+void bind_int8_weights(Network& network, const formats::Checkpoint& checkpoint) {
+  check_int8_version(checkpoint);
+  for (const DenseEntries& layer : network.tensors().dense_layers()) {
+    if (checkpoint.find(layer.weight->names[0]) != nullptr) continue;
+    for (const Int8Field& field : fields_of(layer)) {
+      const formats::StoredTensor* stored = checkpoint.find(field.spec.name);
+      if (stored == nullptr || stored->dtype != field.spec.dtype || stored->shape != field.spec.shape) {
+        refuse("{}: the tensor {} is missing or has another shape; the file does not match config.json",
+               checkpoint.path().string(), field.spec.name);
+      }
+      layer.weight->parameter.int8.*field.member = field.over(stored->bytes.data());
+    }
+    layer.weight->stored_in_int8 = layer.bias->stored_in_int8 = true;
+  }
+}
+
+void narrow_vocabulary(Network& network) {
+  for (TensorEntry& entry : network.tensors().entries()) {
+    if (entry.role != Role::vocabulary) continue;
+    const Matrix wide = entry.parameter.value;
+    const Matrix narrow = network.keep(network.memory().allocate(DType::bf16, wide.rows, wide.cols));
+    std::vector<float> values(wide.cols);
+    for (Index row = 0; row < wide.rows; ++row) {
+      to_floats(wide.at(row), wide.dtype, values.size(), values.data());
+      std::ranges::transform(values, reinterpret_cast<Bf16*>(narrow.at(row)), to_bf16);
+    }
+    entry.parameter.value = narrow;
+  }
+}
+
+void save_int8_weights(const Network& network, const fs::path& file) {
+  const std::vector<OutgoingTensor> tensors = outgoing_tensors(network);
+  std::vector<formats::TensorSpec> specs;
+  specs.reserve(tensors.size());
+  for (const OutgoingTensor& tensor : tensors) specs.push_back(tensor.spec);
+  formats::SafetensorsWriter writer(file, specs, {{"format_version", std::string(kInt8Version)}});
+  std::vector<float> floats;
+  for (const auto& [spec, values] : tensors) {
+    if (values.dtype == spec.dtype) {
+      writer.write({values.data, values.size() * size_of(values.dtype)});
+      continue;
+    }
+    floats.resize(values.size());
+    to_floats(values.data, values.dtype, floats.size(), floats.data());
+    writer.write(std::as_bytes(std::span(floats)));
+  }
+  writer.commit();
+}
+
+}  // namespace tamis::model
