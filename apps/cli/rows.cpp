@@ -47,7 +47,21 @@ std::string lower_extension(const std::filesystem::path& path) {
   return extension;
 }
 
+// --text and --keep take several words, so a file's name after them would leave the command reading nothing.
+void refuse_swallowed_file(const RowSettings& settings) {
+  for (const std::vector<std::string>* columns : {&settings.table.text, &settings.keep}) {
+    for (const std::string& name : *columns) {
+      const std::filesystem::path word = name;
+      std::error_code ignored;
+      if (settings.file != "-" || !word.has_extension() || !is_regular_file(word, ignored)) continue;
+      throw InputError(fmt::format("{} was taken as a column's name; put the file before --text and --keep",
+                                   word.string()));
+    }
+  }
+}
+
 const std::filesystem::path& checked_out(const RowSettings& settings) {
+  refuse_swallowed_file(settings);
   if (is_same_file(settings.file, settings.out)) {
     throw InputError(fmt::format("{} is both the input and the output; write to another file",
                                  (settings.out.empty() ? settings.file : settings.out).string()));

@@ -122,8 +122,7 @@ std::string training_summary(const TrainOptions& options, const TrainResult& res
   text += fmt::format(": {} in {}, {} tokens/s{}.\n", counted(result.steps, "step"),
                       clock_time(result.train_seconds), with_commas(std::llround(tokens_per_second(result))),
                       result.stopped_early ? ", stopped early" : "");
-  const std::int64_t kept = result.validation ? result.best_step : result.steps;
-  return text + fmt::format("Saved the model of step {} in {}\n", with_commas(kept),
+  return text + fmt::format("Saved the model of step {} in {}\n", with_commas(result.best_step),
                             printable(options.out.string()));
 }
 

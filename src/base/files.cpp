@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/errors.hpp"
+#include "base/random.hpp"
 
 namespace tamis {
 namespace {
@@ -101,6 +102,20 @@ void write_file(const fs::path& path, std::string_view bytes) {
 fs::path temporary_beside(const fs::path& path) {
   return path.parent_path() /
          fmt::format(".{}.tamis-{:08x}", path.filename().string(), std::random_device()());
+}
+
+// One byte of the parent folder stands for the name. A folder takes only shared locks, so each holder locks
+// and then looks for another.
+std::optional<Descriptor> try_claim(const fs::path& path) {
+  Descriptor parent(open(path.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  struct flock range {};
+  range.l_type = F_RDLCK;
+  range.l_start = static_cast<off_t>(RandomKey().fork(path.filename().native()).bits() >> 2U);
+  range.l_len = 1;
+  if (fcntl(parent.get(), F_OFD_SETLK, &range) != 0) return parent;
+  range.l_type = F_WRLCK;
+  if (fcntl(parent.get(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK) return std::nullopt;
+  return parent;
 }
 
 bool same_file_system(const fs::path& one, const fs::path& other) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -67,6 +68,10 @@ void write_file(const fs::path& path, std::string_view bytes);
 
 // A name beside `path` that no other process or thread is using.
 fs::path temporary_beside(const fs::path& path);
+
+// Claims `path`, which need not exist, for as long as the result is open. Unset if another holds the claim.
+// It leaves no file behind, even after a kill; a file system without locks always grants it.
+std::optional<Descriptor> try_claim(const fs::path& path);
 
 bool same_file_system(const fs::path& one, const fs::path& other);
 

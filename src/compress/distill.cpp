@@ -142,6 +142,7 @@ class Distillation {
       bench_.observer.on_warning(fmt::format("{}: {} of its {} rows also occur in the training data",
                                              file.string(), shared, rows.size()));
     }
+    metrics::check_groups(rows.by);
     data::Targets targets = data::encode_labels(rows, infer::label_set(job.settings), &bench_.observer);
     return {{rows.texts, job.base, fit, bench_.pool}, std::move(targets), rows.by};
   }

@@ -36,6 +36,8 @@ bool cells_share_items(const FirstRows& cells) {
 
 // Every cell is a number if commas are decimal marks, but "4,27" is also two label ids.
 bool commas_part_ids(const Dataset& dataset, const FirstRows& cells, const LabelOptions& options) {
+  const std::string column = column_key(dataset.label_columns.front());
+  const bool named_as_list = is_one_of(column, "labels tags categories");
   std::optional<std::size_t> doubtful;
   for (const auto& [cell, row] : cells) {
     const std::size_t comma = cell.find(',');
@@ -44,13 +46,13 @@ bool commas_part_ids(const Dataset& dataset, const FirstRows& cells, const Label
     const bool never_ids = cell.starts_with('-') || (fraction.size() > 1 && fraction.starts_with('0')) ||
                            cell.substr(0, comma) == fraction;
     if (never_ids) return false;
-    if (!options.names_file.empty() || !dataset.places[row].decimal_commas) {
+    if (!options.names_file.empty() || named_as_list || !dataset.places[row].decimal_commas) {
       doubtful = std::min(row, doubtful.value_or(row));
     }
   }
   if (!doubtful) return false;
-  const std::string column = column_key(dataset.label_columns.front());
-  if (!options.names_file.empty() || is_one_of(column, "labels tags categories")) return true;
+  if (!options.names_file.empty() || (named_as_list && !dataset.places[*doubtful].decimal_commas))
+    return true;
   if (is_one_of(column, "score rating stars")) return false;
   refuse(
       "{}: the label {} may be a number with a decimal comma or a list of two ids; add --task regression or "

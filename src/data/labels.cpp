@@ -16,8 +16,8 @@
 namespace tamis::data {
 namespace {
 
-std::vector<std::string> read_label_names(const fs::path& file) {
-  Input input(file, "");
+std::vector<std::string> read_label_names(const fs::path& file, const std::string& encoding) {
+  Input input(file, encoding);
   std::vector<std::string> names;
   std::map<std::string, std::int64_t> lines;
   while (const std::optional<Line> line = input.take_line()) {
@@ -71,8 +71,16 @@ std::vector<std::string> collect_names(const Dataset& dataset, LabelKind kind, c
     const auto& [is_word, number, key] = order;
     const std::string& usual =
         *std::ranges::max_element(alike, {}, [&](const auto& name) { return counts[name]; });
-    const bool plain = is_word || usual.find_first_not_of("0123456789") == std::string::npos;
-    names.push_back(plain ? usual : key);
+    const auto all_digits = [](const std::string& name) {
+      return name.find_first_not_of("0123456789") == std::string::npos;
+    };
+    if (std::ranges::count_if(alike, all_digits) > 1) {
+      refuse(
+          "{}: the labels {} differ only in leading zeros; spell one class one way, or put a letter before "
+          "each code",
+          dataset.files.front(), quoted_list(alike));
+    }
+    names.push_back(is_word || all_digits(usual) ? usual : key);
     most = std::max(most, counts[usual]);
     if (alike.size() == 1 && counts[usual] == 1) lone.push_back(usual);
     if (is_word && alike.size() > 1 && !std::exchange(told, true)) {
@@ -179,7 +187,7 @@ LabelSet infer_labels(const Dataset& dataset, const LabelOptions& options) {
 
   const bool by_column = kind == LabelKind::values || kind == LabelKind::columns;
   if (!options.names_file.empty()) {
-    labels.names = read_label_names(options.names_file);
+    labels.names = read_label_names(options.names_file, options.encoding);
     const std::size_t needed = by_column ? dataset.label_columns.size() : 2;
     if ((by_column || kind == LabelKind::soft) && labels.names.size() != needed) {
       refuse("{}: it has {} names where the labels in {} need {}; check --label and --task",

@@ -28,6 +28,7 @@ struct LabelOptions {
   fs::path names_file;           // one name a line, in id order; the cells then hold these names or their ids
   std::string separator;         // the cells are lists with this between the labels
   Observer* observer = nullptr;  // told the task, the labels and which is positive
+  std::string encoding;          // of `names_file`
 };
 
 // Refuses an empty label and a single class.

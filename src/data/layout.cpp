@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "data/layout_sample.hpp"
 #include "data/spelling.hpp"
@@ -53,18 +54,36 @@ bool only_titles_above(const TableStart& start) {
   });
 }
 
+bool all_as_wide(const TableStart& start) {
+  return std::ranges::all_of(start.rows(), [&](const SampleRow& row) {
+    return row.cells.size() == start.rows().front().cells.size();
+  });
+}
+
+// With no gap and no narrower row above it, a row may be in the middle of its table.
+bool continues_rows_above(const TableStart& start) {
+  const SampleRow& top = start.rows().front();
+  const auto above = std::span(start.reading->rows).first(start.row);
+  return !above.empty() && above.back().line + 1 == top.line &&
+         std::ranges::all_of(above, [&](const SampleRow& row) { return row.filled >= top.filled; });
+}
+
 std::optional<TableStart> start_by_names(std::span<const Reading> readings) {
   std::optional<TableStart> best;
-  const auto merit = [](const SampleRow& row) {
-    return std::tuple(row.known_names, -static_cast<std::int64_t>(row.line), row.cells.size());
+  // A title may be a usual name too, but it does not head a block of equally wide rows.
+  const auto merit = [](const TableStart& start) {
+    const SampleRow& top = start.rows().front();
+    const bool heads_block = top.filled > 1 && start.rows().size() > 2 && all_as_wide(start);
+    return std::tuple(top.known_names, heads_block, -static_cast<std::int64_t>(top.line), top.cells.size());
   };
   for (const Reading& reading : readings) {
     for (std::size_t index = 0; index < reading.rows.size(); ++index) {
       const TableStart start{&reading, index};
       const SampleRow& row = reading.rows[index];
-      if (row.known_names == 0 || (best && merit(row) <= merit(best->rows().front()))) continue;
+      if (row.known_names == 0 || (best && merit(start) <= merit(*best))) continue;
       if (row.known_names == 1 && repeats_below(start.rows(), row.known_column)) continue;
-      const bool sure = row.known_names > 1 && row.filled > 1 && reading.rows.front().known_names == 0;
+      const bool sure = row.known_names > 1 && row.filled > 1 && reading.rows.front().known_names == 0 &&
+                        (std::cmp_greater_equal(row.known_names, row.filled) || !continues_rows_above(start));
       if (sure || only_titles_above(start)) best = start;
     }
   }
@@ -78,8 +97,7 @@ TableStart start_by_shape(std::span<const Reading> readings, bool may_have_title
       if (index + 1 >= reading.rows.size()) continue;
       const TableStart start{&reading, index};
       const SampleRow& top = reading.rows[index];
-      const auto as_wide = [&](const SampleRow& row) { return row.cells.size() == top.cells.size(); };
-      if (top.filled < 2 || !std::ranges::all_of(start.rows(), as_wide)) continue;
+      if (top.filled < 2 || !all_as_wide(start)) continue;
       const auto is_data = [](const std::string& cell) { return is_numeric(cell) || is_prose(cell); };
       if (index == 0 || (only_titles_above(start) && std::ranges::none_of(top.cells, is_data))) return start;
     }
@@ -146,6 +164,9 @@ Layout find_layout(Input& input, const LayoutHints& hints) {
   const SampleRow& top = start.rows().front();
   const std::string& top_line = lines[top.line];
   layout.header = named || (hints.header && !starts_with_data(start.rows()));
+  const auto has_space = [](const std::string& cell) { return cell.find(' ') != std::string::npos; };
+  layout.doubtful = named && top.known_names == 1 && top.filled > 1 &&
+                    (starts_with_data(start.rows()) || std::ranges::any_of(top.cells, has_space));
   layout.columns = layout.header ? count_real_columns(start.rows()) : top.cells.size();
   if (layout.header || top.cells.size() > 1) layout.first_line += static_cast<std::int64_t>(top.line);
   if (top.cells.size() == 1 && !hints.tabs_first) layout.dialect = {Dialect::kOneColumn, /*quoting=*/true};

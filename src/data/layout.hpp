@@ -24,6 +24,7 @@ struct Layout {
   bool header = true;
   bool recognised = false;  // the header has a usual name, or one of the hinted ones
   std::size_t columns = 0;  // up to the last that has a name or is mostly filled
+  bool doubtful = false;    // recognised by one usual word, in a row that could be data
 };
 
 // Takes Excel's "sep=" line from `input` if it is there, and nothing else.

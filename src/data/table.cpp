@@ -135,7 +135,7 @@ std::unique_ptr<Table> open_table(const fs::path& file, const TableOptions& opti
          "{}: the first row looks like data, so the columns go by number; if it is a header, "
          "name a column of it with --text",
          input.name());
-  } else if (layout.header && !layout.recognised && layout.columns > 0) {
+  } else if (layout.header && (!layout.recognised || layout.doubtful) && layout.columns > 0) {
     note(request.observer, "{} is taken as the header; add --no-header if it is a row",
          input.where(layout.first_line));
   }

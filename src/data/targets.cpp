@@ -25,8 +25,7 @@ class TargetEncoder {
              dataset_.files.front(), dataset_.size(), width, kMaxTargetValues);
     }
     targets_ = {dataset_.size(), width, std::vector<float>(dataset_.size() * width)};
-    if (labels_.task == Task::regression || dataset_.label_columns.size() > 1 ||
-        (width == 1 && column_key(dataset_.label_columns[0]) == column_key(labels_.names[0]))) {
+    if (labels_.task == Task::regression || dataset_.label_columns.size() > 1 || is_one_labels_column()) {
       encode_columns();
     } else if (labels_.task == Task::single_label) {
       encode_classes();
@@ -42,6 +41,19 @@ class TargetEncoder {
 
  private:
   float& at(std::size_t row, std::size_t id) { return targets_.values[row * targets_.width + id]; }
+
+  // Whether the only column holds one label's zeros and ones, which must not be read as label ids.
+  bool is_one_labels_column() const {
+    if (labels_.task != Task::multi_label) return false;
+    const bool named = std::ranges::any_of(labels_.names, [&](const std::string& name) {
+      return column_key(name) == column_key(dataset_.label_columns[0]);
+    });
+    const bool shares = std::ranges::all_of(dataset_.label_cells, [](const std::string& cell) {
+      const std::optional<double> number = parse_number(trimmed(cell), /*decimal_comma=*/true);
+      return number ? *number >= 0 && *number <= 1 : parse_flag(cell).has_value();
+    });
+    return targets_.width == 1 ? named || (shares && !labels_.named) : named && shares;
+  }
 
   [[noreturn]] void refuse_unseen(std::size_t row, std::string_view label) const {
     const std::string ids =

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "base/errors.hpp"
@@ -45,14 +46,19 @@ Metrics measure(const Scored& scored) {
   return metrics;
 }
 
-Evaluation evaluate(const Scored& scored, std::span<const std::string> groups) {
+void check_groups(std::span<const std::string> groups) {
   constexpr std::size_t kMaxGroups = 10'000;
+  const std::size_t count = std::set<std::string_view>(groups.begin(), groups.end()).size();
+  if (count > kMaxGroups) {
+    refuse("the --by column has {} different values, more than the limit of {}; choose another", count,
+           kMaxGroups);
+  }
+}
+
+Evaluation evaluate(const Scored& scored, std::span<const std::string> groups) {
+  check_groups(groups);
   std::map<std::string_view, std::vector<std::size_t>> members;
   for (std::size_t row = 0; row < groups.size(); ++row) members[groups[row]].push_back(row);
-  if (members.size() > kMaxGroups) {
-    refuse("the --by column has {} different values, more than the limit of {}; choose another",
-           members.size(), kMaxGroups);
-  }
   Evaluation evaluation{measure(scored)};
   for (const auto& [value, rows] : members) {
     std::vector<float> logits;

@@ -41,6 +41,9 @@ Metrics measure(const Scored& scored);
 // `groups` has one value for each row, or is empty. The caller fills Evaluation::truncated_rows.
 Evaluation evaluate(const Scored& scored, std::span<const std::string> groups = {});
 
+// Refuses more groups than evaluate() takes, for callers that would find out only after long work.
+void check_groups(std::span<const std::string> groups);
+
 // The scores that `task` can have, in the order that Metrics::scores lists them.
 std::vector<std::string> metric_names(Task task);
 

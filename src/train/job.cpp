@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "base/errors.hpp"
+#include "data/label_cells.hpp"
 #include "data/language.hpp"
 #include "data/split.hpp"
 
@@ -19,7 +20,7 @@ constexpr double kMostHeldOutRows = 5000;
 data::Dataset read_training_files(const TrainOptions& options, Observer& observer) {
   TableOptions table = options.table;
   // The groups are those of the validation rows, and training files often lack the column.
-  if (!options.valid.empty() || options.valid_fraction == 0) table.by.clear();
+  if (!options.valid.empty() || (options.valid_fraction == 0 && !options.test.empty())) table.by.clear();
   return data::read_dataset(
       options.data, {.table = table, .limit = options.limit, .group = options.group, .observer = &observer});
 }
@@ -62,8 +63,11 @@ std::optional<data::LabelSet> continued_labels(const TrainOptions& options, cons
       (!options.positive.empty() && !same_name(options.positive, base.labels.back()))) {
     return std::nullopt;
   }
-  if (same_count && std::ranges::all_of(found.names, is_id)) return own;
-  const bool subset = found.task == Task::single_label && !std::ranges::all_of(found.names, is_id);
+  // Where the base model's names are numbers, the data's numbers are names too.
+  const bool ids =
+      std::ranges::all_of(found.names, is_id) && !data::LabelIndex(base.labels).names_are_numbers();
+  if (same_count && ids) return own;
+  const bool subset = found.task == Task::single_label && !ids;
   return (same_count || subset) && std::ranges::all_of(found.names, in_base) ? std::optional(own)
                                                                              : std::nullopt;
 }
@@ -93,6 +97,7 @@ class JobBuilder {
 
  private:
   infer::LabelledRows tokenized(const data::Dataset& rows, data::Targets targets) const {
+    metrics::check_groups(rows.by);
     return {infer::TokenRows(rows.texts, job_.base, fit_, pool_), std::move(targets), rows.by};
   }
 
@@ -104,7 +109,7 @@ class JobBuilder {
           fmt::format("{} of the {} {} rows also occur in the training data, which flatters the scores",
                       shared, rows.size(), role));
     }
-    return tokenized(rows, data::encode_labels(rows, labels_));
+    return tokenized(rows, data::encode_labels(rows, labels_, &job_.observer));
   }
 
   void hold_out(data::Dataset& train, data::Targets& targets) {
@@ -138,7 +143,8 @@ Job prepare_job(const TrainOptions& options, Observer& observer, ThreadPool& poo
                                                     .positive = options.positive,
                                                     .names_file = options.label_names,
                                                     .separator = options.label_separator,
-                                                    .observer = &observer});
+                                                    .observer = &observer,
+                                                    .encoding = options.table.encoding});
   Job job{options, observer,
           model::open_source(choose_model(options, rows, observer), options.revision, &observer)};
   job.base.require_float("trained");

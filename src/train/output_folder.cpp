@@ -33,6 +33,7 @@ OutputFolder::OutputFolder(const fs::path& path) {
   std::error_code error;
   // The folder is swapped for another, so a relative path through it would stop working.
   path_ = fs::weakly_canonical(fs::absolute(path), error);
+  if (!path_.has_filename()) path_ = path_.parent_path();
   const bool exists = !error && fs::exists(path_, error);
   if (error) refuse("{}: cannot write there: {}", path.string(), error.message());
   if (exists) {
@@ -41,15 +42,19 @@ OutputFolder::OutputFolder(const fs::path& path) {
       refuse("{}: cannot write there: {}", path.string(), system_message());
     if (fs::equivalent(path_, fs::current_path()))
       refuse("--out cannot be the current folder, as saving replaces it; name one inside it");
-    const std::vector<fs::path> entries(fs::directory_iterator(path_), {});
-    if (!has_model() && !has_state() && !std::ranges::all_of(entries, is_leftover)) {
+    if (!has_model() && !has_state() && !std::all_of(fs::directory_iterator(path_), {}, is_leftover)) {
       refuse("{}: is not empty and Tamis did not make it; give --out a new or empty folder", path.string());
     }
-    for (const fs::path& entry : entries) {
-      if (is_leftover(entry)) fs::remove(entry);
-    }
+    // Refuses a file of that name that is someone else's.
+    model::read_settings_file(path_);
   }
   const StagedFolder trial(path_);
+  claim_ = try_claim(path_);
+  if (!claim_)
+    refuse("{}: another run is writing there; wait for it, or give --out another folder", path.string());
+  for (const fs::path& entry : std::vector<fs::path>(fs::directory_iterator(path_, error), {})) {
+    if (is_leftover(entry)) fs::remove(entry);
+  }
   // A mount point cannot be swapped, and hours of training would be lost in finding that out.
   if (exists && !same_file_system(path_, trial.path())) {
     refuse("{}: is a mount point, which saving cannot replace; give --out a folder inside it", path.string());

@@ -10,7 +10,8 @@ namespace tamis::training {
 
 class OutputFolder {
  public:
-  // Refuses a place that cannot be written, and a folder with files in it that Tamis did not make.
+  // Refuses a place that cannot be written or that another run is using, and a folder with files in it that
+  // Tamis did not make.
   explicit OutputFolder(const fs::path& path);
 
   const fs::path& path() const { return path_; }
@@ -30,6 +31,7 @@ class OutputFolder {
 
  private:
   fs::path path_;
+  std::optional<Descriptor> claim_;
 };
 
 }  // namespace tamis::training

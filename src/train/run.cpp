@@ -67,7 +67,11 @@ Progress train_or_resume(const Job& job, Backend& backend, const OutputFolder& o
     require_same_run(state.emplace(out.state_file()).header().run, header.run, job.options.out.string());
   } else if (job.options.resume) {
     const std::optional<Record> record = record_in(out);
-    if (record) require_same_run(record->run, header.run, job.options.out.string());
+    if (record) {
+      require_same_run(record->run, header.run,
+                       fmt::format("{} (a model with no saved state; leave out --resume to replace it)",
+                                   job.options.out.string()));
+    }
     if (record && record->finished) {
       job.observer.on_note("that run is finished, so there is nothing to resume");
       return {.best_step = record->best_step};
@@ -78,9 +82,7 @@ Progress train_or_resume(const Job& job, Backend& backend, const OutputFolder& o
   announce(job, header.runtime);
   if (state) trainer.resume(*state);
   state.reset();
-  Progress progress = trainer.run();
-  mark_finished(out);
-  return progress;
+  return trainer.run();
 }
 
 // Scores rows with the saved model, which it loads only if it has to.
@@ -93,8 +95,9 @@ class Reporter {
     const std::vector<float>* known = earlier(key, rows);
     const std::vector<float> logits =
         known != nullptr ? *known : loaded().logits(tape_, rows.tokens, &job_.observer);
+    // One warning of a single predicted class is enough.
     return infer::evaluate_logits(logits, rows, saved_.source.settings,
-                                  &rows == &job_.train ? nullptr : &job_.observer);
+                                  &rows == &job_.train && job_.valid ? nullptr : &job_.observer);
   }
 
   std::optional<Evaluation> before(const infer::LabelledRows& rows, const char* key) const {
@@ -152,6 +155,7 @@ TrainResult run(const TrainOptions& options, Backend& backend, ThreadPool& pool,
     result.training_before = reporter.before(job.train, kTrainingBefore);
   }
   if (job.test) result.test = reporter.after(*job.test);
+  mark_finished(out);
   return result;
 }
 

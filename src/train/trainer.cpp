@@ -51,6 +51,8 @@ Progress Trainer::run() {
         fmt::format("with fewer than {} validation rows, no temperature or thresholds are fitted",
                     kFewestCalibrationRows));
   }
+  // Until this run has saved something, --resume would take an earlier model for its own.
+  if (out_.has_model() && !out_.has_state()) save_state();
   try {
     if (job_.options.eval_before && progress_.step == 0) score_untrained();
     if (validation_is_due()) validate();
@@ -166,7 +168,9 @@ void Trainer::save_model(const model::Settings& settings) {
     model::write_config_file(folder, *job_.base.config_json, *job_.base.family, recorded);
     model::write_settings_file(folder, recorded);
     job_.base.tokenizer.save(folder);
-    if (!is_over()) write_state(folder / kStateFile, header_, progress_, learner_.optimizer());
+    // The scores from before training must last until they are reported.
+    if (!is_over() || job_.options.eval_before)
+      write_state(folder / kStateFile, header_, progress_, learner_.optimizer());
   });
   last_save_ = Clock::now();
 }

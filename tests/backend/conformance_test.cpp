@@ -83,6 +83,31 @@ TEST_P(Conformance, Linear) {
   }
 }
 
+TEST_P(Conformance, Int8Linear) {
+  std::vector<Shape> shapes = product_shapes();
+  shapes.push_back({8, 3100, 20});
+  shapes.push_back({100, 1601, 3});
+  for (int turn = 0; const Shape& shape : shapes) {
+    const auto activation = static_cast<op::Activation>(turn % 5);
+    const bool smoothed = turn++ % 2 == 0;
+    check(fmt::format("{} x {} x {}", shape.tokens, shape.in, shape.out), [&](Backend& backend, Operands& m) {
+      std::vector<std::int8_t> values(Int8Weight::panels(shape.out) * Int8Weight::panel_bytes(shape.in), 99);
+      Int8Weight weight{Matrix::over(values.data(), DType::i8, Int8Weight::panels(shape.out),
+                                     Int8Weight::panel_bytes(shape.in)),
+                        m.output(kF32, 1, shape.out, 0), m.output(kF32, 1, shape.out, 0),
+                        m.input(kF32, 1, shape.out)};
+      if (smoothed) {
+        weight.input_shift = m.input(kF32, 1, shape.in);
+        weight.input_scale = m.input(kF32, 1, shape.in);
+        for (Index in = 0; in < shape.in; ++in) weight.input_scale.floats()[in] += 1.5F;
+      }
+      backend.quantize({m.input(kF32, shape.out, shape.in), weight});
+      backend.int8_linear({m.input(type, shape.tokens, shape.in), weight, activation,
+                           m.output(type, shape.tokens, shape.out, sum_tolerance(shape.in, 4))});
+    });
+  }
+}
+
 TEST_P(Conformance, LinearBackward) {
   for (int turn = 0; const Shape& shape : product_shapes()) {
     const bool accumulate = turn % 2 == 0;

@@ -63,6 +63,27 @@ TEST(Cpu, ActivationsHoldFarFromZeroAndPassNanOn) {
   }
 }
 
+// Every level is at its extreme, where AVX2's own product of bytes would saturate.
+TEST(Cpu, Int8SumsDoNotSaturate) {
+  constexpr Index kDepth = 4096;
+  ThreadPool pool(1);
+  Arena arena;
+  const Buffer input = arena.zeros(1, kDepth);
+  const Buffer weight = arena.zeros(2, kDepth);
+  std::fill_n(input.floats(), kDepth, 255.F);
+  std::fill_n(weight.floats(0), kDepth, 127.F);
+  std::fill_n(weight.floats(1), kDepth, -127.F);
+  const Buffer values = arena.allocate(DType::i8, 1, Int8Weight::panel_bytes(kDepth));
+  const Buffer rows = arena.zeros(4, 2);
+  const Int8Weight int8{values, rows.row_range(0, 1), rows.row_range(1, 1), rows.row_range(2, 1)};
+  for (const auto& backend : cpu_backends(pool, DType::f32)) {
+    backend->quantize({weight, int8});
+    backend->int8_linear({.input = input, .weight = int8, .output = rows.row_range(3, 1)});
+    EXPECT_FLOAT_EQ(rows.get(3, 0), 255.F * 127 * kDepth) << backend->description();
+    EXPECT_FLOAT_EQ(rows.get(3, 1), -255.F * 127 * kDepth) << backend->description();
+  }
+}
+
 TEST(Cpu, RefusesBf16ByNameOnAvx2) {
   ThreadPool pool(1);
   EXPECT_THAT(refusal([&] {

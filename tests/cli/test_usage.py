@@ -7,7 +7,7 @@ import pytest
 from cli_support import TINY, assert_one_line, summary
 
 ROOT = Path(__file__).resolve().parents[2]
-COMMANDS = ["train", "eval", "predict", "tokenize", "embed", "info"]
+COMMANDS = ["train", "eval", "predict", "quantize", "distill", "tokenize", "embed", "info"]
 
 
 def test_version_and_overview(tamis):
@@ -52,7 +52,10 @@ def test_help_has_examples_and_the_manual_has_every_flag(tamis, command):
         ("predict m --out scores.xlsx", ".csv"),
         ("embed m --pool none --out vectors.csv", ".jsonl"),
         ("info --device cuda", "cuda is not in this build"),
-        ("info --precision int8", "int8 is not in this build"),
+        ("train --data a.csv --out m --precision int8", "int8 is for prediction"),
+        ("quantize m --out q", "--valid"),
+        ("distill m --data a.csv --valid b.csv --out s --layers 2 --student x", "give one of them"),
+        ("distill m --data a.csv --valid b.csv --out s --temperature 0", "--temperature"),
     ],
 )
 def test_a_mistake_is_one_line_and_leaves_nothing(tamis, tmp_path, words, named):

@@ -157,3 +157,10 @@ def test_format_1_still_predicts_and_resumes(tamis, tmp_path):
     done = tamis("train", *files, *expected["flags"], "--out", out, "--resume")
     assert "resuming after step" in done.stderr
     assert scores() == pytest.approx(expected["finished"], abs=1e-3)
+
+
+def test_int8_format_1_still_predicts(tamis):
+    """It was quantized from the stopped run's model, and so scores as that does."""
+    expected = json.loads((RELEASED / "expected.json").read_text())
+    done = tamis("predict", RELEASED / "int8", RELEASED / "rows.jsonl", "--json")
+    assert [row["yes"] for row in json_column(done, "scores")] == pytest.approx(expected["stopped"], abs=1e-3)

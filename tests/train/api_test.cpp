@@ -1,47 +1,10 @@
 // Training, resuming and predicting through the public interface.
-#include <gmock/gmock.h>
-
 #include <thread>
 
-#include "support/tiny_model.hpp"
-#include "tamis/tamis.hpp"
+#include "train/training_fixture.hpp"
 
 namespace tamis::test {
 namespace {
-
-using testing::HasSubstr;
-
-// Asks to stop the nth time that it is asked.
-class Stopper : public Observer {
- public:
-  explicit Stopper(int polls) : polls_(polls) {}
-  bool stop_requested() override { return --polls_ == 0; }
-
- private:
-  int polls_;
-};
-
-class Training : public testing::Test {
- public:
-  std::string weights() const { return read_file(options.out / "model.safetensors"); }
-
-  void interrupt(int polls) {
-    Stopper stopper(polls);
-    TrainOptions stopped = options;
-    stopped.observer = &stopper;
-    EXPECT_THROW(train(stopped), Interrupted);
-  }
-
-  Scratch scratch;
-  TrainOptions options{.model = write_tiny_model(scratch),
-                       .data = {write_tiny_rows(scratch, 32)},
-                       .valid = write_tiny_rows(scratch, 60, 1),
-                       .out = scratch.path() / "out",
-                       .epochs = 4,
-                       .batch_size = 8,
-                       .learning_rate = 0.02,
-                       .runtime = {.threads = 1}};
-};
 
 TEST_F(Training, LearnsAndTheSavedModelScoresAsReported) {
   options.epochs = 12;
@@ -89,6 +52,44 @@ TEST_F(Training, AnInterruptionAnywhereChangesNothing) {
   }
 }
 
+TEST_F(Training, AnInterruptionOfTheFinalScoringKeepsTheFiguresFromBefore) {
+  options.eval_before = options.resume = true;
+  options.max_steps = 2;
+  // Two scorings before, two steps and a validation come first.
+  interrupt(6);
+  ASSERT_TRUE(fs::exists(options.out / "model.safetensors"));
+  const TrainResult resumed = train(options);
+  EXPECT_EQ(resumed.steps, 2);
+  EXPECT_TRUE(resumed.before && resumed.training_before);
+}
+
+TEST_F(Training, ARunThatDiesAtOnceResumesOverAnOlderModel) {
+  struct Killer : Observer {
+    void on_step(const TrainProgress& /*progress*/) override { throw std::logic_error("killed"); }
+  } killer;
+  train(options);
+  options.learning_rate = 0.01;
+  options.observer = &killer;
+  EXPECT_THROW(train(options), std::logic_error);
+  options.observer = nullptr;
+  options.resume = true;
+  EXPECT_EQ(train(options).steps, 16);
+}
+
+TEST_F(Training, TwoRunsCannotShareAFolder) {
+  struct Rival : Observer {
+    void on_validation(const Validation& /*validation*/) override {
+      message = refusal([&] { train(options); });
+    }
+    TrainOptions options;
+    std::string message;
+  } rival;
+  rival.options = options;
+  options.observer = &rival;
+  train(options);
+  EXPECT_THAT(rival.message, HasSubstr("another run is writing there"));
+}
+
 TEST_F(Training, AnUnfinishedRunIsNeitherLostNorMixedWithAnother) {
   interrupt(3);
   EXPECT_THAT(refusal([&] { train(options); }), HasSubstr("--resume"));
@@ -111,6 +112,8 @@ TEST_F(Training, AnUnfinishedRunIsNeitherLostNorMixedWithAnother) {
 TEST_F(Training, KeepsTheUsersFilesAndRefusesTheirFolders) {
   const fs::path notes = scratch.write("out/notes/a.txt", "mine");
   EXPECT_THAT(refusal([&] { train(options); }), HasSubstr("did not make it"));
+  scratch.write("out/tamis.json", R"({"my": "notes"})");
+  EXPECT_THAT(refusal([&] { train(options); }), HasSubstr("did not write it"));
   fs::remove_all(options.out);
   train(options);
   scratch.write("out/notes/a.txt", "mine");
