@@ -30,7 +30,9 @@ struct Strip {
   Index cols;
   Index depth;  // in elements, of at most kDepthBlock words
   bool accumulate;
-  const Word* ahead;  // int8 only: a line from here on is fetched for each word of depth
+  // What to fetch meanwhile.
+  const Word* ahead;           // int8 only: a line from here on for each word of depth
+  const std::byte* next_rows;  // f32 only: two rows of the next strip's `a`
 };
 
 // What turns the sums of an int8 product into values: (sum - zero * weight_sum) * step * weight_scale

@@ -86,7 +86,9 @@ void multiply_panels(const Kernels& kernels, const Matrix& a, const Panels& b, c
               .cols = std::min(kPanelWidth, b.cols - col),
               .depth = std::min(block * per_word, b.depth - word * per_word),
               .accumulate = accumulate || word > 0,
-              .ahead = panel + words_ahead});
+              .ahead = panel + words_ahead,
+              .next_rows = a.at(std::min(row + kStripRows + col / kPanelWidth * 2 % kStripRows, a.rows - 1),
+                                word * per_word)});
   };
   if (streams_weights(a)) {
     // The weights are read in the order of their addresses, and each strip fetches a part of the next block.

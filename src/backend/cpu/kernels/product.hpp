@@ -16,8 +16,14 @@ void multiply_block(const Strip& strip, Index col) {
   }
   const std::byte* a = strip.a;
   const auto* b = reinterpret_cast<const float*>(strip.b) + col;
+  const std::ptrdiff_t to_next = strip.next_rows - a;
 #pragma GCC unroll 2
   for (Index left = strip.depth; left > 0; --left, a += sizeof(float), b += kPanelWidth) {
+    // AVX2 has no load slot to spare.
+    if (kVectors > 2) {
+      __builtin_prefetch(a + to_next, 0, 2);
+      __builtin_prefetch(a + to_next + a_stride, 0, 2);
+    }
     Vector right[kVectors];
 #pragma GCC unroll 4
     for (Index v = 0; v < kVectors; ++v) right[v] = hn::Load(kFloats, b + v * kLanes);
