@@ -1,11 +1,15 @@
 """Kaggle's files: a submission in one command, and pre-tokenized rows in place of text."""
 
+import runpy
+from pathlib import Path
+
 import pytest
 from cli_support import (
     TINY,
     assert_one_line,
     json_rows,
     parse_table,
+    predict,
     read_table,
     reviews,
     write_csv,
@@ -60,6 +64,13 @@ def test_one_logit_fills_the_positive_label_s_column(tamis, toxic_model):
     (guess,) = json_rows(tamis("predict", toxic_model, "--logits", "--json", input="awful"))
     assert header == ["toxic", "logit_0", "logit_1"]
     assert list(map(float, cells[1:])) == [0, *guess["logits"]]
+
+
+def test_the_example_runs_the_head_in_pytorch(tamis, toxic_model):
+    example = runpy.run_path(str(Path(__file__).resolve().parents[2] / "examples/mean_max_head.py"))
+    texts = ["awful", "the soup was cold but the bread was lovely", "a hotel"]
+    ours = [row["scores"]["1"] for row in predict(tamis, toxic_model, texts, "--precision", "f32")]
+    assert example["probabilities"](toxic_model, texts) == pytest.approx(ours, abs=1e-5)
 
 
 def test_ids_train_the_same_model_as_text(tamis, comments, tmp_path):
