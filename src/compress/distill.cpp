@@ -87,7 +87,9 @@ class Distillation {
                                      .observer = &bench_.observer});
       for (TextRow row; wanted() && source.next(row);) texts.push_back(std::move(row.text));
     }
-    if (texts.empty()) refuse("{}: has no rows", training_.data.front().string());
+    if (std::ranges::all_of(texts, [](const Text& text) { return text.first.empty() && !text.tokens; }))
+      refuse("{}: there is no text to learn from; check the file and --text",
+             training_.data.front().string());
     return texts;
   }
 
@@ -120,17 +122,12 @@ class Distillation {
     const text::Fit fit = job.base.fit(training_.max_length > 0 ? training_.max_length : length,
                                        training_.long_text.value_or(usual.policy),
                                        training_.max_windows > 0 ? training_.max_windows : windows);
-    job.settings = {.head = training_.head.value_or(base.head.value_or(Head::standard)),
-                    .task = taught.task,
+    job.settings = {.task = taught.task,
                     .labels = taught.labels,
                     .label_separator = taught.label_separator,
                     .text_columns = taught.text_columns,
-                    .label_columns = taught.label_columns,
-                    .max_length = fit.max_length,
-                    .long_text = fit.policy,
-                    .max_windows = fit.max_windows,
-                    .base_model = job.base.name,
-                    .base_commit = job.base.commit};
+                    .label_columns = taught.label_columns};
+    job.complete_settings(fit);
     job.new_head = base.head != job.settings.head || base.task != taught.task || base.labels != taught.labels;
     return fit;
   }

@@ -137,6 +137,15 @@ class JobBuilder {
 
 }  // namespace
 
+void Job::complete_settings(const text::Fit& fit) {
+  settings.head = options.head.value_or(base.settings.head.value_or(Head::standard));
+  settings.max_length = fit.max_length;
+  settings.long_text = fit.policy;
+  settings.max_windows = fit.max_windows;
+  settings.base_model = base.name;
+  settings.base_commit = base.commit;
+}
+
 Job prepare_job(const TrainOptions& options, Observer& observer, ThreadPool& pool) {
   data::Dataset rows = read_training_files(options, observer);
   data::LabelSet labels = data::infer_labels(rows, {.task = options.task,
@@ -159,17 +168,12 @@ Job prepare_job(const TrainOptions& options, Observer& observer, ThreadPool& poo
         "the base model's classifier has other labels or another head, so a new one replaces it");
   }
   const text::Fit fit = job.base.fit(options.max_length, options.long_text, options.max_windows);
-  job.settings = {.head = options.head.value_or(base.head.value_or(Head::standard)),
-                  .task = labels.task,
+  job.settings = {.task = labels.task,
                   .labels = labels.names,
                   .label_separator = labels.separator,
                   .text_columns = rows.text_columns,
-                  .label_columns = rows.label_columns,
-                  .max_length = fit.max_length,
-                  .long_text = fit.policy,
-                  .max_windows = fit.max_windows,
-                  .base_model = job.base.name,
-                  .base_commit = job.base.commit};
+                  .label_columns = rows.label_columns};
+  job.complete_settings(fit);
   JobBuilder(job, std::move(labels), fit, pool).add_rows(std::move(rows));
   if (!job.valid && options.patience > 0)
     refuse("--patience needs validation rows; give --valid or --valid-fraction");

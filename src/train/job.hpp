@@ -26,6 +26,9 @@ struct Job {
   std::vector<float> class_weights;
   Plan plan;
   std::optional<Teacher> teacher;
+
+  // Given the labels and columns in `settings`, adds what follows from the options and the base model.
+  void complete_settings(const text::Fit& fit);
 };
 
 // Any fault in the files shows here. Each choice made for the user is told to `observer`.

@@ -126,3 +126,11 @@ def test_a_one_logit_teacher_teaches_a_hub_student(tamis, toxic_model, toxic_fil
     assert report["comparison"]["agreement"] > 0.95
     assert report["comparison"]["teacher"]["rows_per_second"] > 0
     assert [row["label"] for row in predict(tamis, tmp_path / "student", TEXTS)] == ["0", "1"]
+
+
+def test_distilling_needs_text(tamis, toxic_model, toxic_file, tmp_path):
+    data = write_csv(tmp_path / "empty.csv", ["id", "text"], [(1, ""), (2, "")])
+    done = tamis(
+        "distill", toxic_model, "--data", data, "--valid", toxic_file, "--out", tmp_path / "s", status=2
+    )
+    assert_one_line(done, "empty.csv", "no text")
