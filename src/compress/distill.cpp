@@ -42,7 +42,7 @@ class Distillation {
   Distillation(const DistillOptions& options, Backend& backend, ThreadPool& pool, Observer& observer)
       : options_(options), training_(options.training), tape_(backend), bench_{tape_, pool, observer} {}
 
-  // The teacher's scoring is slow, so all that can be refused comes before it.
+  // The teacher's scoring is slow, so the files are checked before it. Memory and --resume are checked after.
   training::Job prepare() {
     infer::OpenedModel& teacher = teacher_.emplace(
         options_.teacher, LoadOptions{.revision = options_.teacher_revision, .observer = &bench_.observer});
