@@ -82,21 +82,23 @@ Tensor linear(Tape& tape, const Tensor& input, const Dense& dense, Activation ac
   const bool recorded = tape.wants({slot}, weight.learning());
   Tensor output{tape.arena().allocate(dtype, operand.rows, weight.value.rows)};
   Buffer slope = recorded && activation != Activation::none ? tape.like(output.value) : Buffer();
+  const bool rough = tape.rough() && !dense.precise;
   tape.backend().linear(
-      {operand, weight.value, weight.prepared, dense.bias->value, activation, output.value, slope});
+      {operand, weight.value, weight.prepared, dense.bias->value, activation, output.value, slope, rough});
   if (!recorded) return output;
 
-  const auto step_back = [&tape, dense, operand, slot,
+  const auto step_back = [&tape, dense, operand, slot, rough,
                           input_type = input.value.dtype](const Buffer& gradient) {
     if (dense.weight->learning()) {
       tape.backend().weight_gradient(
-          {gradient, operand, dense.weight->gradient, dense.bias->gradient, tape.accumulating()});
+          {gradient, operand, dense.weight->gradient, dense.bias->gradient, tape.accumulating(), rough});
     }
     if (slot == Tensor::kConstant) return;
     Buffer& total = tape.gradient(slot);
     const bool started = static_cast<bool>(total);
     if (!started) total = tape.arena().allocate(input_type, operand.rows, operand.cols);
-    tape.backend().input_gradient({gradient, dense.weight->value, tape.take_slope(slot), total, started});
+    tape.backend().input_gradient(
+        {gradient, dense.weight->value, tape.take_slope(slot), total, started, rough});
   };
   tape.record(output, step_back, std::move(slope));
   return output;

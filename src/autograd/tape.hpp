@@ -40,8 +40,12 @@ class Tape {
   // If set, is shown the input of each dense layer. It may use the back end.
   std::function<void(const Parameter& weight, const Matrix& input)> watcher;
 
+  // If set, the products of a training pass may be rough, except those of `precise` layers.
+  bool rough_training = false;
+
   // For operations, going forward.
 
+  bool rough() const { return training_ && rough_training; }
   Dropout dropout(float rate, const Sequences& rows) { return {training_ ? rate : 0, sites_++, rows.keys}; }
 
   // Notes that an operation reads `input`, and returns its slot.

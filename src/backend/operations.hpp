@@ -1,5 +1,6 @@
 // The arguments of each back-end operation. Matrices are f32 unless marked "any" (f32 or bf16) or "operand"
 // (the type that the product is computed in). With `accumulate`, results are added to what the outputs hold.
+// A `rough` product may round both sides to 8 bits, with a scale for each row and each column of its result.
 #pragma once
 
 #include <cstdint>
@@ -23,6 +24,7 @@ struct Linear {
   Activation activation = Activation::none;
   Matrix output;  // [tokens, out], any
   Matrix slope;   // optional, as `output`: the activation's derivative
+  bool rough = false;
 };
 
 // As Linear, with each token's input rounded to 8 bits.
@@ -46,6 +48,7 @@ struct InputGradient {
   Matrix gate;             // optional [tokens, in], any: the slope of the activation that made the input
   Matrix input_gradient;   // [tokens, in], any
   bool accumulate = false;
+  bool rough = false;
 };
 
 struct WeightGradient {
@@ -54,6 +57,7 @@ struct WeightGradient {
   Matrix weight_gradient;  // [out, in]
   Matrix bias_gradient;    // [1, out]
   bool accumulate = false;
+  bool rough = false;
 };
 
 // output = LayerNorm(dropout(branch) + residual)

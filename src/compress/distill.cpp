@@ -1,11 +1,11 @@
 #include "compress/distill.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/errors.hpp"
 #include "compress/comparison.hpp"
 #include "data/language.hpp"
-#include "data/split.hpp"
 #include "data/text_source.hpp"
 #include "model/weights.hpp"
 #include "train/identity.hpp"
@@ -42,7 +42,6 @@ class Distillation {
   Distillation(const DistillOptions& options, Backend& backend, ThreadPool& pool, Observer& observer)
       : options_(options), training_(options.training), tape_(backend), bench_{tape_, pool, observer} {}
 
-  // The teacher's scoring is slow, so the files are checked before it. Memory and --resume are checked after.
   training::Job prepare() {
     infer::OpenedModel& teacher = teacher_.emplace(
         options_.teacher, LoadOptions{.revision = options_.teacher_revision, .observer = &bench_.observer});
@@ -51,12 +50,16 @@ class Distillation {
     training::Job job{training_, bench_.observer, open_student(texts)};
     const text::Fit fit = describe_student(job);
     job.train.tokens = {texts, job.base, fit, bench_.pool};
-    job.valid = read_judged(training_.valid, valid_, texts, job, fit);
+    const auto read_judged = [&](const fs::path& file, std::string_view role, data::Dataset& rows) {
+      rows = infer::read_labelled_file(file, training_.table, job.settings, &bench_.observer);
+      return job.judged(rows, role, texts, infer::label_set(job.settings), fit, bench_.pool);
+    };
+    job.valid = read_judged(training_.valid, "validation", valid_);
     // The test rows are scored in the final comparison.
-    if (!training_.test.empty()) read_judged(training_.test, test_, texts, job, fit);
+    if (!training_.test.empty()) read_judged(training_.test, "test", test_);
     job.plan = training::make_plan(training_, job.base.config, job.settings.task, std::ssize(texts));
-    job.teacher = {training::checksum_of(teacher.source), options_.temperature};
-    job.train.targets = teacher_targets(texts);
+    job.teacher = {training::checksum_of(teacher.source), options_.temperature,
+                   [this, rows = teacher.tokenize(texts, bench_.pool)] { return teacher_targets(rows); }};
     return job;
   }
 
@@ -64,7 +67,7 @@ class Distillation {
     infer::OpenedModel student(training_.out.string(), {});
     student.load(tape_.backend());
     const auto compared = [&](const data::Dataset& rows) {
-      const Answers original = answer(*teacher_, rows, bench_);
+      const Answers original = answer(loaded_teacher(), rows, bench_);
       return compare(original, answer(student, rows, bench_));
     };
     DistillResult result{.training = std::move(trained),
@@ -78,6 +81,11 @@ class Distillation {
   }
 
  private:
+  const infer::OpenedModel& loaded_teacher() {
+    if (!std::exchange(teacher_is_loaded_, true)) teacher_->load(tape_.backend());
+    return *teacher_;
+  }
+
   std::vector<Text> read_texts() const {
     std::vector<Text> texts;
     const auto wanted = [&] { return training_.limit == 0 || std::ssize(texts) < training_.limit; };
@@ -132,25 +140,11 @@ class Distillation {
     return fit;
   }
 
-  infer::LabelledRows read_judged(const fs::path& file, data::Dataset& rows, std::span<const Text> texts,
-                                  const training::Job& job, const text::Fit& fit) const {
-    rows = infer::read_labelled_file(file, training_.table, job.settings, &bench_.observer);
-    if (const std::size_t shared = data::count_overlap(texts, rows.texts); shared > 0) {
-      bench_.observer.on_warning(fmt::format("{}: {} of its {} rows also occur in the training data",
-                                             file.string(), shared, rows.size()));
-    }
-    metrics::check_groups(rows.by);
-    data::Targets targets = data::encode_labels(rows, infer::label_set(job.settings), &bench_.observer);
-    return {{rows.texts, job.base, fit, bench_.pool}, std::move(targets), rows.by};
-  }
-
-  data::Targets teacher_targets(std::span<const Text> texts) {
-    const infer::TokenRows rows = teacher_->tokenize(texts, bench_.pool);
-    bench_.observer.on_note(fmt::format("the teacher scores {}; any labels in --data are not used",
-                                        counted(texts.size(), "row")));
-    teacher_->load(tape_.backend());
-    const std::vector<float> logits = teacher_->logits(tape_, rows, &bench_.observer);
-    data::Targets targets{texts.size(), teacher_->source.settings.labels.size()};
+  data::Targets teacher_targets(const infer::TokenRows& rows) {
+    bench_.observer.on_note(
+        fmt::format("the teacher scores {}; any labels in --data are not used", counted(rows.size(), "row")));
+    const std::vector<float> logits = loaded_teacher().logits(tape_, rows, &bench_.observer);
+    data::Targets targets{rows.size(), teacher_->source.settings.labels.size()};
     for (const Prediction& prediction : teacher_->decide(logits, options_.temperature))
       targets.values.insert(targets.values.end(), prediction.scores.begin(), prediction.scores.end());
     return targets;
@@ -161,6 +155,7 @@ class Distillation {
   Tape tape_;
   Bench bench_;
   std::optional<infer::OpenedModel> teacher_;
+  bool teacher_is_loaded_ = false;
   data::Dataset valid_;
   data::Dataset test_;
 };

@@ -150,9 +150,7 @@ void meet_budget(infer::OpenedModel& model, const data::Dataset& rows, const Ans
 
 void save_quantized(const infer::OpenedModel& model, const training::OutputFolder& out) {
   model::Settings settings = model.source.settings;
-  settings.max_length = model.fit.max_length;
-  settings.long_text = model.fit.policy;
-  settings.max_windows = model.fit.max_windows;
+  settings.set_fit(model.fit);
   settings.training.clear();
   out.replace([&](const fs::path& folder) {
     model::save_int8_weights(model.network, folder / formats::kInt8WeightsFile);

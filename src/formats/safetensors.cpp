@@ -100,6 +100,16 @@ const StoredTensor* Checkpoint::find(std::string_view name) const {
   return found == tensors_.end() ? nullptr : &found->second;
 }
 
+void Checkpoint::require_version(std::string_view version) const {
+  const auto found = metadata_.find("format_version");
+  if (found == metadata_.end())
+    refuse("{}: there is no format_version, so Tamis did not write it", path_.string());
+  if (found->second != version) {
+    refuse("{}: format version {} is newer than this Tamis reads ({}); upgrade it", path_.string(),
+           in_quotes(found->second), version);
+  }
+}
+
 void Checkpoint::rename(const std::function<std::string(const std::string&)>& new_name) {
   StoredTensors renamed;
   for (auto& [name, tensor] : tensors_) renamed.emplace(new_name(name), std::move(tensor));

@@ -56,6 +56,9 @@ class Checkpoint {
   const StoredTensors& tensors() const { return tensors_; }
   const Metadata& metadata() const { return metadata_; }
 
+  // For Tamis's own files.
+  void require_version(std::string_view version) const;
+
   // The file, or the shards' index, to name in messages.
   const fs::path& path() const { return path_; }
 

@@ -4,6 +4,12 @@
 
 namespace tamis::infer {
 
+LabelledRows tokenize_labelled(const data::Dataset& rows, data::Targets targets, const model::Source& source,
+                               const text::Fit& fit, ThreadPool& pool) {
+  metrics::check_groups(rows.by);
+  return {TokenRows(rows.texts, source, fit, pool), std::move(targets), rows.by};
+}
+
 data::LabelSet label_set(const model::Settings& settings) {
   data::LabelSet labels = data::model_labels(settings.task, settings.labels);
   labels.separator = settings.label_separator;

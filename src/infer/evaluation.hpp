@@ -17,6 +17,9 @@ struct LabelledRows {
   std::vector<std::string> groups;  // one a row, or empty
 };
 
+LabelledRows tokenize_labelled(const data::Dataset& rows, data::Targets targets, const model::Source& source,
+                               const text::Fit& fit, ThreadPool& pool);
+
 data::LabelSet label_set(const model::Settings& settings);
 
 // Columns that `table` does not name are the model's own if the file has them, or else the obvious ones.

@@ -34,17 +34,6 @@ std::array<Int8Field, 6> fields_of(const DenseEntries& layer) {
            {&Int8Weight::input_scale, {name("input_scale"), DType::f32, {inputs}}}}};
 }
 
-void check_int8_version(const formats::Checkpoint& checkpoint) {
-  const auto found = checkpoint.metadata().find("format_version");
-  const std::string where = checkpoint.path().string();
-  if (found == checkpoint.metadata().end())
-    refuse("{}: there is no format_version, so Tamis did not write it", where);
-  if (found->second != kInt8Version) {
-    refuse("{}: format version {} is newer than this Tamis reads ({}); upgrade it", where,
-           in_quotes(found->second), kInt8Version);
-  }
-}
-
 struct OutgoingTensor {
   formats::TensorSpec spec;
   Matrix values;  // of the spec's type, or of any if that is f32
@@ -87,7 +76,7 @@ Int8Weight allocate_int8(Network& network, const DenseEntries& layer) {
 }
 
 void bind_int8_weights(Network& network, const formats::Checkpoint& checkpoint) {
-  check_int8_version(checkpoint);
+  checkpoint.require_version(kInt8Version);
   for (const DenseEntries& layer : network.tensors().dense_layers()) {
     if (checkpoint.find(layer.weight->names[0]) != nullptr) continue;
     for (const Int8Field& field : fields_of(layer)) {

@@ -9,6 +9,7 @@
 #include "base/json.hpp"
 #include "model/family.hpp"
 #include "tamis/train.hpp"
+#include "text/tokenizer.hpp"
 
 namespace tamis::model {
 
@@ -30,6 +31,12 @@ struct Settings {
   std::string base_model;
   std::string base_commit;
   std::string training;  // a JSON object that says how it was trained; empty if unknown
+
+  void set_fit(const text::Fit& fit) {
+    max_length = fit.max_length;
+    long_text = fit.policy;
+    max_windows = fit.max_windows;
+  }
 
   Index outputs() const {
     const auto count = static_cast<Index>(labels.size());

@@ -97,19 +97,13 @@ class JobBuilder {
 
  private:
   infer::LabelledRows tokenized(const data::Dataset& rows, data::Targets targets) const {
-    metrics::check_groups(rows.by);
-    return {infer::TokenRows(rows.texts, job_.base, fit_, pool_), std::move(targets), rows.by};
+    return infer::tokenize_labelled(rows, std::move(targets), job_.base, fit_, pool_);
   }
 
   infer::LabelledRows read_other(const fs::path& file, const data::Dataset& train,
                                  std::string_view role) const {
-    const data::Dataset rows = infer::read_labelled_file(file, options_.table, job_.settings, &job_.observer);
-    if (const std::size_t shared = data::count_overlap(train.texts, rows.texts); shared > 0) {
-      job_.observer.on_warning(
-          fmt::format("{} of the {} {} rows also occur in the training data, which flatters the scores",
-                      shared, rows.size(), role));
-    }
-    return tokenized(rows, data::encode_labels(rows, labels_, &job_.observer));
+    return job_.judged(infer::read_labelled_file(file, options_.table, job_.settings, &job_.observer), role,
+                       train.texts, labels_, fit_, pool_);
   }
 
   void hold_out(data::Dataset& train, data::Targets& targets) {
@@ -139,11 +133,19 @@ class JobBuilder {
 
 void Job::complete_settings(const text::Fit& fit) {
   settings.head = options.head.value_or(base.settings.head.value_or(Head::standard));
-  settings.max_length = fit.max_length;
-  settings.long_text = fit.policy;
-  settings.max_windows = fit.max_windows;
+  settings.set_fit(fit);
   settings.base_model = base.name;
   settings.base_commit = base.commit;
+}
+
+infer::LabelledRows Job::judged(const data::Dataset& rows, std::string_view role, std::span<const Text> texts,
+                                const data::LabelSet& labels, const text::Fit& fit, ThreadPool& pool) const {
+  if (const std::size_t shared = data::count_overlap(texts, rows.texts); shared > 0) {
+    observer.on_warning(
+        fmt::format("{} of the {} {} rows also occur in the training data, which flatters the scores", shared,
+                    rows.size(), role));
+  }
+  return infer::tokenize_labelled(rows, data::encode_labels(rows, labels, &observer), base, fit, pool);
 }
 
 Job prepare_job(const TrainOptions& options, Observer& observer, ThreadPool& pool) {

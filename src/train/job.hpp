@@ -1,6 +1,7 @@
 // Everything that a run needs before its first step: the base model, the rows as tokens, and the plan.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "infer/evaluation.hpp"
@@ -12,6 +13,8 @@ namespace tamis::training {
 struct Teacher {
   std::string checksum;
   double temperature = 1;
+  // Slow, so it is called only when nothing else can refuse the run.
+  std::function<data::Targets()> score;
 };
 
 struct Job {
@@ -29,6 +32,10 @@ struct Job {
 
   // Given the labels and columns in `settings`, adds what follows from the options and the base model.
   void complete_settings(const text::Fit& fit);
+
+  // Rows to judge the model on. Warns if some are among the training `texts`; `role` names them there.
+  infer::LabelledRows judged(const data::Dataset& rows, std::string_view role, std::span<const Text> texts,
+                             const data::LabelSet& labels, const text::Fit& fit, ThreadPool& pool) const;
 };
 
 // Any fault in the files shows here. Each choice made for the user is told to `observer`.

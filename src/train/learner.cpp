@@ -88,6 +88,7 @@ Learner::Learner(const Job& job, Backend& backend)
                  Loss(job.settings.task, job.class_weights, job.teacher ? job.teacher->temperature : 1),
                  job.plan.token_budget),
       order_(job.train.tokens.size()) {
+  tape_.rough_training = job.options.fast;
   if (job.options.fast) forecaster_.emplace(network_, tape_);
 }
 
@@ -115,20 +116,22 @@ std::vector<float> Learner::logits(const infer::TokenRows& rows) {
 
 std::vector<float> Learner::pick_rows(Index step, std::vector<float>& forecast) {
   const Index first = step / kForecastSteps * kForecastSteps;
-  std::vector<std::size_t> coming;
-  std::size_t begin = 0;
-  std::size_t end = 0;
-  for (Index other = first; other < std::min(first + kForecastSteps, job_.plan.steps); ++other) {
-    if (other == step) begin = coming.size();
-    for (const std::size_t row : rows_of_step(other)) coming.push_back(row);
-    if (other == step) end = coming.size();
+  if (step == first || coming_.empty()) {
+    coming_.clear();
+    coming_starts_.assign(1, 0);
+    for (Index other = first; other < std::min(first + kForecastSteps, job_.plan.steps); ++other) {
+      for (const std::size_t row : rows_of_step(other)) coming_.push_back(row);
+      coming_starts_.push_back(coming_.size());
+    }
   }
+  const std::size_t begin = coming_starts_[step - first];
+  const std::size_t end = coming_starts_[step - first + 1];
   const auto outputs = static_cast<std::size_t>(network_.outputs());
-  if (step == first || forecast.size() != coming.size() * outputs)
-    forecast = forecaster_->logits(job_.train.tokens.subset(coming));
-  std::vector<double> sizes(coming.size());
-  for (std::size_t i = 0; i < coming.size(); ++i)
-    sizes[i] = gradients_.gradient_size(coming[i], std::span(forecast).subspan(i * outputs, outputs));
+  if (step == first || forecast.size() != coming_.size() * outputs)
+    forecast = forecaster_->logits(job_.train.tokens.subset(coming_));
+  std::vector<double> sizes(coming_.size());
+  for (std::size_t i = 0; i < coming_.size(); ++i)
+    sizes[i] = gradients_.gradient_size(coming_[i], std::span(forecast).subspan(i * outputs, outputs));
   const double squares = std::inner_product(sizes.begin(), sizes.end(), sizes.begin(), 0.0);
   return sample_rows(std::span(sizes).subspan(begin, end - begin),
                      std::sqrt(squares / static_cast<double>(sizes.size())),

@@ -33,6 +33,9 @@ class Learner {
   Tape tape_;
   GradientComputer gradients_;
   std::optional<Forecaster> forecaster_;
+  // The rows that the forecast covers, and where each step's rows start among them.
+  std::vector<std::size_t> coming_;
+  std::vector<std::size_t> coming_starts_;
   std::vector<std::size_t> order_;
   Index epoch_of_order_ = -1;
 };

@@ -43,8 +43,8 @@ void announce(const Job& job, const std::string& runtime) {
   job.observer.on_note(fmt::format("running on {}", runtime));
   if (job.options.fast) {
     job.observer.on_note(
-        "--fast: most rows that the model already gets right are skipped, and lower layers stop training "
-        "early");
+        "--fast: products are in int8, most rows that the model already gets right are skipped, and lower "
+        "layers stop training early");
   }
   if (job.valid)
     job.observer.on_note(
@@ -57,7 +57,7 @@ void announce(const Job& job, const std::string& runtime) {
   }
 }
 
-Progress train_or_resume(const Job& job, Backend& backend, const OutputFolder& out, int threads) {
+Progress train_or_resume(Job& job, Backend& backend, const OutputFolder& out, int threads) {
   const StateHeader header{describe_run(job),
                            fmt::format("{}, {}, {}, passes of {} tokens", counted(threads, "thread"),
                                        backend.operand_type() == DType::bf16 ? "bf16" : "f32",
@@ -79,6 +79,7 @@ Progress train_or_resume(const Job& job, Backend& backend, const OutputFolder& o
     job.observer.on_note("there is no saved state to resume, so the run starts from the beginning");
   }
   Trainer trainer(job, backend, out, header);
+  if (job.teacher) job.train.targets = job.teacher->score();
   announce(job, header.runtime);
   if (state) trainer.resume(*state);
   state.reset();
@@ -133,7 +134,7 @@ TrainResult run(const TrainOptions& options, Backend& backend, ThreadPool& pool,
   check_options(options);
   const OutputFolder out(options.out);
   check_output(options, out);
-  const Job job = make_job(options, options.observer != nullptr ? *options.observer : silent, pool);
+  Job job = make_job(options, options.observer != nullptr ? *options.observer : silent, pool);
   const Progress progress = train_or_resume(job, backend, out, pool.size());
 
   TrainResult result{.base_model = job.base.name,

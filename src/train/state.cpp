@@ -75,10 +75,7 @@ void write_state(const fs::path& file, const StateHeader& header, const Progress
 }
 
 SavedState::SavedState(const fs::path& file) : file_(formats::Checkpoint::open_file(file)) {
-  if (metadata("format_version") != kStateVersion) {
-    refuse("{}: format version {} is newer than this Tamis reads ({}); upgrade it", file.string(),
-           in_quotes(metadata("format_version")), kStateVersion);
-  }
+  file_.require_version(kStateVersion);
   header_ = {metadata("run"), metadata("runtime")};
 }
 

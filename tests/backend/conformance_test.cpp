@@ -23,7 +23,8 @@ struct Shape {
 
 // Beyond the lengths: odd sizes, ragged and whole panels, and depths of more than one block.
 std::vector<Shape> product_shapes() {
-  std::vector<Shape> shapes = {{7, 1, 1}, {13, 835, 77}, {5, 48, 801}, {200, 16, 192}, {801, 5, 16}};
+  std::vector<Shape> shapes = {{7, 1, 1},      {13, 835, 77}, {5, 48, 801},
+                               {200, 16, 192}, {801, 5, 16},  {103, 850, 130}};
   for (const Index length : kLengths) shapes.push_back({length, 32, length > 100 ? 19 : 80});
   return shapes;
 }
@@ -123,6 +124,35 @@ TEST_P(Conformance, LinearBackward) {
       backend.weight_gradient({gradient, m.input(type, shape.tokens, shape.in),
                                m.output(kF32, shape.out, shape.in, tolerance, accumulate),
                                m.output(kF32, 1, shape.out, tolerance, accumulate), accumulate});
+    });
+  }
+}
+
+TEST_P(Conformance, RoughProducts) {
+  for (int turn = 0; const Shape& shape : product_shapes()) {
+    const bool accumulate = turn++ % 2 == 0;
+    // Each factor is at most 1 and is off by at most 1/254, so a term by about 1/400; the errors add up like
+    // a random walk, of which this allows six standard deviations.
+    const auto tolerance = [](Index terms) { return 6 * std::sqrt(static_cast<double>(terms)) / 400; };
+    check(fmt::format("{} x {} x {}", shape.tokens, shape.in, shape.out), [&](Backend& backend, Operands& m) {
+      const Matrix input = m.input(type, shape.tokens, shape.in);
+      const Matrix weight = m.input(kF32, shape.out, shape.in);
+      const Matrix gradient = m.input(type, shape.tokens, shape.out);
+      backend.linear({input,
+                      weight,
+                      {},
+                      m.input(kF32, 1, shape.out),
+                      op::Activation::gelu,
+                      m.output(type, shape.tokens, shape.out, tolerance(shape.in)),
+                      m.output(type, shape.tokens, shape.out, tolerance(shape.in)),
+                      /*rough=*/true});
+      backend.input_gradient({gradient, weight, accumulate ? Matrix() : input,
+                              m.output(kF32, shape.tokens, shape.in, tolerance(shape.out), accumulate),
+                              accumulate, /*rough=*/true});
+      backend.weight_gradient({gradient, input,
+                               m.output(kF32, shape.out, shape.in, tolerance(shape.tokens), accumulate),
+                               m.output(kF32, 1, shape.out, sum_tolerance(shape.tokens), accumulate),
+                               accumulate, /*rough=*/true});
     });
   }
 }

@@ -39,7 +39,9 @@ TEST(Resting, StartsWithNothingAndSparesTheTopQuarter) {
 }
 
 TEST_F(Training, FastLearnsAndResumesBitForBit) {
-  options.epochs = 12;
+  // With fewer rows, whether any run gets every answer right depends on its seed.
+  options.data = {write_tiny_rows(scratch, 96)};
+  options.epochs = 8;
   options.runtime.precision = Precision::f32;
   const TrainResult exact = train(options);
   const std::string exact_weights = weights();

@@ -68,7 +68,9 @@ class HeadTask {
   }
 
   void multiply_into(const Matrix& output, const Matrix& left, const Panels& right) const {
-    kernels_.finish(product(worker_.sums, left, right), {.output = output});
+    const Epilogue epilogue{.output = output};
+    multiply_panels(kernels_, left, right, worker_.sums.matrix(DType::f32, left.rows, right.cols),
+                    /*accumulate=*/false, &epilogue);
   }
 
   // `source` is scratch, so its rows can be read in whole vectors.

@@ -6,6 +6,7 @@
 
 #include "backend/cpu/attention.hpp"
 #include "backend/cpu/linear.hpp"
+#include "backend/cpu/rounding.hpp"
 #include "base/errors.hpp"
 
 namespace tamis {

@@ -32,20 +32,27 @@ namespace tamis::cpu::HWY_NAMESPACE {
 // clang-format on
 
 const Kernels& kernels() {
-  static const Kernels table = {hwy::TargetName(HWY_TARGET),
-                                multiply_f32,
-                                pack,
-                                transpose,
-                                finish,
-                                quantize_inputs,
-                                quantize_weights,
-                                blend,
-                                column_sums,
-                                add_norm,
-                                add_norm_backward,
-                                softmax,
-                                squared_norm,
-                                adamw};
+  static const Kernels table = {
+    hwy::TargetName(HWY_TARGET),
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+    avx512_multiply(DType::f32),
+#else
+    multiply_f32,
+#endif
+    pack,
+    transpose,
+    finish,
+    quantize_inputs,
+    quantize_weights,
+    quantize_columns,
+    blend,
+    column_sums,
+    add_norm,
+    add_norm_backward,
+    softmax,
+    squared_norm,
+    adamw
+  };
   return table;
 }
 

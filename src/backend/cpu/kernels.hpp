@@ -17,6 +17,42 @@ constexpr Index kDepthBlock = 384;
 constexpr Index kWidestVector = 16;
 
 using Word = std::uint32_t;
+constexpr Index kPanelRowBytes = kPanelWidth * sizeof(Word);
+
+constexpr Index elements_per_word(DType operand) {
+  return static_cast<Index>(sizeof(Word) / size_of(operand));
+}
+
+// What will be needed soon after a strip. One core reads distant memory slowly, so the strip fetches these
+// into the second-level cache as it multiplies, a few lines at a time.
+struct Upcoming {
+  static constexpr Index kLine = 64;
+
+  struct Rows {
+    const std::byte* data = nullptr;
+    Index stride = 0;
+  };
+
+  const std::byte* left = nullptr;  // two rows of the next strip's `a`
+  Rows output;                      // optional: where this strip's results will go
+  Rows other;                       // optional: the same part of a gate or a slope
+  const std::byte* weights = nullptr;
+  Index weight_lines = 0;  // for every 16 words of depth
+  Index stream_step = 0;   // int8 only, in place of `weight_lines`: so many bytes for each word
+
+  static void fetch(const std::byte* address) { __builtin_prefetch(address, 0, 2); }
+
+  // For a kernel that takes a strip in blocks of columns, and has no instructions to spare within one.
+  void fetch_for_block(Index col, Index cols, Index words) const {
+    for (const Rows& rows : {output, other}) {
+      for (Index row = 0; row < kStripRows && rows.data != nullptr; ++row)
+        fetch(rows.data + row * rows.stride + col * sizeof(float));
+    }
+    const Index lines = weight_lines * words / 16;
+    for (Index line = lines * col / kPanelWidth; line < lines * (col + cols) / kPanelWidth; ++line)
+      fetch(weights + line * kLine);
+  }
+};
 
 // c = a * b, for at most kStripRows rows and one panel. Columns are written up to a multiple of
 // kWidestVector.
@@ -30,21 +66,25 @@ struct Strip {
   Index cols;
   Index depth;  // in elements, of at most kDepthBlock words
   bool accumulate;
-  // What to fetch meanwhile.
-  const Word* ahead;           // int8 only: a line from here on for each word of depth
-  const std::byte* next_rows;  // f32 only: two rows of the next strip's `a`
+  Upcoming upcoming;
 };
 
-// What turns the sums of an int8 product into values: (sum - zero * weight_sum) * step * weight_scale
+using Multiply = void (*)(const Strip& strip);
+
+// Each is [1, columns]: what one level of a column of a right-hand side is worth, and the sum of its levels.
+struct ColumnLevels {
+  Matrix scales;
+  Matrix sums;
+
+  ColumnLevels col_range(Index col, Index count) const {
+    return {scales.col_range(col, count), sums.col_range(col, count)};
+  }
+};
+
+// What turns the sums of an int8 product into values: (sum - zero * column's sum) * step * column's scale
 struct Dequantize {
   Matrix ranges;  // [rows, 2]: each row's TokenRange
-  Matrix weight_scales;
-  Matrix weight_sums;
-
-  Dequantize block(Index row, Index rows, Index col, Index cols) const {
-    return {ranges.row_range(row, rows), weight_scales.col_range(col, cols),
-            weight_sums.col_range(col, cols)};
-  }
+  ColumnLevels columns;
 };
 
 // What happens to a tile of sums while it is in the cache: output = activation(sums + bias) . gate
@@ -64,7 +104,7 @@ struct Epilogue {
             output.block(row, rows, col, cols),
             slope.block(row, rows, col, cols),
             accumulate,
-            dequantize.block(row, rows, col, cols)};
+            {dequantize.ranges.row_range(row, rows), dequantize.columns.col_range(col, cols)}};
   }
 };
 
@@ -84,7 +124,7 @@ struct Softmax {
 struct Kernels {
   const char* name;
 
-  void (*multiply_f32)(const Strip& strip);
+  Multiply multiply_f32;
   // Packs `source`, [depth, columns], into panels that lie `panel_words` apart.
   void (*pack)(const Matrix& source, DType operand, Word* panels, Index panel_words);
   // target[col][row] = source[row][col], for words. Strides are in bytes.
@@ -95,7 +135,10 @@ struct Kernels {
   // `levels` is scratch of bytes, unsigned for inputs and signed for weights.
   void (*quantize_inputs)(const Matrix& input, const Int8Weight& weight, const Matrix& levels,
                           const Matrix& ranges);
-  void (*quantize_weights)(const op::Quantize& args, Index first_output, const Matrix& levels);
+  void (*quantize_weights)(const Matrix& weight, const Matrix& input_scale, const Matrix& levels,
+                           const ColumnLevels& outputs);
+  // Rounds and packs `source`, [depth, at most kPanelWidth]. With `as_left`, 128 is added to each level.
+  void (*quantize_columns)(const Matrix& source, bool as_left, Word* panel, const ColumnLevels& columns);
 
   void (*blend)(const op::Blend& args, Index begin, Index end);
   void (*column_sums)(const Matrix& input, const Matrix& sums, bool accumulate);
@@ -108,7 +151,7 @@ struct Kernels {
   void (*adamw)(const op::AdamW& args, Index begin, Index end);
 
   // Unsigned `a` by signed `b`. Every version gives the same sums.
-  void (*multiply_int8)(const Strip& strip);
+  Multiply multiply_int8;
 };
 
 enum class Isa { portable, avx2, best };
@@ -116,9 +159,9 @@ enum class Isa { portable, avx2, best };
 // `isa` and `vnni` must be within what the processor has.
 Kernels select_kernels(Isa isa, bool vnni);
 
-decltype(Kernels::multiply_int8) select_multiply_int8(Isa isa, bool vnni);
+Multiply select_multiply_int8(Isa isa, bool vnni);
 
-// Needs AVX-512 BF16.
-void multiply_bf16(const Strip& strip);
+// bf16 needs AVX-512 BF16, and int8 AVX-512 VNNI.
+Multiply avx512_multiply(DType operand);
 
 }  // namespace tamis::cpu

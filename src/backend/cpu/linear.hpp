@@ -11,7 +11,6 @@ void run_linear(Workers& workers, const op::Linear& args);
 void run_input_gradient(Workers& workers, const op::InputGradient& args);
 void run_weight_gradient(Workers& workers, const op::WeightGradient& args);
 
-void run_quantize(Workers& workers, const op::Quantize& args);
 void run_int8_linear(Workers& workers, const op::Int8Linear& args);
 
 }  // namespace tamis::cpu

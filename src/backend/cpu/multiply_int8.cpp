@@ -1,4 +1,4 @@
-// The int8 product's innermost loop, for each kind of processor. Highway has no such dot product.
+// The int8 product's innermost loop without AVX-512. Highway has no such dot product.
 #include <array>
 #include <cstring>
 
@@ -11,7 +11,7 @@
 namespace tamis::cpu {
 namespace {
 
-constexpr Index kBytesPerWord = sizeof(Word);
+constexpr Index kBytesPerWord = elements_per_word(DType::i8);
 
 void multiply_int8_portably(const Strip& strip) {
   for (Index row = 0; row < strip.rows; ++row) {
@@ -39,41 +39,6 @@ std::int32_t word_at(const std::byte* address) {
   std::memcpy(&word, address, sizeof word);
   return word;
 }
-
-template <Index kRows>
-struct Avx512Vnni {
-  __attribute__((target("avx512f,avx512vnni"))) static void multiply(const Strip& strip) {
-    constexpr Index kVectors = kPanelWidth / kWidestVector;
-    __m512i sums[kRows][kVectors];
-#pragma GCC unroll 24
-    for (Index i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = _mm512_setzero_si512();
-    const std::byte* a = strip.a;
-    const Index a_stride = strip.a_stride;
-    const Word* ahead = strip.ahead;
-    const Word* end = strip.b + ceil_div(strip.depth, kBytesPerWord) * kPanelWidth;
-    for (const Word* b = strip.b; b < end; a += kBytesPerWord, b += kPanelWidth, ahead += kWidestVector) {
-      __builtin_prefetch(ahead, 0, 2);
-      __m512i right[kVectors];
-#pragma GCC unroll 4
-      for (Index v = 0; v < kVectors; ++v) right[v] = _mm512_loadu_si512(b + v * kWidestVector);
-#pragma GCC unroll 6
-      for (Index r = 0; r < kRows; ++r) {
-        const __m512i left = _mm512_set1_epi32(word_at(a + r * a_stride));
-#pragma GCC unroll 4
-        for (Index v = 0; v < kVectors; ++v)
-          asm("vpdpbusd %2, %1, %0" : "+v"(sums[r][v]) : "v"(left), "v"(right[v]));
-      }
-    }
-    const Strip own = strip;
-#pragma GCC unroll 24
-    for (Index i = 0; i < kRows * kVectors; ++i) {
-      if (i % kVectors * kWidestVector >= own.cols) continue;
-      float* target = own.c + i / kVectors * own.c_stride + i % kVectors * kWidestVector;
-      const __m512 sum = _mm512_maskz_cvtepi32_ps(0xFFFF, sums[i / kVectors][i % kVectors]);
-      _mm512_storeu_ps(target, own.accumulate ? _mm512_add_ps(sum, _mm512_loadu_ps(target)) : sum);
-    }
-  }
-};
 
 #define TAMIS_AVX2 __attribute__((target("avx2")))
 
@@ -107,9 +72,12 @@ struct Avx2Vnni {
     const Index a_stride = strip.a_stride;
     const Index words = ceil_div(strip.depth, kBytesPerWord);
     for (Index col = 0; col < strip.cols; col += kWidestVector) {
+      strip.upcoming.fetch_for_block(col, kWidestVector, words);
+      const std::byte* stream = strip.upcoming.weights;
+      const Index step = strip.upcoming.stream_step;
       NarrowSums<kRows> block;
       for (Index word = 0; word < words; ++word) {
-        __builtin_prefetch(strip.ahead + word * kWidestVector, 0, 2);
+        Upcoming::fetch(stream += step);
         const Word* b = strip.b + word * kPanelWidth + col;
         const __m256i right[] = {eight_words(b), eight_words(b + 8)};
 #pragma GCC unroll 6
@@ -140,9 +108,12 @@ struct Avx2Widened {
       }
     }
     for (Index col = 0; col < strip.cols; col += kWidestVector) {
+      strip.upcoming.fetch_for_block(col, kWidestVector, words);
+      const std::byte* stream = strip.upcoming.weights;
+      const Index step = strip.upcoming.stream_step;
       NarrowSums<kRows> block;
       for (Index word = 0; word < words; ++word) {
-        __builtin_prefetch(strip.ahead + word * kWidestVector, 0, 2);
+        Upcoming::fetch(stream += step);
         const Word* b = strip.b + word * kPanelWidth + col;
 #pragma GCC unroll 2
         for (int odd = 0; odd < 2; ++odd) {
@@ -180,9 +151,9 @@ void multiply_by_rows(const Strip& strip) {
 
 }  // namespace
 
-decltype(Kernels::multiply_int8) select_multiply_int8([[maybe_unused]] Isa isa, [[maybe_unused]] bool vnni) {
+Multiply select_multiply_int8([[maybe_unused]] Isa isa, [[maybe_unused]] bool vnni) {
 #ifdef __x86_64__
-  if (vnni) return isa == Isa::best ? multiply_by_rows<Avx512Vnni> : multiply_by_rows<Avx2Vnni>;
+  if (vnni) return isa == Isa::best ? avx512_multiply(DType::i8) : multiply_by_rows<Avx2Vnni>;
   if (isa != Isa::portable) return multiply_by_rows<Avx2Widened>;
 #endif
   return multiply_int8_portably;

@@ -7,8 +7,6 @@
 namespace tamis::cpu {
 namespace {
 
-constexpr Index kPanelRowBytes = kPanelWidth * sizeof(Word);
-
 std::byte* bytes_of(Word* words) { return reinterpret_cast<std::byte*>(words); }
 
 // `source` is [at most kPanelWidth, depth]. Pieces of it are converted in the first-level cache, then turned.
@@ -67,42 +65,73 @@ void transpose_matrix(const Kernels& kernels, const Matrix& source, const Matrix
 }
 
 void multiply_panels(const Kernels& kernels, const Matrix& a, const Panels& b, const Matrix& c,
-                     bool accumulate) {
+                     bool accumulate, const Epilogue* epilogue) {
   const auto multiply = b.dtype == DType::i8     ? kernels.multiply_int8
-                        : b.dtype == DType::bf16 ? multiply_bf16
+                        : b.dtype == DType::bf16 ? avx512_multiply(DType::bf16)
                                                  : kernels.multiply_f32;
   const Index per_word = elements_per_word(b.dtype);
   const Index words = b.depth_words();
   const Index panel_words = b.panel_words();
   const Index block = round_up(ceil_div(words, ceil_div(words, kDepthBlock)), Panels::kDepthStep);
+  const Index a_stride = a.stride_bytes();
+  const Matrix other = epilogue == nullptr ? Matrix{} : epilogue->gate ? epilogue->gate : epilogue->slope;
+  const auto rows_at = [](const Matrix& matrix, Index row, Index col) {
+    return Upcoming::Rows{matrix ? matrix.at(row, col) : nullptr, matrix.stride_bytes()};
+  };
+
+  // The strips of one block share the fetching of the weights that lie `words_ahead` further on.
+  constexpr Index kLinesPerStep = Panels::kDepthStep * kPanelRowBytes / Upcoming::kLine;
+  const bool streaming = streams_weights(a);
+  const Index share = std::min(Panels::kDepthStep, ceil_div(kLinesPerStep, ceil_div(a.rows, kStripRows)));
   const auto strip = [&](Index row, Index col, Index word, Index words_ahead) {
     const Word* panel = b.data + col / kPanelWidth * panel_words + word * kPanelWidth;
-    multiply({.a = a.at(row, word * per_word),
-              .a_stride = a.stride_bytes(),
-              .b = panel,
-              .c = c.floats(row) + col,
-              .c_stride = c.stride,
-              .rows = std::min(kStripRows, a.rows - row),
-              .cols = std::min(kPanelWidth, b.cols - col),
-              .depth = std::min(block * per_word, b.depth - word * per_word),
-              .accumulate = accumulate || word > 0,
-              .ahead = panel + words_ahead,
-              .next_rows = a.at(std::min(row + kStripRows + col / kPanelWidth * 2 % kStripRows, a.rows - 1),
-                                word * per_word)});
+    const Index next_row = std::min(row + kStripRows + col / kPanelWidth * 2 % kStripRows, a.rows - 1);
+    Strip work{.a = a.data + row * a_stride + word * sizeof(Word),
+               .a_stride = a_stride,
+               .b = panel,
+               .c = c.floats(row) + col,
+               .c_stride = c.stride,
+               .rows = std::min(kStripRows, a.rows - row),
+               .cols = std::min(kPanelWidth, b.cols - col),
+               .depth = std::min(block * per_word, b.depth - word * per_word),
+               .accumulate = accumulate || word > 0,
+               .upcoming = {.left = a.data + next_row * a_stride + word * sizeof(Word), .weights = a.data}};
+    if (epilogue == nullptr) {
+      work.upcoming.output = rows_at(c, row, col);
+    } else if (word + block >= words) {
+      work.upcoming.output = rows_at(epilogue->output, row, col);
+      work.upcoming.other = rows_at(other, row, col);
+    }
+    if (const Index fetched = row / kStripRows * share; words_ahead != 0 && fetched < kLinesPerStep) {
+      work.upcoming.weights = reinterpret_cast<const std::byte*>(panel + words_ahead) +
+                              fetched * (block / Panels::kDepthStep) * Upcoming::kLine;
+      work.upcoming.weight_lines = streaming ? 0 : share;
+      work.upcoming.stream_step = streaming ? share * Upcoming::kLine / Panels::kDepthStep : 0;
+    }
+    multiply(work);
   };
-  if (streams_weights(a)) {
-    // The weights are read in the order of their addresses, and each strip fetches a part of the next block.
+  const auto finish = [&](Index row, Index rows, Index col, Index cols) {
+    if (epilogue != nullptr)
+      kernels.finish(c.block(row, rows, col, cols), epilogue->block(row, rows, col, cols));
+  };
+
+  if (streaming) {
+    // The weights are read in the order of their addresses.
     for (Index col = 0; col < b.cols; col += kPanelWidth) {
       for (Index word = 0; word < words; word += block) {
-        for (Index row = 0; row < a.rows; row += kStripRows)
-          strip(row, col, word, block * (kPanelWidth + row / kStripRows * kWidestVector % kPanelWidth));
+        for (Index row = 0; row < a.rows; row += kStripRows) strip(row, col, word, block * kPanelWidth);
       }
+      finish(0, a.rows, col, std::min(kPanelWidth, b.cols - col));
     }
     return;
   }
   for (Index word = 0; word < words; word += block) {
+    const bool last = word + block >= words;
     for (Index row = 0; row < a.rows; row += kStripRows) {
-      for (Index col = 0; col < b.cols; col += kPanelWidth) strip(row, col, word, 0);
+      // After the last block, the next tile starts on the first.
+      for (Index col = 0; col < b.cols; col += kPanelWidth)
+        strip(row, col, word, (last ? -word : block) * kPanelWidth);
+      if (last) finish(row, std::min(kStripRows, a.rows - row), 0, b.cols);
     }
   }
 }

@@ -5,10 +5,6 @@
 
 namespace tamis::cpu {
 
-constexpr Index elements_per_word(DType operand) {
-  return static_cast<Index>(sizeof(Word) / size_of(operand));
-}
-
 // Whether a product with this left side takes about as long to fetch its weights as to multiply by them.
 inline bool streams_weights(const Matrix& left) {
   return left.dtype == DType::i8 && left.rows <= 16 * kStripRows;
@@ -55,8 +51,9 @@ void pack_panels(const Kernels& kernels, const Unpacked& source, const Panels& p
 void transpose_matrix(const Kernels& kernels, const Matrix& source, const Matrix& target);
 
 // c = a * b with our own kernels. The rows of `c` must have room for a multiple of kWidestVector columns.
-// An element's bits depend on its row of `a` and its column of `b`, and on nothing else.
+// An element's bits depend on its row of `a` and its column of `b`, and on nothing else. With an epilogue,
+// `c` is scratch.
 void multiply_panels(const Kernels& kernels, const Matrix& a, const Panels& b, const Matrix& c,
-                     bool accumulate);
+                     bool accumulate, const Epilogue* epilogue = nullptr);
 
 }  // namespace tamis::cpu

@@ -22,7 +22,7 @@ class Scratch {
   // Each row starts on a cache line and may be used up to the next one. Rows are an odd number of lines
   // apart, so that a column does not crowd into a few sets of the cache.
   Matrix matrix(DType dtype, Index rows, Index cols) {
-    const auto per_word = static_cast<Index>(sizeof(Word) / size_of(dtype));
+    const Index per_word = elements_per_word(dtype);
     const Index row_words = (ceil_div(cols, per_word * kWidestVector) | 1) * kWidestVector;
     return {reinterpret_cast<std::byte*>(words(rows * row_words)), dtype, rows, cols, row_words * per_word};
   }

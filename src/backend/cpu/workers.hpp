@@ -14,6 +14,9 @@ struct alignas(64) Worker {
   Arena arena;
   Scratch panels{arena};
   Scratch sums{arena};
+  // For rounding a right-hand side to 8 bits.
+  Scratch levels{arena};
+  Scratch columns{arena};
   // Attention's.
   Scratch values{arena};
   Scratch scores{arena};
@@ -27,12 +30,13 @@ struct alignas(64) Worker {
 
 struct Workers {
   Workers(ThreadPool& threads, const Kernels& selected, bool use_onednn)
-      : pool(threads), kernels(selected), each(threads.size()) {
+      : pool(threads), kernels(selected), int8_is_faster(!use_onednn), each(threads.size()) {
     for (Worker& worker : each) worker.onednn = use_onednn ? std::make_unique<OneDnn>() : nullptr;
   }
 
   ThreadPool& pool;
   const Kernels kernels;
+  const bool int8_is_faster;  // oneDNN is used with AMX, and where the int8 kernel is a plain loop
   std::vector<Worker> each;
   Arena arena;
   Scratch shared{arena};  // passes results from one round of tasks to the next

@@ -69,27 +69,31 @@ HWY_INLINE Activated activate(Vector x) {
   }
 }
 
-template <op::Activation kActivation>
-void finish_with(const Matrix& sums, const Epilogue& epilogue) {
+// kExtras: whether there may be a gate, a slope or values to add to.
+template <op::Activation kActivation, class R, bool kExtras>
+void finish_rows(const Matrix& sums, const Epilogue& epilogue) {
   constexpr Index kRowsAhead = 8;
-  const Row bias(epilogue.bias, 0);
-  const Row weight_scales(epilogue.dequantize.weight_scales, 0);
-  const Row weight_sums(epilogue.dequantize.weight_sums, 0);
-  const bool accumulate = epilogue.accumulate;
-  for (Index row = 0; row < epilogue.output.rows; ++row) {
-    prefetch_row(epilogue.gate, row + kRowsAhead);
-    prefetch_row(epilogue.output, row + kRowsAhead);
-    prefetch_row(epilogue.slope, row + kRowsAhead);
-    const float* sum = sums.floats(row);
-    const Row gate(epilogue.gate, row);
-    const Row output(epilogue.output, row);
-    const Row slope(epilogue.slope, row);
+  const R bias(epilogue.bias, 0);
+  const R weight_scales(epilogue.dequantize.columns.scales, 0);
+  const R weight_sums(epilogue.dequantize.columns.sums, 0);
+  const bool accumulate = kExtras && epilogue.accumulate;
+  const Index rows = epilogue.output.rows;
+  for (Index row = 0; row < rows; ++row) {
+    if (row + kRowsAhead < rows) {
+      prefetch_row(epilogue.gate, row + kRowsAhead);
+      prefetch_row(epilogue.output, row + kRowsAhead);
+      prefetch_row(epilogue.slope, row + kRowsAhead);
+    }
+    const PlainRow sum(sums, row);
+    const R gate(kExtras ? epilogue.gate : Matrix{}, row);
+    const R output(epilogue.output, row);
+    const R slope(kExtras ? epilogue.slope : Matrix{}, row);
     TokenRange range{};
     if (weight_scales) std::memcpy(&range, epilogue.dequantize.ranges.at(row), sizeof range);
     const Vector step = splat(range.step);
     const Vector zero = splat(range.zero);
     for_lanes(epilogue.output.cols, [&](Index col, Index count) TAMIS_INLINED {
-      Vector x = hn::LoadU(kFloats, sum + col);
+      Vector x = sum.load(col, count);
       if (weight_scales) {
         x = hn::Mul(hn::NegMulAdd(zero, weight_sums.load(col, count), x),
                     hn::Mul(step, weight_scales.load(col, count)));
@@ -101,6 +105,20 @@ void finish_with(const Matrix& sums, const Epilogue& epilogue) {
       if (slope) slope.store(result.slope, col, count);
     });
   }
+}
+
+template <op::Activation kActivation>
+void finish_with(const Matrix& sums, const Epilogue& epilogue) {
+  const bool extras = epilogue.gate || epilogue.slope || epilogue.accumulate;
+  if constexpr (kActivation == op::Activation::none || kActivation == op::Activation::gelu) {
+    if (PlainRow::suits(epilogue.output) && PlainRow::suits(epilogue.gate) &&
+        PlainRow::suits(epilogue.slope)) {
+      return extras ? finish_rows<kActivation, PlainRow, true>(sums, epilogue)
+                    : finish_rows<kActivation, PlainRow, false>(sums, epilogue);
+    }
+    if (!extras) return finish_rows<kActivation, Row, false>(sums, epilogue);
+  }
+  finish_rows<kActivation, Row, true>(sums, epilogue);
 }
 
 inline void finish(const Matrix& sums, const Epilogue& epilogue) {

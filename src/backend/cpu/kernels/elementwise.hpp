@@ -17,9 +17,15 @@ inline void blend(const op::Blend& args, Index begin, Index end) {
 
 inline void column_sums(const Matrix& input, const Matrix& sums, bool accumulate) {
   const Row total(sums, 0);
-  for_lanes(input.cols, [&](Index col, Index count) TAMIS_INLINED {
-    Vector sum = accumulate ? total.load(col, count) : hn::Zero(kFloats);
-    for (Index row = 0; row < input.rows; ++row) sum = hn::Add(sum, Row(input, row).load(col, count));
-    total.store(sum, col, count);
-  });
+  if (!accumulate) std::fill_n(sums.floats(), input.cols, 0.F);
+  // A few rows at a time, whose lines then stay in the cache however far apart they lie.
+  constexpr Index kRowsAtOnce = 8;
+  for (Index first = 0; first < input.rows; first += kRowsAtOnce) {
+    const Index end = std::min(first + kRowsAtOnce, input.rows);
+    for_lanes(input.cols, [&](Index col, Index count) TAMIS_INLINED {
+      Vector sum = total.load(col, count);
+      for (Index row = first; row < end; ++row) sum = hn::Add(sum, Row(input, row).load(col, count));
+      total.store(sum, col, count);
+    });
+  }
 }

@@ -68,6 +68,24 @@ class Row {
   bool half_;
 };
 
+// A row that is known to be f32 and to end with a whole vector, which spares a loop its branches.
+class PlainRow {
+ public:
+  static bool suits(const Matrix& matrix) {
+    return !matrix || (matrix.dtype == DType::f32 && matrix.cols % kLanes == 0);
+  }
+
+  HWY_INLINE PlainRow(const Matrix& matrix, Index row)
+      : data_(matrix ? reinterpret_cast<float*>(matrix.data) + row * matrix.stride : nullptr) {}
+
+  explicit operator bool() const { return data_ != nullptr; }
+  HWY_INLINE Vector load(Index col, Index /*count*/) const { return hn::LoadU(kFloats, data_ + col); }
+  HWY_INLINE void store(Vector v, Index col, Index /*count*/) const { hn::StoreU(v, kFloats, data_ + col); }
+
+ private:
+  float* data_;
+};
+
 // The rows of a tile lie too far apart for the processor to fetch them ahead by itself.
 HWY_INLINE void prefetch_row(const Matrix& matrix, Index row) {
   if (!matrix || row >= matrix.rows) return;

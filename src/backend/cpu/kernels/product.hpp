@@ -1,4 +1,5 @@
-// The f32 product's innermost loop, and the rearrangements that feed products. Part of kernels.cpp.
+// The f32 product's innermost loop without AVX-512, and the rearrangements that feed products. Part of
+// kernels.cpp.
 
 // Six rows of sums, the panel's row and one broadcast fill the registers: 32 of them, or AVX2's 16.
 constexpr Index kStripVectors = HWY_TARGET == HWY_AVX2 ? 2 : 4;
@@ -10,20 +11,11 @@ void multiply_block(const Strip& strip, Index col) {
   const Index c_stride = strip.c_stride;
   const Index a_stride = strip.a_stride;
 #pragma GCC unroll 24
-  for (Index i = 0; i < kRows * kVectors; ++i) {
-    __builtin_prefetch(c + i / kVectors * c_stride + i % kVectors * kLanes);
-    sums[i / kVectors][i % kVectors] = hn::Zero(kFloats);
-  }
+  for (Index i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = hn::Zero(kFloats);
   const std::byte* a = strip.a;
   const auto* b = reinterpret_cast<const float*>(strip.b) + col;
-  const std::ptrdiff_t to_next = strip.next_rows - a;
 #pragma GCC unroll 2
   for (Index left = strip.depth; left > 0; --left, a += sizeof(float), b += kPanelWidth) {
-    // AVX2 has no load slot to spare.
-    if (kVectors > 2) {
-      __builtin_prefetch(a + to_next, 0, 2);
-      __builtin_prefetch(a + to_next + a_stride, 0, 2);
-    }
     Vector right[kVectors];
 #pragma GCC unroll 4
     for (Index v = 0; v < kVectors; ++v) right[v] = hn::Load(kFloats, b + v * kLanes);
@@ -53,6 +45,7 @@ inline void multiply_f32(const Strip& strip) {
       block_table(std::make_integer_sequence<Index, kStripRows * kStripVectors>());
   for (Index col = 0; col < strip.cols; col += kStripVectors * kLanes) {
     const Index vectors = std::min(kStripVectors, ceil_div(strip.cols - col, kLanes));
+    strip.upcoming.fetch_for_block(col, vectors * kLanes, strip.depth);
     kBlocks[(strip.rows - 1) * kStripVectors + vectors - 1](strip, col);
   }
 }
@@ -86,6 +79,48 @@ inline void pack(const Matrix& matrix, DType operand, Word* panels, Index panel_
   }
 }
 
+#if HWY_TARGET != HWY_SCALAR
+// Four words from each of the rows 0, 4, 8 and so on.
+template <class Tag>
+HWY_INLINE auto load_quarters(Tag tag, const std::byte* row, Index stride) {
+  if constexpr (hn::MaxLanes(Tag()) == 4) {
+    return hn::BitCast(tag,
+                       hn::LoadU(hn::Full128<std::uint8_t>(), reinterpret_cast<const std::uint8_t*>(row)));
+  } else {
+    const hn::Half<Tag> half;
+    return hn::Combine(tag, load_quarters(half, row + hn::MaxLanes(half) * stride, stride),
+                       load_quarters(half, row, stride));
+  }
+}
+
+// Turns blocks of four columns, each as tall as a vector is wide, so that whole vectors are stored.
+template <class Tag>
+HWY_INLINE void transpose_blocks(Tag words, const std::byte* source, Index source_stride, Index first_row,
+                                 Index end_row, Index cols, std::byte* target, Index target_stride) {
+  const hn::Repartition<std::uint64_t, Tag> pairs;
+  const hn::Repartition<std::uint8_t, Tag> bytes;
+  for (Index row = first_row; row < end_row; row += hn::MaxLanes(words)) {
+    for (Index col = 0; col < cols; col += 4) {
+      const auto load = [&](Index i) TAMIS_INLINED {
+        return load_quarters(words, source + (row + i) * source_stride + col * sizeof(Word), source_stride);
+      };
+      const auto store = [&](auto top, auto bottom, Index i) TAMIS_INLINED {
+        auto* to = reinterpret_cast<std::uint8_t*>(target + (col + i) * target_stride + row * sizeof(Word));
+        hn::StoreU(hn::BitCast(bytes, hn::InterleaveLower(pairs, hn::BitCast(pairs, top),
+                                                          hn::BitCast(pairs, bottom))),
+                   bytes, to);
+        hn::StoreU(hn::BitCast(bytes, hn::InterleaveUpper(pairs, hn::BitCast(pairs, top),
+                                                          hn::BitCast(pairs, bottom))),
+                   bytes, to + target_stride);
+      };
+      const std::array rows = {load(0), load(1), load(2), load(3)};
+      store(hn::InterleaveLower(words, rows[0], rows[1]), hn::InterleaveLower(words, rows[2], rows[3]), 0);
+      store(hn::InterleaveUpper(words, rows[0], rows[1]), hn::InterleaveUpper(words, rows[2], rows[3]), 2);
+    }
+  }
+}
+#endif
+
 inline void transpose(const std::byte* source, Index source_stride, Index rows, Index cols, std::byte* target,
                       Index target_stride) {
   const auto from = [=](Index row, Index col) { return source + row * source_stride + col * sizeof(Word); };
@@ -93,30 +128,12 @@ inline void transpose(const std::byte* source, Index source_stride, Index rows, 
   Index block_rows = 0;
   Index block_cols = 0;
 #if HWY_TARGET != HWY_SCALAR
-  const hn::Full128<std::uint8_t> bytes;
-  const hn::Full128<std::uint32_t> words;
-  const hn::Full128<std::uint64_t> pairs;
-  const auto load = [&](Index row, Index col) TAMIS_INLINED {
-    return hn::BitCast(words, hn::LoadU(bytes, reinterpret_cast<const std::uint8_t*>(from(row, col))));
-  };
-  const auto store = [&](auto top, auto bottom, Index row, Index col) TAMIS_INLINED {
-    const auto lower = hn::InterleaveLower(pairs, hn::BitCast(pairs, top), hn::BitCast(pairs, bottom));
-    const auto upper = hn::InterleaveUpper(pairs, hn::BitCast(pairs, top), hn::BitCast(pairs, bottom));
-    hn::StoreU(hn::BitCast(bytes, lower), bytes, reinterpret_cast<std::uint8_t*>(to(row, col)));
-    hn::StoreU(hn::BitCast(bytes, upper), bytes, reinterpret_cast<std::uint8_t*>(to(row, col + 1)));
-  };
   block_rows = rows / 4 * 4;
   block_cols = cols / 4 * 4;
-  for (Index col = 0; col < block_cols; col += 4) {
-    for (Index row = 0; row < block_rows; row += 4) {
-      const auto a = load(row, col);
-      const auto b = load(row + 1, col);
-      const auto c = load(row + 2, col);
-      const auto d = load(row + 3, col);
-      store(hn::InterleaveLower(words, a, b), hn::InterleaveLower(words, c, d), row, col);
-      store(hn::InterleaveUpper(words, a, b), hn::InterleaveUpper(words, c, d), row, col + 2);
-    }
-  }
+  const Index tall_rows = rows / kLanes * kLanes;
+  transpose_blocks(kWords, source, source_stride, 0, tall_rows, block_cols, target, target_stride);
+  transpose_blocks(hn::Full128<Word>(), source, source_stride, tall_rows, block_rows, block_cols, target,
+                   target_stride);
 #endif
   for (Index row = block_cols == cols ? block_rows : 0; row < rows; ++row) {
     for (Index col = row < block_rows ? block_cols : 0; col < cols; ++col) {

@@ -1,63 +1,141 @@
 // Rounds inputs and weights to 8 bits. Part of kernels.cpp.
 
-inline void quantize_inputs(const Matrix& input, const Int8Weight& weight, const Matrix& levels,
-                            const Matrix& ranges) {
+// Adding this to a small number leaves the nearest integer in the lowest byte.
+constexpr float kShifter = 0x1.8p23F;
+
+HWY_INLINE void store_lowest_bytes(Vector shifted, std::byte* target) {
   const hn::Rebind<std::uint8_t, Floats> bytes;
-  const Row shift(weight.input_shift, 0);
-  const Row scale(weight.input_scale, 0);
+  hn::StoreU(hn::TruncateTo(bytes, hn::BitCast(kWords, shifted)), bytes,
+             reinterpret_cast<std::uint8_t*>(target));
+}
+
+template <class R>
+void quantize_inputs_as(const Matrix& input, const Int8Weight& weight, const Matrix& levels,
+                        const Matrix& ranges) {
+  const R shift(weight.input_shift, 0);
+  const R scale(weight.input_scale, 0);
+  const Index width = input.cols;
+  const Index element = input.element_bytes();
   for (Index row = 0; row < input.rows; ++row) {
-    const Row source(input, row);
+    const R source(input, row);
     const auto smoothed = [&](Index col, Index count) TAMIS_INLINED {
       const Vector x = source.load(col, count);
       return shift ? hn::Mul(hn::Sub(x, shift.load(col, count)), scale.load(col, count)) : x;
     };
-    Vector low = hn::Zero(kFloats);
-    Vector high = low;
-    for_lanes(input.cols, [&](Index col, Index count) TAMIS_INLINED {
+    // Two of each, taking turns, since a comparison takes longer than a load.
+    std::array low = {hn::Zero(kFloats), hn::Zero(kFloats)};
+    std::array high = low;
+    for_lanes(width, [&](Index col, Index count) TAMIS_INLINED {
       const Vector x = smoothed(col, count);
-      low = hn::Min(low, x);
-      high = hn::Max(high, x);
+      low = {low[1], hn::Min(low[0], x)};
+      high = {high[1], hn::Max(high[0], x)};
     });
-    const TokenRange range = TokenRange::covering(hn::GetLane(hn::MinOfLanes(kFloats, low)),
-                                                  hn::GetLane(hn::MaxOfLanes(kFloats, high)));
+    const TokenRange range =
+        TokenRange::covering(hn::GetLane(hn::MinOfLanes(kFloats, hn::Min(low[0], low[1]))),
+                             hn::GetLane(hn::MaxOfLanes(kFloats, hn::Max(high[0], high[1]))));
     std::memcpy(ranges.at(row), &range, sizeof range);
 
     const Vector inverse = splat(1 / range.step);
     const Vector zero = splat(range.zero);
-    auto* target = reinterpret_cast<std::uint8_t*>(levels.at(row));
+    std::byte* target = levels.at(row);
     const std::byte* next = input.at(std::min(row + 1, input.rows - 1));
-    const Index element = input.element_bytes();
-    for_lanes(input.cols, [&](Index col, Index count) TAMIS_INLINED {
+    for_lanes(width, [&](Index col, Index count) TAMIS_INLINED {
       __builtin_prefetch(next + col * element);
       const Vector level = hn::Add(hn::Round(hn::Mul(smoothed(col, count), inverse)), zero);
-      hn::StoreU(hn::DemoteTo(bytes, hn::ConvertTo(kInts, level)), bytes, target + col);
+      store_lowest_bytes(hn::Add(hn::Min(level, splat(255)), splat(kShifter)), target + col);
     });
   }
 }
 
-inline void quantize_weights(const op::Quantize& args, Index first_output, const Matrix& levels) {
-  const hn::Rebind<std::int8_t, Floats> bytes;
-  const Row scale(args.target.input_scale, 0);
-  for (Index row = 0; row < levels.rows; ++row) {
-    const Row source(args.weight, first_output + row);
+inline void quantize_inputs(const Matrix& input, const Int8Weight& weight, const Matrix& levels,
+                            const Matrix& ranges) {
+  (PlainRow::suits(input) ? quantize_inputs_as<PlainRow> : quantize_inputs_as<Row>)(input, weight, levels,
+                                                                                    ranges);
+}
+
+template <class R>
+void quantize_weights_as(const Matrix& weight, const Matrix& input_scale, const Matrix& levels,
+                         const ColumnLevels& outputs) {
+  const R scale(input_scale, 0);
+  const Index width = weight.cols;
+  const Index element = weight.element_bytes();
+  for (Index row = 0; row < weight.rows; ++row) {
+    const R source(weight, row);
     const auto value = [&](Index col, Index count) TAMIS_INLINED {
       const Vector w = source.load(col, count);
       return scale ? keep_first(hn::Div(w, scale.load(col, count)), count) : w;
     };
-    Vector top = hn::Zero(kFloats);
-    for_lanes(levels.cols,
-              [&](Index col, Index count) TAMIS_INLINED { top = hn::Max(top, hn::Abs(value(col, count))); });
-    const float step = level_step(hn::GetLane(hn::MaxOfLanes(kFloats, top)), Int8Weight::kTopLevel);
+    std::array top = {hn::Zero(kFloats), hn::Zero(kFloats)};
+    for_lanes(width, [&](Index col, Index count) TAMIS_INLINED {
+      top = {top[1], hn::Max(top[0], hn::Abs(value(col, count)))};
+    });
+    const float step =
+        level_step(hn::GetLane(hn::MaxOfLanes(kFloats, hn::Max(top[0], top[1]))), Int8Weight::kTopLevel);
 
     const Vector inverse = splat(1 / step);
     Vector sum = hn::Zero(kFloats);
-    auto* target = reinterpret_cast<std::int8_t*>(levels.at(row));
-    for_lanes(levels.cols, [&](Index col, Index count) TAMIS_INLINED {
+    std::byte* target = levels.at(row);
+    const std::byte* next = weight.at(std::min(row + 2, weight.rows - 1));
+    for_lanes(width, [&](Index col, Index count) TAMIS_INLINED {
+      __builtin_prefetch(next + col * element, 0, 2);
       const Vector level = hn::Round(hn::Mul(value(col, count), inverse));
       sum = hn::Add(sum, level);
-      hn::StoreU(hn::DemoteTo(bytes, hn::ConvertTo(kInts, level)), bytes, target + col);
+      store_lowest_bytes(hn::Add(level, splat(kShifter)), target + col);
     });
-    args.target.scales.floats()[first_output + row] = step;
-    args.target.sums.floats()[first_output + row] = sum_lanes(sum);
+    outputs.scales.floats()[row] = step;
+    outputs.sums.floats()[row] = sum_lanes(sum);
   }
+}
+
+inline void quantize_weights(const Matrix& weight, const Matrix& input_scale, const Matrix& levels,
+                             const ColumnLevels& outputs) {
+  (PlainRow::suits(weight) ? quantize_weights_as<PlainRow> : quantize_weights_as<Row>)(weight, input_scale,
+                                                                                       levels, outputs);
+}
+
+template <class R>
+void quantize_columns_as(const Matrix& matrix, bool as_left, Word* panel, const ColumnLevels& columns) {
+  constexpr Index kRowsAhead = 16;
+  const Matrix source = matrix;
+  alignas(64) std::array<float, kPanelWidth> inverses{};
+  for (Index row = 0; row < source.rows; ++row) {
+    prefetch_row(source, row + kRowsAhead);
+    const R values(source, row);
+    for_lanes(source.cols, [&](Index col, Index count) TAMIS_INLINED {
+      float* top = inverses.data() + col;
+      hn::Store(hn::Max(hn::Load(kFloats, top), hn::Abs(values.load(col, count))), kFloats, top);
+    });
+  }
+  for (Index col = 0; col < source.cols; ++col) {
+    columns.scales.floats()[col] = level_step(inverses[col], Int8Weight::kTopLevel);
+    inverses[col] = 1 / columns.scales.floats()[col];
+  }
+
+  const Vector shifter = splat(kShifter + 128);
+  const Words flip = hn::Set(kWords, as_left ? 0 : 0x80808080U);
+  alignas(64) std::array<float, kPanelWidth> sums{};
+  for (Index row = 0; row < source.rows; row += Int8Weight::kInputsPerWord, panel += kPanelWidth) {
+    const auto row_at = [&](Index i)
+                            TAMIS_INLINED { return R(row + i < source.rows ? source : Matrix{}, row + i); };
+    const std::array rows = {row_at(0), row_at(1), row_at(2), row_at(3)};
+    for_lanes(source.cols, [&](Index col, Index count) TAMIS_INLINED {
+      const Vector inverse = hn::Load(kFloats, inverses.data() + col);
+      Vector sum = hn::Load(kFloats, sums.data() + col);
+      Words word = hn::Zero(kWords);
+#pragma GCC unroll 4
+      for (const R& values : rows) {
+        const Vector level = values ? hn::MulAdd(values.load(col, count), inverse, shifter) : shifter;
+        sum = hn::Add(sum, hn::Sub(level, shifter));
+        word = hn::Or(hn::ShiftRight<8>(word), hn::ShiftLeft<24>(hn::BitCast(kWords, level)));
+      }
+      hn::Store(sum, kFloats, sums.data() + col);
+      hn::Store(hn::Xor(word, flip), kWords, panel + col);
+    });
+  }
+  std::copy_n(sums.data(), source.cols, columns.sums.floats());
+}
+
+inline void quantize_columns(const Matrix& source, bool as_left, Word* panel, const ColumnLevels& columns) {
+  (PlainRow::suits(source) ? quantize_columns_as<PlainRow> : quantize_columns_as<Row>)(source, as_left, panel,
+                                                                                       columns);
 }

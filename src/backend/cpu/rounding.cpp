@@ -1,0 +1,89 @@
+#include "backend/cpu/rounding.hpp"
+
+#include <cstring>
+
+namespace tamis::cpu {
+namespace {
+
+RoundedRows room_for_rows(Workers& workers, Index rows, Index depth) {
+  return {workers.shared.matrix(DType::i8, rows, depth),
+          Matrix::over(workers.ranges.words(2 * rows), DType::f32, rows, 2)};
+}
+
+ColumnLevels room_for_columns(Worker& worker, Index cols) {
+  const Matrix both = worker.columns.matrix(DType::f32, 2, cols);
+  return {both.row_range(0, 1), both.row_range(1, 1)};
+}
+
+// `weight` is [at most kPanelWidth, depth].
+void round_weights(const Kernels& kernels, Worker& worker, const Matrix& weight, const Matrix& input_scale,
+                   std::byte* panel, const ColumnLevels& outputs) {
+  const Index depth = round_up(weight.cols, Int8Weight::kInputStep);
+  const Matrix levels = worker.levels.matrix(DType::i8, kPanelWidth, depth);
+  if (weight.size() < levels.size()) std::memset(levels.data, 0, levels.rows * levels.stride_bytes());
+  kernels.quantize_weights(weight, input_scale, levels.block(0, weight.rows, 0, weight.cols), outputs);
+  kernels.transpose(levels.data, levels.stride_bytes(), kPanelWidth, depth / Int8Weight::kInputsPerWord,
+                    panel, kPanelRowBytes);
+}
+
+}  // namespace
+
+RoundedRows round_rows(Workers& workers, const Matrix& input, const Int8Weight& smoothing) {
+  constexpr Index kRowsAtOnce = 16;
+  const RoundedRows rounded = room_for_rows(workers, input.rows, input.cols);
+  workers.pool.run_ranges(input.rows, kRowsAtOnce, [&](Index begin, Index end, int) {
+    workers.kernels.quantize_inputs(input.row_range(begin, end - begin), smoothing,
+                                    rounded.levels.row_range(begin, end - begin),
+                                    rounded.ranges.row_range(begin, end - begin));
+  });
+  return rounded;
+}
+
+RoundedRows round_columns_as_rows(Workers& workers, const Matrix& input, const Matrix& sums,
+                                  bool accumulate) {
+  const RoundedRows rounded = room_for_rows(workers, input.cols, input.rows);
+  const Index words = ceil_div(input.rows, Int8Weight::kInputsPerWord);
+  workers.pool.run_ranges(input.cols, kPanelWidth, [&](Index begin, Index end, int thread) {
+    Worker& worker = workers.each[thread];
+    const Matrix source = input.col_range(begin, end - begin);
+    const ColumnLevels columns = room_for_columns(worker, source.cols);
+    Word* panel = worker.panels.words(words * kPanelWidth);
+    workers.kernels.quantize_columns(source, /*as_left=*/true, panel, columns);
+    workers.kernels.transpose(reinterpret_cast<std::byte*>(panel), kPanelRowBytes, words, source.cols,
+                              rounded.levels.at(begin), rounded.levels.stride_bytes());
+    for (Index col = 0; col < source.cols; ++col) {
+      const TokenRange range{.step = columns.scales.floats()[col], .zero = 128};
+      std::memcpy(rounded.ranges.at(begin + col), &range, sizeof range);
+    }
+    workers.kernels.column_sums(source, sums.col_range(begin, source.cols), accumulate);
+  });
+  return rounded;
+}
+
+ColumnLevels round_panels(const Kernels& kernels, Worker& worker, const Unpacked& source,
+                          const Panels& panels) {
+  const ColumnLevels columns = room_for_columns(worker, panels.cols);
+  for (Index col = 0; col < panels.cols; col += kPanelWidth) {
+    const Index cols = std::min(kPanelWidth, panels.cols - col);
+    const Matrix part = source.col_range(col, cols).matrix;
+    Word* panel = panels.col_range(col, cols).data;
+    if (source.transposed) {
+      round_weights(kernels, worker, part, {}, reinterpret_cast<std::byte*>(panel),
+                    columns.col_range(col, cols));
+    } else {
+      kernels.quantize_columns(part, /*as_left=*/false, panel, columns.col_range(col, cols));
+    }
+  }
+  return columns;
+}
+
+void run_quantize(Workers& workers, const op::Quantize& args) {
+  const Int8Weight& target = args.target;
+  workers.pool.run_ranges(args.weight.rows, kPanelWidth, [&](Index begin, Index end, int thread) {
+    round_weights(workers.kernels, workers.each[thread], args.weight.row_range(begin, end - begin),
+                  target.input_scale, target.values.at(begin / kPanelWidth),
+                  ColumnLevels{target.scales, target.sums}.col_range(begin, end - begin));
+  });
+}
+
+}  // namespace tamis::cpu
