@@ -64,7 +64,7 @@ FlagGroup optimiser_flags(TrainOptions& o) {
                  "The largest gradient norm (default: 1; 0: any)"),
        whole_flag("seed", "N", o.seed, 0, "Default: 0"),
        switch_flag("no-shuffle", o.shuffle, "Take the rows in file order"),
-       switch_flag("fast", o.fast, "Skip easy rows, and stop training lower layers early")}};
+       switch_flag("fast", o.fast, "Multiply in int8, and skip the backward pass for easy rows")}};
 }
 
 FlagGroup validation_flags(TrainOptions& o) {

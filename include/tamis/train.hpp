@@ -70,8 +70,8 @@ struct TrainOptions {
   RuntimeOptions runtime;
   Observer* observer = nullptr;
 
-  // Skips most rows that the model already gets right, reweighting the rest, and stops training the lower
-  // layers as the run goes on.
+  // Multiplies in int8, and skips the backward pass for most rows that the model already gets right,
+  // reweighting the rest.
   bool fast = false;
 };
 

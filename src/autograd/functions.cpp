@@ -37,9 +37,9 @@ Tensor add_lookup(Tape& tape, const Tensor& sum, const Lookup& lookup) {
       {.table = table.value, .indices = rows.values(), .output = output.value, .accumulate = started});
 
   const int sum_slot = tape.read(sum);
-  if (!tape.wants({sum_slot}, table.learning())) return output;
+  if (!tape.wants({sum_slot}, table.trainable())) return output;
   tape.record(output, [&tape, &table, rows, padding_row, sum_slot](const Buffer& gradient) {
-    if (table.learning()) {
+    if (table.trainable()) {
       if (!tape.accumulating()) tape.backend().zero(table.gradient);
       tape.backend().scatter_add({gradient, rows.values(), table.gradient, padding_row});
     }
@@ -79,17 +79,19 @@ Tensor linear(Tape& tape, const Tensor& input, const Dense& dense, Activation ac
   }
   const Buffer operand = converted(tape, input, dtype);
   const int slot = tape.read(input);
-  const bool recorded = tape.wants({slot}, weight.learning());
+  const bool recorded = tape.wants({slot}, weight.trainable());
   Tensor output{tape.arena().allocate(dtype, operand.rows, weight.value.rows)};
   Buffer slope = recorded && activation != Activation::none ? tape.like(output.value) : Buffer();
   const bool rough = tape.rough() && !dense.precise;
-  tape.backend().linear(
-      {operand, weight.value, weight.prepared, dense.bias->value, activation, output.value, slope, rough});
+  tape.replay().fill(tape.backend(), output.value, slope, [&] {
+    tape.backend().linear(
+        {operand, weight.value, weight.prepared, dense.bias->value, activation, output.value, slope, rough});
+  });
   if (!recorded) return output;
 
   const auto step_back = [&tape, dense, operand, slot, rough,
                           input_type = input.value.dtype](const Buffer& gradient) {
-    if (dense.weight->learning()) {
+    if (dense.weight->trainable()) {
       tape.backend().weight_gradient(
           {gradient, operand, dense.weight->gradient, dense.bias->gradient, tape.accumulating(), rough});
     }
@@ -111,7 +113,7 @@ Tensor add_norm(Tape& tape, const Tensor& branch, const Dropout& dropout, const 
   const DType dtype = tape.backend().operand_type();
   const int branch_slot = tape.read(branch);
   const int residual_slot = tape.read(residual);
-  const bool recorded = tape.wants({branch_slot, residual_slot}, norm.gain->learning());
+  const bool recorded = tape.wants({branch_slot, residual_slot}, norm.gain->trainable());
   Tensor output{tape.arena().allocate(DType::f32, rows, width)};
   if (dtype != DType::f32) output.operand = tape.arena().allocate(dtype, rows, width);
   const Buffer normalized = recorded ? tape.arena().allocate(dtype, rows, width) : Buffer();
@@ -139,7 +141,8 @@ Tensor attention(Tape& tape, const Tensor& projected, const Tensor& query,
   const auto arguments = [input, settings](const Matrix& result) {
     return op::Attention{input, settings.queries, settings.keys, settings.heads, settings.dropout, result};
   };
-  tape.backend().attention(arguments(output.value));
+  tape.replay().fill(tape.backend(), output.value, {},
+                     [&] { tape.backend().attention(arguments(output.value)); });
   if (!tape.wants({tape.read(projected), tape.read(query)})) return output;
 
   tape.record(output, [&tape, projected, query, arguments](const Buffer& gradient) {

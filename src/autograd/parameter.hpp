@@ -10,11 +10,10 @@
 namespace tamis {
 
 struct Parameter {
-  Matrix value;          // has only its shape if `prepared` stands in for it
-  Matrix prepared;       // a frozen weight in the back end's own form
-  Matrix gradient;       // absent if frozen
-  bool resting = false;  // trained earlier in the run, and now left as it is
-  Int8Weight int8;       // if present, a dense layer is computed with it, and has no gradient
+  Matrix value;     // has only its shape if `prepared` stands in for it
+  Matrix prepared;  // a frozen weight in the back end's own form
+  Matrix gradient;  // absent if frozen
+  Int8Weight int8;  // if present, a dense layer is computed with it, and has no gradient
 
   // A vocabulary in training keeps in `value` only the rows that the data uses. No gradient ever reaches the
   // others, so all that AdamW does to them is decay, which one factor can hold.
@@ -23,7 +22,6 @@ struct Parameter {
   double untouched_scale = 1;
 
   bool trainable() const { return static_cast<bool>(gradient); }
-  bool learning() const { return trainable() && !resting; }
 };
 
 struct Dense {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "autograd/parameter.hpp"
+#include "autograd/replay.hpp"
 #include "backend/backend.hpp"
 
 namespace tamis {
@@ -35,6 +36,7 @@ class Tape {
 
   Backend& backend() const { return backend_; }
   Arena& arena() { return arena_; }
+  Replay& replay() { return replay_; }
   Buffer like(const Matrix& shape) { return arena_.allocate(shape.dtype, shape.rows, shape.cols); }
 
   // If set, is shown the input of each dense layer. It may use the back end.
@@ -102,6 +104,7 @@ class Tape {
 
   Backend& backend_;
   Arena arena_;
+  Replay replay_;
   std::pmr::unsynchronized_pool_resource node_memory_;
   Allocator allocator_{&node_memory_};
   std::vector<Node*> nodes_;

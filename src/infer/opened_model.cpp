@@ -16,9 +16,8 @@ OpenedModel::OpenedModel(const std::string& name, const LoadOptions& options)
 void OpenedModel::load(Backend& backend) { load_weights(network, source.checkpoint, backend); }
 
 LabelledRows OpenedModel::labelled(const data::Dataset& rows, ThreadPool& pool, Observer* observer) const {
-  metrics::check_groups(rows.by);
-  data::Targets targets = data::encode_labels(rows, label_set(source.settings), observer);
-  return {tokenize(rows.texts, pool), std::move(targets), rows.by};
+  return tokenize_labelled(rows, data::encode_labels(rows, label_set(source.settings), observer), source, fit,
+                           pool);
 }
 
 std::vector<float> OpenedModel::logits(Tape& tape, const TokenRows& rows, Observer* observer) const {

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "train/shortcuts.hpp"
+
 namespace tamis::training {
 
 GradientComputer::GradientComputer(const model::Network& network, Tape& tape, const infer::LabelledRows& rows,
@@ -13,66 +15,95 @@ GradientComputer::GradientComputer(const model::Network& network, Tape& tape, co
       rows_(rows),
       loss_(std::move(loss)),
       token_budget_(token_budget),
-      row_logits_(network.outputs()),
-      row_gradient_(network.outputs()) {}
+      row_logits_(network.outputs()) {}
 
 GradientComputer::Result GradientComputer::compute(std::span<const std::size_t> rows, RandomKey key,
-                                                   std::span<const float> weights) {
-  Result result;
+                                                   std::optional<double> typical) {
+  const auto length = [&](std::size_t i) { return rows_.tokens.tokens(rows[i]); };
+  Index left = 0;
   double shares = 0;
-  for (const std::size_t row : rows) {
-    result.tokens += rows_.tokens.tokens(row);
-    shares += loss_.share(rows_.targets.row(row));
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    left += length(i);
+    shares += loss_.share(rows_.targets.row(rows[i]));
   }
   // Classes may weigh nothing, and a batch may hold no others.
   const double scale = shares > 0 ? 1 / shares : 0;
-  Index left = 0;
-  picked_.clear();
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (!weights.empty() && weights[i] == 0) continue;
-    picked_.push_back({rows[i], weights.empty() ? scale : scale * weights[i]});
-    left += rows_.tokens.tokens(rows[i]);
-  }
-  const auto length = [&](std::size_t i) { return rows_.tokens.tokens(picked_[i].row); };
-  for (std::size_t begin = 0, end = 0; begin < picked_.size(); begin = end) {
+  Result result;
+  for (std::size_t begin = 0, end = 0; begin < rows.size(); begin = end) {
     // Even passes take less memory than a full one and a remainder, and no more time.
     const Index even = ceil_div(left, ceil_div(left, token_budget_));
     Index tokens = length(end++);
-    while (end < picked_.size() && tokens < even && tokens + length(end) <= token_budget_)
+    while (end < rows.size() && tokens < even && tokens + length(end) <= token_budget_)
       tokens += length(end++);
+    run_pass(rows.subspan(begin, end - begin), key, scale, typical, result);
     left -= tokens;
-    result.loss += run_pass(std::span(picked_).subspan(begin, end - begin), key, /*accumulate=*/begin > 0);
+    result.tokens += tokens;
   }
   return result;
 }
 
-double GradientComputer::gradient_size(std::size_t row, std::span<const float> logits) {
-  loss_.value(logits, rows_.targets.row(row), row_gradient_);
-  return std::sqrt(
-      std::inner_product(row_gradient_.begin(), row_gradient_.end(), row_gradient_.begin(), 0.0));
+void GradientComputer::run_pass(std::span<const std::size_t> rows, RandomKey key, double scale,
+                                std::optional<double> typical, Result& result) {
+  shares_.clear();
+  for (const std::size_t row : rows) shares_.push_back({row, scale, std::vector<float>(row_logits_.size())});
+  if (typical) tape_.replay().start_keeping();
+  Tensor logits = forward(key);
+
+  std::vector<double> sizes;
+  for (Index window = 0; Share & share : shares_) {
+    const Index windows = rows_.tokens.windows(share.row);
+    infer::pool_windows(logits.value.row_range(window, windows), row_logits_);
+    window += windows;
+    result.loss += scale * loss_.value(row_logits_, rows_.targets.row(share.row), share.gradient);
+    const double square =
+        std::inner_product(share.gradient.begin(), share.gradient.end(), share.gradient.begin(), 0.0);
+    result.squared_sizes += square;
+    sizes.push_back(std::sqrt(square));
+  }
+  if (typical && drop_easy_rows(sizes, *typical, key.fork("picking").fork(rows.front())))
+    logits = forward(key);
+  tape_.replay().stop();
+  backward(logits, /*accumulate=*/result.tokens > 0);
 }
 
-double GradientComputer::run_pass(std::span<const Picked> rows, RandomKey key, bool accumulate) {
+Tensor GradientComputer::forward(RandomKey key) {
   batch_.clear();
-  for (const Picked& picked : rows) rows_.tokens.add_to(batch_, picked.row, key.fork(picked.row));
+  for (const Share& share : shares_) rows_.tokens.add_to(batch_, share.row, key.fork(share.row));
   tape_.begin(/*training=*/true);
-  const Tensor logits = network_.logits(tape_, batch_);
+  return network_.logits(tape_, batch_);
+}
+
+// Returns whether any was dropped. If so, the next forward pass recalls the results of those that are left.
+bool GradientComputer::drop_easy_rows(std::span<const double> sizes, double typical, RandomKey key) {
+  const std::vector<float> weights = sample_rows(sizes, typical, key);
+  std::vector<Share> picked;
+  std::vector<Index> sequences;
+  Index sequence = 0;
+  for (std::size_t i = 0; i < shares_.size(); ++i) {
+    for (const Index end = sequence + rows_.tokens.windows(shares_[i].row); sequence < end; ++sequence) {
+      if (weights[i] > 0) sequences.push_back(sequence);
+    }
+    shares_[i].scale *= weights[i];
+    if (weights[i] > 0) picked.push_back(std::move(shares_[i]));
+  }
+  shares_ = std::move(picked);
+  if (shares_.size() == weights.size()) return false;
+  tape_.replay().start_recalling(batch_.tokens(), sequences);
+  return true;
+}
+
+void GradientComputer::backward(const Tensor& logits, bool accumulate) {
   Buffer gradient = tape_.like(logits.value);
-  double total = 0;
-  Index window = 0;
-  for (const auto& [row, scale] : rows) {
-    const Index windows = rows_.tokens.windows(row);
-    infer::pool_windows(logits.value.row_range(window, windows), row_logits_);
-    total += scale * loss_.value(row_logits_, rows_.targets.row(row), row_gradient_);
+  for (Index window = 0; const Share& share : shares_) {
+    const Index windows = rows_.tokens.windows(share.row);
     for (const Index end = window + windows; window < end; ++window) {
       for (Index col = 0; col < gradient.cols; ++col) {
         gradient.floats(window)[col] =
-            static_cast<float>(row_gradient_[col] * scale / static_cast<double>(windows));
+            static_cast<float>(share.gradient[col] * share.scale / static_cast<double>(windows));
       }
     }
   }
   tape_.backward(logits, std::move(gradient), accumulate);
-  return total;
 }
 
 }  // namespace tamis::training

@@ -1,6 +1,7 @@
 // The gradient of one batch's loss, accumulated over as many passes as the token budget needs.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -18,32 +19,36 @@ class GradientComputer {
   struct Result {
     double loss = 0;
     Index tokens = 0;
+    double squared_sizes = 0;  // of the rows' gradients by their logits
   };
 
   // Leaves the gradient in the network's parameters. A row's dropout follows from `key` and its number.
-  // `weights`, if given, multiply the rows' losses, and a row that weighs nothing is not computed.
-  Result compute(std::span<const std::size_t> rows, RandomKey key, std::span<const float> weights = {});
-
-  // The norm of the derivative of a row's loss by its logits.
-  double gradient_size(std::size_t row, std::span<const float> logits);
+  // With a `typical` size of a row's gradient, the backward pass is over a sample of the rows: see
+  // sample_rows.
+  Result compute(std::span<const std::size_t> rows, RandomKey key, std::optional<double> typical = {});
 
  private:
-  struct Picked {
+  // What a pass does with one row.
+  struct Share {
     std::size_t row;
-    double scale;  // of its loss
+    double scale;                 // of its loss
+    std::vector<float> gradient;  // of its loss, by its logits
   };
 
-  double run_pass(std::span<const Picked> rows, RandomKey key, bool accumulate);
+  void run_pass(std::span<const std::size_t> rows, RandomKey key, double scale, std::optional<double> typical,
+                Result& result);
+  Tensor forward(RandomKey key);
+  bool drop_easy_rows(std::span<const double> sizes, double typical, RandomKey key);
+  void backward(const Tensor& logits, bool accumulate);
 
   const model::Network& network_;
   Tape& tape_;
   const infer::LabelledRows& rows_;
   Loss loss_;
   Index token_budget_;
-  std::vector<Picked> picked_;
+  std::vector<Share> shares_;
   PackedBatch batch_;
   std::vector<float> row_logits_;
-  std::vector<float> row_gradient_;
 };
 
 }  // namespace tamis::training

@@ -8,6 +8,7 @@
 #include "base/memory.hpp"
 #include "infer/scoring.hpp"
 #include "model/weights.hpp"
+#include "train/shortcuts.hpp"
 
 namespace tamis::training {
 namespace {
@@ -50,9 +51,8 @@ void check_memory(const Job& job, const model::Network& network, const model::Tr
     } else if (entry.role == model::Role::weight) {
       weights += operand_bytes * entry.size();
     }
-    if (job.options.fast && entry.role == model::Role::weight) weights += entry.size();
   }
-  const Index per_layer = 8 * config.hidden + 2 * config.intermediate;
+  const Index per_layer = (job.options.fast ? 10 : 8) * config.hidden + 2 * config.intermediate;
   const Index per_token = per_layer * (operand_bytes * (config.layers - job.options.freeze_layers) + kFloat);
   const Index needed = weights + per_token * largest_pass(job);
   if (const Index available = available_memory(); needed > available) {
@@ -89,19 +89,15 @@ Learner::Learner(const Job& job, Backend& backend)
                  job.plan.token_budget),
       order_(job.train.tokens.size()) {
   tape_.rough_training = job.options.fast;
-  if (job.options.fast) forecaster_.emplace(network_, tape_);
 }
 
-GradientComputer::Result Learner::step(Index steps_taken, std::vector<float>* forecast) {
-  std::vector<float> weights;
-  if (forecast != nullptr) {
-    weights = pick_rows(steps_taken, *forecast);
-    const Index lowest = lowest_learning_level(steps_taken, job_.plan.steps, network_.config().layers);
-    for (model::TensorEntry& entry : network_.tensors().entries())
-      entry.parameter.resting = entry.section.level < lowest;
-  }
+GradientComputer::Result Learner::step(Index steps_taken, float* typical_size) {
   const RandomKey key = RandomKey(job_.options.seed).fork("dropout").fork(steps_taken);
-  GradientComputer::Result result = gradients_.compute(rows_of_step(steps_taken), key, weights);
+  const std::span<const std::size_t> rows = rows_of_step(steps_taken);
+  GradientComputer::Result result = gradients_.compute(
+      rows, key, typical_size != nullptr ? std::optional<double>(*typical_size) : std::nullopt);
+  if (typical_size != nullptr)
+    *typical_size = next_typical_size(*typical_size, result.squared_sizes / static_cast<double>(rows.size()));
   if (!std::isfinite(result.loss) || !optimizer_.update(steps_taken + 1, job_.plan.rate_after(steps_taken))) {
     result.loss = std::nan("");
   }
@@ -112,30 +108,6 @@ std::vector<float> Learner::logits(const infer::TokenRows& rows) {
   std::vector<float> result = infer::compute_logits(network_, tape_, rows, &job_.observer);
   job_.base.checkpoint.release_pages();
   return result;
-}
-
-std::vector<float> Learner::pick_rows(Index step, std::vector<float>& forecast) {
-  const Index first = step / kForecastSteps * kForecastSteps;
-  if (step == first || coming_.empty()) {
-    coming_.clear();
-    coming_starts_.assign(1, 0);
-    for (Index other = first; other < std::min(first + kForecastSteps, job_.plan.steps); ++other) {
-      for (const std::size_t row : rows_of_step(other)) coming_.push_back(row);
-      coming_starts_.push_back(coming_.size());
-    }
-  }
-  const std::size_t begin = coming_starts_[step - first];
-  const std::size_t end = coming_starts_[step - first + 1];
-  const auto outputs = static_cast<std::size_t>(network_.outputs());
-  if (step == first || forecast.size() != coming_.size() * outputs)
-    forecast = forecaster_->logits(job_.train.tokens.subset(coming_));
-  std::vector<double> sizes(coming_.size());
-  for (std::size_t i = 0; i < coming_.size(); ++i)
-    sizes[i] = gradients_.gradient_size(coming_[i], std::span(forecast).subspan(i * outputs, outputs));
-  const double squares = std::inner_product(sizes.begin(), sizes.end(), sizes.begin(), 0.0);
-  return sample_rows(std::span(sizes).subspan(begin, end - begin),
-                     std::sqrt(squares / static_cast<double>(sizes.size())),
-                     RandomKey(job_.options.seed).fork("picking").fork(step));
 }
 
 std::span<const std::size_t> Learner::rows_of_step(Index step) {

@@ -4,7 +4,6 @@
 #include "train/gradients.hpp"
 #include "train/job.hpp"
 #include "train/optimizer.hpp"
-#include "train/shortcuts.hpp"
 
 namespace tamis::training {
 
@@ -15,8 +14,8 @@ class Learner {
 
   // Takes the step that follows `steps_taken`: all that it does follows from that number, the seed and the
   // weights. A loss or gradient that is not finite is returned as NaN, and changes no weight.
-  // With --fast, `forecast` carries the logits of the coming rows from step to step.
-  GradientComputer::Result step(Index steps_taken, std::vector<float>* forecast = nullptr);
+  // With --fast, `typical_size` carries that of the rows' gradients from step to step.
+  GradientComputer::Result step(Index steps_taken, float* typical_size = nullptr);
 
   std::vector<float> logits(const infer::TokenRows& rows);
 
@@ -25,17 +24,12 @@ class Learner {
 
  private:
   std::span<const std::size_t> rows_of_step(Index step);
-  std::vector<float> pick_rows(Index step, std::vector<float>& forecast);
 
   const Job& job_;
   model::Network network_;
   Optimizer optimizer_;
   Tape tape_;
   GradientComputer gradients_;
-  std::optional<Forecaster> forecaster_;
-  // The rows that the forecast covers, and where each step's rows start among them.
-  std::vector<std::size_t> coming_;
-  std::vector<std::size_t> coming_starts_;
   std::vector<std::size_t> order_;
   Index epoch_of_order_ = -1;
 };

@@ -23,16 +23,12 @@ bool Optimizer::update(Index step, double learning_rate) {
   double scale = 1;
   if (clip_ > 0) {
     double squares = 0;
-    for (const Entry& entry : entries_) {
-      if (entry.tensor->parameter.learning())
-        squares += backend_.squared_norm(entry.tensor->parameter.gradient);
-    }
+    for (const Entry& entry : entries_) squares += backend_.squared_norm(entry.tensor->parameter.gradient);
     if (!std::isfinite(squares)) return false;
     scale = std::min(1.0, clip_ / (std::sqrt(squares) + 1e-6));
   }
   for (const Entry& entry : entries_) {
     Parameter& parameter = entry.tensor->parameter;
-    if (!parameter.learning()) continue;
     const double decay = entry.tensor->is_vector() ? 0 : weight_decay_;
     backend_.adamw({parameter.value, parameter.gradient, entry.first_moment, entry.second_moment, scale,
                     learning_rate, decay, step});

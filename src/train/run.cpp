@@ -43,8 +43,8 @@ void announce(const Job& job, const std::string& runtime) {
   job.observer.on_note(fmt::format("running on {}", runtime));
   if (job.options.fast) {
     job.observer.on_note(
-        "--fast: products are in int8, most rows that the model already gets right are skipped, and lower "
-        "layers stop training early");
+        "--fast: products are in int8, and most rows that the model already gets right skip the backward "
+        "pass");
   }
   if (job.valid)
     job.observer.on_note(

@@ -29,6 +29,12 @@ model::Settings calibrated(const Job& job, const infer::LabelledRows& valid, std
   return settings;
 }
 
+float& typical_size(Progress& progress) {
+  std::vector<float>& kept = progress.logits[kTypicalSize];
+  kept.resize(1);
+  return kept.front();
+}
+
 }  // namespace
 
 Trainer::Trainer(const Job& job, Backend& backend, const OutputFolder& out, StateHeader header)
@@ -90,7 +96,7 @@ void Trainer::take_step() {
   const Plan& plan = job_.plan;
   const auto start = Clock::now();
   const GradientComputer::Result result =
-      learner_.step(progress_.step, job_.options.fast ? &progress_.logits[kForecast] : nullptr);
+      learner_.step(progress_.step, job_.options.fast ? &typical_size(progress_) : nullptr);
   ++progress_.step;
   if (std::isnan(result.loss)) diverged("the loss");
   progress_.tokens += result.tokens;

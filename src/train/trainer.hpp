@@ -13,7 +13,7 @@ namespace tamis::training {
 inline constexpr const char* kValidationBefore = "validation_before";
 inline constexpr const char* kTrainingBefore = "training_before";
 inline constexpr const char* kValidationBest = "validation_best";
-inline constexpr const char* kForecast = "forecast";
+inline constexpr const char* kTypicalSize = "typical_size";
 
 class Trainer {
  public:

@@ -10,7 +10,7 @@ namespace tamis::test {
 namespace {
 
 TEST(SampleRows, EveryRowWeighsOneOnAverageAndEasyRowsAreMostlySkipped) {
-  constexpr int kDraws = 4000;
+  constexpr int kDraws = 8500;
   std::vector<double> sizes(40, 0.001);
   sizes[3] = 2;
   sizes[7] = 0.5;
@@ -18,8 +18,8 @@ TEST(SampleRows, EveryRowWeighsOneOnAverageAndEasyRowsAreMostlySkipped) {
   for (int draw = 0; draw < kDraws; ++draw) {
     const std::vector<float> weights = training::sample_rows(sizes, 1, RandomKey(draw));
     ASSERT_EQ(weights[3], 1);
-    // The chances add up to 1 + 0.5 + 38 * 0.1.
-    ASSERT_THAT(40 - std::ranges::count(weights, 0.F), testing::AnyOf(5, 6));
+    // The chances add up to 1 + 0.5 + 38 * 0.05.
+    ASSERT_THAT(40 - std::ranges::count(weights, 0.F), testing::AnyOf(3, 4));
     for (std::size_t row = 0; row < sizes.size(); ++row) means[row] += weights[row] / kDraws;
   }
   // Four standard deviations.
@@ -30,12 +30,6 @@ TEST(SampleRows, KeepsEveryRowThatItCannotJudge) {
   EXPECT_THAT(training::sample_rows(std::vector{0.0, 0.0, 0.0}, 0, RandomKey()), testing::Each(1));
   EXPECT_THAT(training::sample_rows(std::vector{0.0, 1.0, 0.0}, std::nan(""), RandomKey()), testing::Each(1));
   EXPECT_THAT(training::sample_rows(std::vector{0.0}, 1, RandomKey()), testing::Each(1));
-}
-
-TEST(Resting, StartsWithNothingAndSparesTheTopQuarter) {
-  EXPECT_EQ(training::lowest_learning_level(0, 130, 12), 0);
-  EXPECT_EQ(training::lowest_learning_level(10, 130, 12), 1);
-  EXPECT_EQ(training::lowest_learning_level(129, 130, 12), 10);
 }
 
 TEST_F(Training, FastLearnsAndResumesBitForBit) {
@@ -62,22 +56,46 @@ TEST_F(Training, FastLearnsAndResumesBitForBit) {
   EXPECT_THAT(refusal([&] { train(options); }), HasSubstr("--fast"));
 }
 
-TEST_F(Training, AForecastFollowsTheWeightsOfFrozenAndTrainedLayers) {
-  ThreadPool pool(1);
-  const auto backend = make_cpu_backend(pool, {Precision::f32});
+// The recalled pass must give the picked rows' own gradient: same dropout, same activations.
+TEST_F(Training, ABackwardPassOverPickedRowsEqualsTheirOwnPass) {
+  ThreadPool pool(2);
+  const auto backend = make_cpu_backend(pool, {});
   const model::Source source = model::open_source(options.model, "", nullptr);
-  model::Network network(*source.family, source.config, Head::cls, 2);
-  const model::Trainable trainable{.lowest_level = 2};
-  bind_weights(network, source.checkpoint, /*new_head=*/true);
-  load_weights(network, source.checkpoint, *backend, &trainable);
-  const infer::TokenRows rows(std::vector<Text>{{"a b good"}, {"c bad"}}, source, source.fit(0, {}), pool);
-  Tape tape(*backend);
-  training::Forecaster forecaster(network, tape);
-  for (int turn = 0; turn < 2; ++turn) {
-    const std::vector<float> exact = infer::compute_logits(network, tape, rows);
-    EXPECT_THAT(forecaster.logits(rows), testing::Pointwise(testing::FloatNear(0.05), exact));
-    EXPECT_EQ(infer::compute_logits(network, tape, rows), exact) << "the network must be left in float";
-    backend->zero(network.tensors().dense_layers().back().weight->parameter.value);
+  const std::vector<std::int32_t> every_id = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
+  const infer::TokenRows rows(std::vector<Text>{{"a b good"}, {"c bad"}, {"d"}, {"e e a b bad"}}, source,
+                              source.fit(0, {}), pool);
+  for (const Head head : {Head::standard, Head::mean_max}) {
+    model::Network network(*source.family, source.config, head, 2);
+    const model::Trainable trainable{.lowest_level = head == Head::standard ? 0 : 2, .used_ids = every_id};
+    bind_weights(network, source.checkpoint, /*new_head=*/true);
+    load_weights(network, source.checkpoint, *backend, &trainable);
+    Tape tape(*backend);
+    tape.rough_training = true;
+    PackedBatch batch;
+    const auto forward = [&](const std::vector<Index>& chosen) {
+      batch.clear();
+      for (const Index row : chosen) rows.add_to(batch, row, RandomKey(row));
+      tape.begin(/*training=*/true);
+      return network.logits(tape, batch);
+    };
+    const auto gradients = [&](const Tensor& logits) {
+      Buffer ones = tape.like(logits.value);
+      std::fill_n(ones.floats(), ones.size(), 1.F);
+      tape.backward(logits, std::move(ones), /*accumulate=*/false);
+      std::vector<float> all;
+      for (const model::TensorEntry& entry : network.tensors().entries()) {
+        const Matrix& gradient = entry.parameter.gradient;
+        if (gradient) all.insert(all.end(), gradient.floats(), gradient.floats(gradient.rows));
+      }
+      return all;
+    };
+    const std::vector<Index> picked = {1, 3};
+    const std::vector<float> expected = gradients(forward(picked));
+    tape.replay().start_keeping();
+    forward({0, 1, 2, 3});
+    tape.replay().start_recalling(batch.tokens(), picked);
+    EXPECT_TRUE(gradients(forward(picked)) == expected);
+    EXPECT_THAT(expected, testing::Contains(testing::Gt(0.01)));
   }
 }
 
