@@ -18,6 +18,7 @@ foreach(folder IN LISTS TAMIS_FOLDERS)
 endforeach()
 add_subdirectory(apps/cli)
 add_subdirectory(examples)
+add_subdirectory(bench)
 
 if(TAMIS_TESTS)
   enable_testing()

@@ -47,7 +47,8 @@ test-sanitize:
 	ctest --preset sanitize
 
 bench: build venv
-	"$(VENV)/python" bench/train.py $(BENCH_ARGS)
+	@scripts/python-env.sh bench
+	"$(VENV)/python" bench/run.py $(BENCH_ARGS)
 
 lint: venv
 	@scripts/install-packages.sh build test lint

@@ -1,23 +1,21 @@
-"""One round of training in tuned PyTorch, for train.py. Prints one JSON object.
+"""Training in PyTorch, as a worker.
 
-Tuned means bf16 autocast where the processor has it, batches grouped by length, fused AdamW, an allocator
-that keeps freed memory, and warm-up steps that are not timed.
+usual     f32, as a tutorial writes it
+tuned     bf16 autocast where the processor has it, and an allocator that keeps freed memory
+compiled  tuned, through torch.compile
+
+All have fused AdamW, and pad a batch to its longest row. Each network gives the margin of label 1.
 """
 
 import argparse
-import ctypes
-import json
-import random
 import time
-from pathlib import Path
 
+import machine
 import torch
 import transformers
-from tasks import CLIP, GROUP_BATCHES, HEAD_DROPOUT, LEARNING_RATE, TASKS, WEIGHT_DECAY, Task
+from harness import Result, serve
+from tasks import CLIP, LEARNING_RATE, TASKS, WARMUP, WEIGHT_DECAY, Row, Task
 from torch import Tensor, nn
-
-M_TRIM_THRESHOLD = -1
-M_MMAP_MAX = -4
 
 
 class DefaultHead(nn.Module):
@@ -27,9 +25,9 @@ class DefaultHead(nn.Module):
             model, dtype=torch.float32
         )
 
-    def forward(self, ids: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
-        logits = self.classifier(input_ids=ids, attention_mask=mask).logits
-        return nn.functional.cross_entropy(logits.float(), labels)
+    def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
+        logits = self.classifier(input_ids=ids, attention_mask=mask).logits.float()
+        return logits[:, 1] - logits[:, 0]
 
 
 class MeanMaxHead(nn.Module):
@@ -39,93 +37,74 @@ class MeanMaxHead(nn.Module):
             model, dtype=torch.float32, add_pooling_layer=False
         )
         hidden_size = self.encoder.config.hidden_size
-        self.dropout = nn.Dropout(HEAD_DROPOUT)
+        self.dropout = nn.Dropout(self.encoder.config.hidden_dropout_prob)
         self.dense = nn.Linear(2 * hidden_size, hidden_size)
         self.output = nn.Linear(hidden_size, 1)
 
-    def forward(self, ids: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
+    def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
         hidden = self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
         padding = (mask == 0).unsqueeze(2)
         mean = hidden.masked_fill(padding, 0).sum(dim=1) / mask.sum(dim=1, keepdim=True)
         maximum = hidden.masked_fill(padding, -torch.inf).amax(dim=1)
         logits = self.output(self.dense(self.dropout(torch.cat((mean, maximum), dim=1))).tanh())
-        return nn.functional.binary_cross_entropy_with_logits(logits.float().squeeze(1), labels.float())
+        return logits.float().squeeze(1)
 
 
-def keep_freed_memory() -> None:
-    """Otherwise glibc hands each large tensor back to the kernel, and the next one faults its pages in."""
-    libc = ctypes.CDLL(None)
-    libc.mallopt(M_MMAP_MAX, 0)
-    libc.mallopt(M_TRIM_THRESHOLD, -1)
+class Trainer:
+    def __init__(self, task: Task, model: str, mode: str, schedule_steps: int) -> None:
+        self.max_length = task.max_length
+        self.bf16 = mode != "usual" and machine.float_type() == "bf16"
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(model)
+        self.network = (MeanMaxHead if task.head == "mean-max" else DefaultHead)(model)
+        self.run = torch.compile(self.network, dynamic=True) if mode == "compiled" else self.network
+        self.optimiser = torch.optim.AdamW(
+            self.network.parameters(), lr=LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True
+        )
+        self.schedule = transformers.get_scheduler(
+            "linear" if schedule_steps else "constant",
+            self.optimiser,
+            round(WARMUP * schedule_steps),
+            schedule_steps,
+        )
 
-
-def has_bf16() -> bool:
-    return not {"avx512_bf16", "amx_bf16"}.isdisjoint(Path("/proc/cpuinfo").read_text().split())
-
-
-def spread_batches(ids: dict[int, list[int]], batch_size: int, steps: int) -> list[list[int]]:
-    """Row numbers in batches of like length, evenly spaced from the shortest batch to the longest."""
-    order = sorted(ids, key=lambda row: len(ids[row]))
-    starts = [(2 * step + 1) * GROUP_BATCHES // (2 * steps) * batch_size for step in range(steps)]
-    return [order[start : start + batch_size] for start in starts]
-
-
-def time_training(task: Task, model: str, data: Path, steps: int) -> dict[str, object]:
-    rows = task.rows(data)
-    sample = random.Random(0).sample(range(len(rows)), GROUP_BATCHES * task.batch_size)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(model)
-    encoded = tokenizer([rows[row][0] for row in sample], truncation=True, max_length=task.max_length)
-    ids = dict(zip(sample, encoded["input_ids"], strict=True))
-    batches = spread_batches(ids, task.batch_size, steps)
-
-    network = (MeanMaxHead if task.head == "mean-max" else DefaultHead)(model).train()
-    parameters = list(network.parameters())
-    optimiser = torch.optim.AdamW(parameters, lr=LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True)
-    bf16, pad = has_bf16(), tokenizer.pad_token_id
-
-    def take_step(batch: list[int]) -> None:
-        lengths = [len(ids[row]) for row in batch]
-        width = max(lengths)
-        padded = torch.tensor([ids[row] + [pad] * (width - len(ids[row])) for row in batch])
-        mask = (torch.arange(width) < torch.tensor(lengths).unsqueeze(1)).long()
-        with torch.autocast("cpu", dtype=torch.bfloat16, enabled=bf16):
-            loss = network(padded, mask, torch.tensor([rows[row][1] for row in batch]))
-        loss.backward()
-        nn.utils.clip_grad_norm_(parameters, CLIP)
-        optimiser.step()
-        optimiser.zero_grad()
-
-    # The longest batch grows the heap to its full size; the second step reuses the optimiser's new state.
-    take_step(batches[-1])
-    take_step(batches[0])
-    started = time.perf_counter()
-    for batch in batches:
-        take_step(batch)
-    seconds = time.perf_counter() - started
-
-    trained = [row for batch in batches for row in batch]
-    return {
-        "train_seconds": seconds,
-        "tokens": sum(len(ids[row]) for row in trained),
-        "row_numbers": trained,
-        "precision": "bf16" if bf16 else "f32",
-        "version": f"PyTorch {torch.__version__}, transformers {transformers.__version__}",
-    }
+    def answer(self, batches: list[list[Row]], learn: bool = True) -> Result:
+        self.network.train(learn)
+        started, tokens, margins = time.perf_counter(), 0, []
+        for batch in batches:
+            texts, labels = zip(*batch, strict=True)
+            inputs = self.tokenizer(
+                list(texts), truncation=True, max_length=self.max_length, padding=True, return_tensors="pt"
+            )
+            with (
+                torch.set_grad_enabled(learn),
+                torch.autocast("cpu", dtype=torch.bfloat16, enabled=self.bf16),
+            ):
+                margin = self.run(inputs["input_ids"], inputs["attention_mask"])
+            if learn:
+                nn.functional.binary_cross_entropy_with_logits(
+                    margin, torch.tensor(labels).float()
+                ).backward()
+                nn.utils.clip_grad_norm_(self.network.parameters(), CLIP)
+                self.optimiser.step()
+                self.optimiser.zero_grad()
+                self.schedule.step()
+            tokens += int(inputs["attention_mask"].sum())
+            margins += margin.tolist()
+        return {"train_seconds": time.perf_counter() - started, "tokens": tokens, "margins": margins}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--task", choices=TASKS, required=True)
-    parser.add_argument("--model", required=True)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--steps", type=int, required=True)
-    parser.add_argument("--threads", type=int, required=True)
+    parser.add_argument("task", choices=TASKS)
+    parser.add_argument("model")
+    parser.add_argument("mode", choices=["usual", "tuned", "compiled"])
+    parser.add_argument("--schedule-steps", type=int, default=0, help="default: a constant rate")
     arguments = parser.parse_args()
-
-    keep_freed_memory()
-    torch.set_num_threads(arguments.threads)
+    if arguments.mode != "usual":
+        machine.keep_freed_memory()
+    torch.set_num_threads(machine.threads())
     torch.manual_seed(0)
-    print(json.dumps(time_training(TASKS[arguments.task], arguments.model, arguments.data, arguments.steps)))
+    serve(Trainer(TASKS[arguments.task], arguments.model, arguments.mode, arguments.schedule_steps).answer)
 
 
 if __name__ == "__main__":

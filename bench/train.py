@@ -1,48 +1,39 @@
-"""Training speed and memory of Tamis beside tuned PyTorch: the same rows and threads, in alternating rounds.
+"""Training speed and memory of Tamis beside PyTorch: the same rows and cores, in alternating rounds.
 
-PyTorch's warm-up steps are not timed, while every step of Tamis is. Tamis updates only the embedding rows
-that its file uses, and a round's file uses fewer than the whole data set does.
+PyTorch stays warm between rounds, while Tamis starts afresh and every step of it is timed. Tamis updates only
+the embedding rows that its file uses, and a round's file uses fewer than the whole data set does.
 """
 
-import argparse
-import json
-import os
-import platform
-import re
+import random
 import statistics
-import subprocess
 import sys
 import tempfile
+from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from tasks import CLIP, GROUP_BATCHES, HEAD_DROPOUT, LEARNING_RATE, TASKS, WEIGHT_DECAY, Task
+import machine
+from harness import (
+    HERE,
+    TAMIS,
+    Result,
+    Worker,
+    flags,
+    measure,
+    median_ratio,
+    print_table,
+    record,
+    token_counts,
+    write_rows,
+)
+from options import parse
+from tasks import CLIP, GROUP_BATCHES, LEARNING_RATE, TASKS, WEIGHT_DECAY, Row, Task
 
-HERE = Path(__file__).resolve().parent
-TAMIS = Path(os.environ.get("TAMIS_BIN") or HERE.parent / "build/bin/tamis")
-
-Result = dict[str, Any]
-
-
-def measure(*command: object) -> Result:
-    """The JSON that a command prints, with its peak memory. That is never less than this small process's."""
-    words = [str(word) for word in command]
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as log:
-        child = subprocess.Popen(words, stdout=output, stderr=log)
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        log.seek(0)
-        if child.returncode != 0:
-            sys.exit(f"{log.read().decode(errors='replace')}{' '.join(words)} exited with {child.returncode}")
-        return json.load(output) | {"peak_bytes": usage.ru_maxrss * 1024}
+MODES = ("tuned", "compiled", "usual")
 
 
-def flags(**values: object) -> list[str]:
-    return [f"--{name.replace('_', '-')}={value}" for name, value in values.items()]
-
-
-def train_in_tamis(task: Task, model: str, rows: list[tuple[str, int]], threads: int) -> Result:
+def train_in_tamis(task: Task, model: str, rows: Sequence[Row], out: Path, *more: str) -> Result:
+    """One epoch, with the settings that the peer has."""
     options = flags(
         model=model,
         head=task.head,
@@ -51,90 +42,79 @@ def train_in_tamis(task: Task, model: str, rows: list[tuple[str, int]], threads:
         epochs=1,
         valid_fraction=0,
         lr=LEARNING_RATE,
-        schedule="constant",
         weight_decay=WEIGHT_DECAY,
         clip=CLIP,
-        threads=threads,
+        data=write_rows(out.with_suffix(".train.jsonl"), rows),
+        out=out,
     )
-    if task.head == "mean-max":
-        options += flags(head_dropout=HEAD_DROPOUT)
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "rows.jsonl")
-        file.write_text("".join(json.dumps({"text": text, "label": label}) + "\n" for text, label in rows))
-        return measure(TAMIS, "train", "--json", *options, *flags(data=file, out=Path(folder, "model")))
+    return measure(TAMIS, "train", "--json", *options, *more)
+
+
+def grouped_by_length(task: Task, model: str, rows: Sequence[Row]) -> list[list[Row]]:
+    """Batches as transformers' length grouping makes them, from the shortest to the longest of each group."""
+    lengths = dict(zip(rows, token_counts(model, [text for text, _ in rows], task.max_length), strict=True))
+    size, batches = task.batch_size, []
+    for start in range(0, len(rows), GROUP_BATCHES * size):
+        group = sorted(rows[start : start + GROUP_BATCHES * size], key=lengths.__getitem__)
+        batches += [group[first : first + size] for first in range(0, len(group), size)]
+    return batches
 
 
 def speed(result: Result) -> float:
     return result["tokens"] / result["train_seconds"]
 
 
-def processor_name() -> str:
-    """With the family and model numbers, since a virtual machine often hides the rest."""
-    fields = dict(re.findall(r"^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
-    if "model name" not in fields:
-        return platform.machine()
-    return f"{fields['model name']} (family {fields.get('cpu family')}, model {fields.get('model')})"
+def race(name: str, model: str, mode: str, steps: int, rounds: int) -> tuple[float, list[object]]:
+    """The ratio to one peer, and its row of the table."""
+    task = TASKS[name]
+    sample = random.Random(0).sample(task.rows(), GROUP_BATCHES * task.batch_size)
+    if mode == "usual":
+        # Padding makes these steps several times as slow.
+        batches = [sample[step * task.batch_size :][: task.batch_size] for step in range(-(-steps // 3))]
+    else:
+        group = grouped_by_length(task, model, sample)
+        batches = [group[(2 * step + 1) * GROUP_BATCHES // (2 * steps)] for step in range(steps)]
 
-
-def print_summary(sides: dict[str, list[Result]]) -> None:
-    print(f"\n{'':<8}{'real tokens/s':>14}{'slowest':>10}{'fastest':>10}{'peak memory':>14}")
-    medians = {}
-    for name, rounds in sides.items():
-        speeds = [speed(result) for result in rounds]
-        medians[name] = statistics.median(speeds)
-        peak = max(result["peak_bytes"] for result in rounds) / 1e9
-        print(f"{name:<8}{medians[name]:>14,.0f}{min(speeds):>10,.0f}{max(speeds):>10,.0f}{peak:>11.2f} GB")
-    print(f"\nRatio of the medians, Tamis to PyTorch: {medians['Tamis'] / medians['PyTorch']:.2f}")
-
-
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--task", choices=TASKS, default="sst2")
-    parser.add_argument("--model", help="a folder or a Hub name, in place of the task's own")
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--steps", type=int, help=f"timed steps in a round, from 1 to {GROUP_BATCHES}")
-    parser.add_argument("--threads", type=int, default=0, help="default: every core that Tamis may use")
-    arguments = parser.parse_args()
-    task = TASKS[arguments.task]
-    arguments.model = arguments.model or task.model
-    arguments.steps = task.steps if arguments.steps is None else arguments.steps
-    arguments.data = Path(os.environ.get("TAMIS_DATA", ""))
-    if arguments.rounds < 1 or not 1 <= arguments.steps <= GROUP_BATCHES:
-        parser.error(f"--rounds must be at least 1, and --steps from 1 to {GROUP_BATCHES}")
-    if not (arguments.data / task.file).is_file():
-        parser.error(f"set TAMIS_DATA to a folder that holds {task.file} (columns {task.text}, {task.label})")
-    if not TAMIS.is_file():
-        parser.error(f"{TAMIS} does not exist: run `make`, or set TAMIS_BIN")
-    return arguments
-
-
-def main() -> None:
-    arguments = parse_arguments()
-    task, model, steps = TASKS[arguments.task], arguments.model, arguments.steps
-    rows = task.rows(arguments.data)
-    system = measure(TAMIS, "info", "--json", "--threads", arguments.threads)
-    threads = system["threads"]
-    print(f"{arguments.task}: {model}, {steps} steps of {task.batch_size} rows, length {task.max_length}")
-    print(f"{processor_name()}, {threads} threads")
-    print(f"Tamis {system['version']}, {system['precision']}: {system['kernels']}", flush=True)
-
-    peer_flags = flags(task=arguments.task, model=model, data=arguments.data, steps=steps, threads=threads)
-    sides: dict[str, list[Result]] = {"PyTorch": [], "Tamis": []}
-    for number in range(1, arguments.rounds + 1):
-        peer = measure(sys.executable, HERE / "torch_train.py", *peer_flags)
-        if number == 1:
-            print(f"{peer['version']}, {peer['precision']}\n", flush=True)
-        ours = train_in_tamis(task, model, [rows[row] for row in peer["row_numbers"]], threads)
-        if (ours["tokens"], ours["steps"]) != (peer["tokens"], steps):
+    peer = Worker(sys.executable, HERE / "torch_train.py", name, model, mode)
+    # The longest batch grows the heap to its full size, and the second step reuses the optimiser's new state.
+    peer.ask(batches=batches[::-1] if mode == "compiled" else [batches[-1], batches[0]])
+    theirs, ours, shares = [], [], []
+    work = 3 * machine.forward_operations(model)
+    for _ in range(rounds):
+        theirs.append(peer.ask(batches=batches))
+        with tempfile.TemporaryDirectory() as folder:
+            rows = [row for batch in batches for row in batch]
+            ours.append(train_in_tamis(task, model, rows, Path(folder, "model"), "--schedule=constant"))
+        shares.append(speed(ours[-1]) * work / machine.peak()[machine.float_type()])
+        if (ours[-1]["tokens"], ours[-1]["steps"]) != (theirs[-1]["tokens"], len(batches)):
             sys.exit(
-                f"The work differs: {ours['tokens']} tokens in {ours['steps']} steps for Tamis, "
-                f"{peer['tokens']} in {steps} for PyTorch"
+                f"The work differs: {ours[-1]['tokens']} tokens for Tamis, {theirs[-1]['tokens']} for PyTorch"
             )
-        sides["PyTorch"].append(peer)
-        sides["Tamis"].append(ours)
-        print(f"round {number}: PyTorch {speed(peer):,.0f}, Tamis {speed(ours):,.0f} tokens/s", flush=True)
-    print_summary(sides)
+        print(f"{mode} PyTorch {speed(theirs[-1]):,.0f}, Tamis {speed(ours[-1]):,.0f} tokens/s", flush=True)
+    ratio = median_ratio([speed(result) for result in ours], [speed(result) for result in theirs])
+    return ratio, [
+        mode,
+        *(f"{statistics.median(map(speed, side)):,.0f}" for side in (theirs, ours)),
+        f"{ratio:.2f}",
+        f"{statistics.median(shares):.0%}",
+        f"{peer.close() / 1e9:.2f}",
+        f"{max(result['peak_bytes'] for result in ours) / 1e9:.2f}",
+    ]
+
+
+def main(options: Namespace) -> None:
+    for name in options.tasks:
+        task = TASKS[name]
+        model, steps = options.model or task.model, options.steps or task.steps
+        print(f"\n{name}: {model}, {steps} steps of {task.batch_size} rows, length {task.max_length}")
+        modes = [mode for mode in MODES if mode in (options.peers or MODES)]
+        results = [race(name, model, mode, steps, options.rounds) for mode in modes]
+        header = ["PyTorch", "its tokens/s", "Tamis's", "ratio", "share of peak", "its GB", "Tamis's"]
+        print_table(header, [row for _, row in results])
+        if results:
+            ratio, row = min(results, key=lambda result: result[0])
+            record(f"exact training, {task.title}", ratio, f"{row[0]} PyTorch")
 
 
 if __name__ == "__main__":
-    main()
+    main(parse(__doc__))

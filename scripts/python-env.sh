@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Keeps the Python environment of the tests, the linters and the benchmarks equal to requirements-dev.txt.
+# `python-env.sh NAME` adds requirements-NAME.txt.
 set -euo pipefail
 
 [[ ${TAMIS_SETUP:-1} != 0 ]] || exit 0
-requirements=$(dirname "$0")/../requirements-dev.txt
+root=$(dirname "$0")/..
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/tamis
 venv=$cache/venv
 
@@ -20,8 +21,11 @@ if ! "$venv/bin/python" -c 'import pip' 2>/dev/null; then
   python3 -m venv --clear "$venv"
 fi
 
-if ! cmp --silent "$requirements" "$venv/installed.txt"; then
-  echo "Installing PyTorch, transformers and the test tools into $venv (about 6 GB)" >&2
-  "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --requirement "$requirements"
-  cp "$requirements" "$venv/installed.txt"
-fi
+for name in dev "$@"; do
+  if ! cmp --silent "$root/requirements-$name.txt" "$venv/installed-$name.txt"; then
+    echo "Installing requirements-$name.txt into $venv (about 6 GB with PyTorch)" >&2
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
+      --requirement "$root/requirements-$name.txt" --constraint "$root/requirements-dev.txt"
+    cp "$root/requirements-$name.txt" "$venv/installed-$name.txt"
+  fi
+done

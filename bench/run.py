@@ -1,0 +1,17 @@
+"""Every timed benchmark, one after another. docs/performance.md has the method and the results."""
+
+import finetune
+import predict
+import scale
+from options import parse
+
+import train
+
+# Importing scikit-learn would add to the peak memory of every later child, so finetune comes last.
+PARTS = {"train": train.main, "predict": predict.main, "scale": scale.main, "finetune": finetune.main}
+
+if __name__ == "__main__":
+    options = parse(__doc__, tuple(PARTS))
+    for name, main in PARTS.items():
+        if name in options.parts:
+            main(options)
