@@ -157,6 +157,21 @@ TEST_P(Conformance, RoughProducts) {
   }
 }
 
+// Left as it is, this channel would leave the others four levels, and errors of over 1 in the sums.
+TEST_P(Conformance, ARoughProductSurvivesAChannelOfOutliers) {
+  check("outliers", [&](Backend& backend, Operands& m) {
+    const Matrix input = m.input(type, 70, 128);
+    const Matrix weight = m.input(kF32, 20, 128);
+    for (Index row = 0; row < input.rows; ++row) input.set(row, 5, 128 * input.get(row, 5));
+    for (Index row = 0; row < weight.rows; ++row) weight.set(row, 5, weight.get(row, 5) / 16);
+    backend.linear({.input = input,
+                    .weight = weight,
+                    .bias = m.input(kF32, 1, 20),
+                    .output = m.output(kF32, 70, 20, 0.4),
+                    .rough = true});
+  });
+}
+
 TEST_P(Conformance, AddNorm) {
   for (const Index rows : kLengths) {
     const Layout layout({&rows, 1});

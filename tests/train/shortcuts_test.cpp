@@ -70,7 +70,6 @@ TEST_F(Training, ABackwardPassOverPickedRowsEqualsTheirOwnPass) {
     bind_weights(network, source.checkpoint, /*new_head=*/true);
     load_weights(network, source.checkpoint, *backend, &trainable);
     Tape tape(*backend);
-    tape.rough_training = true;
     PackedBatch batch;
     const auto forward = [&](const std::vector<Index>& chosen) {
       batch.clear();

@@ -44,6 +44,7 @@ const Kernels& kernels() {
     finish,
     quantize_inputs,
     quantize_weights,
+    column_peaks_as<Row>,
     quantize_columns,
     blend,
     column_sums,

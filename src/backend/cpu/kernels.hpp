@@ -137,6 +137,8 @@ struct Kernels {
                           const Matrix& ranges);
   void (*quantize_weights)(const Matrix& weight, const Matrix& input_scale, const Matrix& levels,
                            const ColumnLevels& outputs);
+  // Each column's largest magnitude. `peaks` has room for whole vectors.
+  void (*column_peaks)(const Matrix& source, float* peaks);
   // Rounds and packs `source`, [depth, at most kPanelWidth]. With `as_left`, 128 is added to each level.
   void (*quantize_columns)(const Matrix& source, bool as_left, Word* panel, const ColumnLevels& columns);
 

@@ -16,6 +16,7 @@ struct Product {
   Unpacked right;
   Matrix prepared;  // `right` as panels; if absent, each task packs its own part
   Epilogue epilogue;
+  Matrix depth_scale;  // optional: `left` was multiplied by it before it was rounded
 };
 
 // A task's share of the output.
@@ -68,7 +69,7 @@ void run_product(Workers& workers, const Product& product) {
     right.data =
         product.prepared ? whole.col_range(col, right.cols).data : worker.panels.words(right.words());
     if (!product.prepared && right.dtype == DType::i8) {
-      epilogue.dequantize.columns = round_panels(workers.kernels, worker, source, right);
+      epilogue.dequantize.columns = round_panels(workers.kernels, worker, source, product.depth_scale, right);
     } else if (!product.prepared) {
       pack_panels(workers.kernels, source, right);
     }
@@ -83,7 +84,11 @@ void run_product(Workers& workers, const Product& product) {
 
 Product with_rounded_rows(Workers& workers, Product product) {
   if (!workers.int8_is_faster) return product;
-  const RoundedRows left = round_rows(workers, product.left, {});
+  // Activations have outliers in a few fixed channels. Gradients round well enough as they are.
+  const Matrix smoothing = product.right.transposed ? find_smoothing(workers, product.left) : Matrix();
+  product.depth_scale = smoothing.row_range(1, 1);
+  const RoundedRows left = round_rows(
+      workers, product.left, {.input_shift = smoothing.row_range(0, 1), .input_scale = product.depth_scale});
   product.left = left.levels;
   product.epilogue.dequantize.ranges = left.ranges;
   return product;

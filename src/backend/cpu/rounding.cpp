@@ -1,6 +1,8 @@
 #include "backend/cpu/rounding.hpp"
 
+#include <cmath>
 #include <cstring>
+#include <numeric>
 
 namespace tamis::cpu {
 namespace {
@@ -39,6 +41,19 @@ RoundedRows round_rows(Workers& workers, const Matrix& input, const Int8Weight& 
   return rounded;
 }
 
+Matrix find_smoothing(Workers& workers, const Matrix& input) {
+  constexpr Index kSampleRows = 64;
+  const Matrix both = workers.smoothing.matrix(DType::f32, 2, input.cols);
+  std::fill_n(both.floats(0), input.cols, 0.F);
+  const std::span peaks(both.floats(1), input.cols);
+  workers.kernels.column_peaks(input.row_range(0, std::min(input.rows, kSampleRows)), peaks.data());
+  const float usual = std::accumulate(peaks.begin(), peaks.end(), 0.F) / static_cast<float>(input.cols);
+  // The weights take up three quarters of an outlier's excess, which left the least error in the gradients of
+  // RoBERTa and BERT.
+  for (float& peak : peaks) peak = peak > 1.5F * usual ? std::pow(1.5F * usual / peak, 0.75F) : 1;
+  return both;
+}
+
 RoundedRows round_columns_as_rows(Workers& workers, const Matrix& input, const Matrix& sums,
                                   bool accumulate) {
   const RoundedRows rounded = room_for_rows(workers, input.cols, input.rows);
@@ -61,14 +76,14 @@ RoundedRows round_columns_as_rows(Workers& workers, const Matrix& input, const M
 }
 
 ColumnLevels round_panels(const Kernels& kernels, Worker& worker, const Unpacked& source,
-                          const Panels& panels) {
+                          const Matrix& depth_scale, const Panels& panels) {
   const ColumnLevels columns = room_for_columns(worker, panels.cols);
   for (Index col = 0; col < panels.cols; col += kPanelWidth) {
     const Index cols = std::min(kPanelWidth, panels.cols - col);
     const Matrix part = source.col_range(col, cols).matrix;
     Word* panel = panels.col_range(col, cols).data;
     if (source.transposed) {
-      round_weights(kernels, worker, part, {}, reinterpret_cast<std::byte*>(panel),
+      round_weights(kernels, worker, part, depth_scale, reinterpret_cast<std::byte*>(panel),
                     columns.col_range(col, cols));
     } else {
       kernels.quantize_columns(part, /*as_left=*/false, panel, columns.col_range(col, cols));

@@ -41,6 +41,7 @@ struct Workers {
   Arena arena;
   Scratch shared{arena};  // passes results from one round of tasks to the next
   Scratch ranges{arena};  // of an int8 product's inputs
+  Scratch smoothing{arena};
 };
 
 }  // namespace tamis::cpu

@@ -94,18 +94,25 @@ inline void quantize_weights(const Matrix& weight, const Matrix& input_scale, co
 }
 
 template <class R>
-void quantize_columns_as(const Matrix& matrix, bool as_left, Word* panel, const ColumnLevels& columns) {
+void column_peaks_as(const Matrix& matrix, float* peaks) {
   constexpr Index kRowsAhead = 16;
   const Matrix source = matrix;
-  alignas(64) std::array<float, kPanelWidth> inverses{};
+  std::fill_n(peaks, round_up(source.cols, kLanes), 0.F);
   for (Index row = 0; row < source.rows; ++row) {
-    prefetch_row(source, row + kRowsAhead);
+    if (source.cols <= kPanelWidth) prefetch_row(source, row + kRowsAhead);
     const R values(source, row);
     for_lanes(source.cols, [&](Index col, Index count) TAMIS_INLINED {
-      float* top = inverses.data() + col;
-      hn::Store(hn::Max(hn::Load(kFloats, top), hn::Abs(values.load(col, count))), kFloats, top);
+      hn::Store(hn::Max(hn::Load(kFloats, peaks + col), hn::Abs(values.load(col, count))), kFloats,
+                peaks + col);
     });
   }
+}
+
+template <class R>
+void quantize_columns_as(const Matrix& matrix, bool as_left, Word* panel, const ColumnLevels& columns) {
+  const Matrix source = matrix;
+  alignas(64) std::array<float, kPanelWidth> inverses{};
+  column_peaks_as<R>(source, inverses.data());
   for (Index col = 0; col < source.cols; ++col) {
     columns.scales.floats()[col] = level_step(inverses[col], Int8Weight::kTopLevel);
     inverses[col] = 1 / columns.scales.floats()[col];
