@@ -11,12 +11,11 @@ from pathlib import Path
 
 import machine
 from harness import HERE, TAMIS, WORK, Result, Worker, flags, measure, write_rows
-from tasks import TASKS
+from tasks import RUNTIMES, TASKS
 
 from train import train_in_tamis
 
 MAX_LENGTH = 128
-PEERS = ("PyTorch", "ONNX Runtime", "OpenVINO", "OpenVINO streams", "CTranslate2")
 
 
 @dataclass
@@ -28,7 +27,9 @@ class Contender:
 
     def start(self) -> None:
         self.worker = Worker(*self.command)
-        self.predict(["It is loaded once it has answered."], 1)
+        # A compiler treats a batch of one apart, so it meets both kinds before any is timed.
+        self.predict(["It is loaded once it has answered.", "And compiled.", "Twice."], 1000)
+        self.predict(["Once more."], 1)
 
     def predict(self, texts: list[str], budget: int) -> Result:
         """The seconds and the labels. A budget of 1 is one text at a time; Tamis heeds no other."""
@@ -82,14 +83,15 @@ def contenders(options: Namespace) -> list[Contender]:
     # ONNX Runtime cannot be held to AVX2.
     names = [
         name
-        for name in PEERS
-        if name in (options.peers or PEERS) and not (machine.held_to_avx2() and name == "ONNX Runtime")
+        for name in RUNTIMES
+        if name in (options.peers or RUNTIMES) and not (machine.held_to_avx2() and name == "ONNX Runtime")
     ]
     sides = []
     for kind, folder in {"float": model, "int8": exports / "int8"}.items():
         sides += [
             Contender(name, kind, [sys.executable, HERE / "engines.py", name, kind, model, exports])
             for name in names
+            if kind == "float" or not name.endswith("compiled")
         ]
         sides.insert(len(sides) - len(names) // 2, ours("Tamis", kind, folder))
     return sides + ([ours("Tamis student", "int8", options.student)] if options.student else [])

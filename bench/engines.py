@@ -30,7 +30,7 @@ def padded(batch: Batch) -> dict[str, Any]:
     return {"input_ids": ids, "attention_mask": (ids != ROBERTA_PADDING).astype(np.int64)}
 
 
-def pytorch(kind: str, model: str, _exports: Path) -> Engine:
+def pytorch(kind: str, model: str, _exports: Path, compiled: bool = False) -> Engine:
     import torch
     import transformers
 
@@ -40,6 +40,8 @@ def pytorch(kind: str, model: str, _exports: Path) -> Engine:
     network = transformers.AutoModelForSequenceClassification.from_pretrained(model, dtype=dtype).eval()
     if kind == "int8":
         network = torch.ao.quantization.quantize_dynamic(network, {torch.nn.Linear}, inplace=True)
+    if compiled:
+        network = torch.compile(network, dynamic=True, options={"freezing": True})
 
     def run(batch: Batch) -> Any:
         with torch.inference_mode():
@@ -98,6 +100,7 @@ def c_translate(kind: str, _model: str, exports: Path) -> Engine:
 
 ENGINES: dict[str, Callable[[str, str, Path], Engine]] = {
     "PyTorch": pytorch,
+    "PyTorch compiled": partial(pytorch, compiled=True),
     "ONNX Runtime": onnx_runtime,
     "OpenVINO": open_vino,
     "OpenVINO streams": partial(open_vino, streams=machine.threads()),

@@ -1,7 +1,8 @@
 """Whether `train --fast` scores as well as exact training: pairs of runs that share a seed and their rows.
 
 Each seed draws its own training rows, and every model is judged on the same held-out rows of the training
-file. Finished runs are kept, so an interrupted study goes on where it stopped.
+file. Finished runs are kept, so an interrupted study goes on where it stopped; delete
+build/bench-work/fast-quality to judge another build.
 """
 
 import argparse

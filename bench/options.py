@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 import machine
 from harness import TAMIS, measure
-from tasks import GROUP_BATCHES, TASKS
+from tasks import GROUP_BATCHES, MODES, RUNTIMES, TASKS
 
 
 def parse(description: str | None, parts: tuple[str, ...] = ()) -> argparse.Namespace:
@@ -33,6 +33,8 @@ def parse(description: str | None, parts: tuple[str, ...] = ()) -> argparse.Name
         parser.error(f"--rounds must be at least 1, and --steps from 1 to {GROUP_BATCHES}")
     if parts and not set(options.parts) <= set(parts):
         parser.error(f"the parts are {', '.join(parts)}")
+    if not set(options.peers or ()) <= {*MODES, *RUNTIMES}:
+        parser.error(f"the peers are {', '.join(MODES + RUNTIMES)}")
     if not TAMIS.is_file():
         parser.error(f"{TAMIS} does not exist: run `make`, or set TAMIS_BIN")
     options.tasks = [options.task] if options.task else list(TASKS)

@@ -15,7 +15,7 @@ from harness import median_ratio, print_table, record, token_counts
 from options import parse
 from tasks import TASKS, Row
 
-BUDGETS = (256, 640, 1536)
+BUDGETS = (256, 768, 2048)
 TEXTS_ONE_BY_ONE = 12
 SHORT_ROWS_FOR_A_LONG_ONE = 4
 
@@ -48,8 +48,9 @@ def parts_by_length(rows: list[Row], lengths: list[int], count: int) -> list[tup
 
 
 def time_batches(work: str, everyone: list[Figures], parts: list[tuple[list[Row], int]]) -> None:
-    # Choosing each peer's batch size is its warm-up too.
     trial = [text for text, _ in parts[len(parts) // 2][0]]
+    for one in everyone:
+        one.side.predict(trial[::4], BUDGETS[0])
     budgets = [
         min(BUDGETS[:1] if one.side.model else BUDGETS, key=lambda n: one.side.predict(trial, n)["seconds"])
         for one in everyone
@@ -90,6 +91,8 @@ def report(everyone: list[Figures], rows: int) -> None:
             peers = [
                 one for one in everyone if not one.side.model and one.side.kind == kind and work in one.speeds
             ]
+            if not peers:
+                continue
             ratio, name = min((median_ratio(speeds, peer.speeds[work]), peer.side.name) for peer in peers)
             record(f"{kind}{ours.side.name.removeprefix('Tamis')}, {work}", ratio, name)
             if work in ours.shares:

@@ -13,6 +13,9 @@ CLIP = 1.0
 # transformers' length grouping sorts the rows of this many batches at a time.
 GROUP_BATCHES = 50
 
+MODES = ("tuned", "compiled", "usual")  # of training in PyTorch
+RUNTIMES = ("PyTorch", "PyTorch compiled", "ONNX Runtime", "OpenVINO", "OpenVINO streams", "CTranslate2")
+
 Row = tuple[str, int]  # a text and its label
 
 

@@ -1,7 +1,7 @@
 """Training speed and memory of Tamis beside PyTorch: the same rows and cores, in alternating rounds.
 
-PyTorch stays warm between rounds, while Tamis starts afresh and every step of it is timed. Tamis updates only
-the embedding rows that its file uses, and a round's file uses fewer than the whole data set does.
+PyTorch stays warm between rounds, while Tamis starts afresh and every step of it is timed. Tamis is given the
+whole data set and stopped after the round's rows, since it updates only the embedding rows that its file uses.
 """
 
 import random
@@ -27,19 +27,16 @@ from harness import (
     write_rows,
 )
 from options import parse
-from tasks import CLIP, GROUP_BATCHES, LEARNING_RATE, TASKS, WEIGHT_DECAY, Row, Task
-
-MODES = ("tuned", "compiled", "usual")
+from tasks import CLIP, GROUP_BATCHES, LEARNING_RATE, MODES, TASKS, WEIGHT_DECAY, Row, Task
 
 
 def train_in_tamis(task: Task, model: str, rows: Sequence[Row], out: Path, *more: str) -> Result:
-    """One epoch, with the settings that the peer has."""
+    """With the settings that the peer has; for one epoch, unless `more` has --max-steps."""
     options = flags(
         model=model,
         head=task.head,
         batch_size=task.batch_size,
         max_length=task.max_length,
-        epochs=1,
         valid_fraction=0,
         lr=LEARNING_RATE,
         weight_decay=WEIGHT_DECAY,
@@ -47,6 +44,8 @@ def train_in_tamis(task: Task, model: str, rows: Sequence[Row], out: Path, *more
         data=write_rows(out.with_suffix(".train.jsonl"), rows),
         out=out,
     )
+    if not any(flag.startswith("--max-steps") for flag in more):
+        options += flags(epochs=1)
     return measure(TAMIS, "train", "--json", *options, *more)
 
 
@@ -84,7 +83,11 @@ def race(name: str, model: str, mode: str, steps: int, rounds: int) -> tuple[flo
         theirs.append(peer.ask(batches=batches))
         with tempfile.TemporaryDirectory() as folder:
             rows = [row for batch in batches for row in batch]
-            ours.append(train_in_tamis(task, model, rows, Path(folder, "model"), "--schedule=constant"))
+            more = flags(schedule="constant", no_shuffle="true", max_steps=len(batches))
+            ours.append(train_in_tamis(task, model, rows + task.rows(), Path(folder, "model"), *more))
+            # Tamis tokenizes before its first step, and PyTorch within each.
+            own = write_rows(Path(folder, "own.jsonl"), rows)
+            ours[-1]["train_seconds"] += measure(TAMIS, "tokenize", model, own, "--json")["process_seconds"]
         shares.append(speed(ours[-1]) * work / machine.peak()[machine.float_type()])
         if (ours[-1]["tokens"], ours[-1]["steps"]) != (theirs[-1]["tokens"], len(batches)):
             sys.exit(
@@ -111,7 +114,7 @@ def main(options: Namespace) -> None:
         results = [race(name, model, mode, steps, options.rounds) for mode in modes]
         header = ["PyTorch", "its tokens/s", "Tamis's", "ratio", "share of peak", "its GB", "Tamis's"]
         print_table(header, [row for _, row in results])
-        if results:
+        if results and not options.model:
             ratio, row = min(results, key=lambda result: result[0])
             record(f"exact training, {task.title}", ratio, f"{row[0]} PyTorch")
 
