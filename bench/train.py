@@ -1,7 +1,8 @@
 """Training speed and memory of Tamis beside PyTorch: the same rows and cores, in alternating rounds.
 
-PyTorch stays warm between rounds, while Tamis starts afresh and every step of it is timed. Tamis is given the
-whole data set and stopped after the round's rows, since it updates only the embedding rows that its file uses.
+PyTorch stays warm between rounds, while Tamis starts afresh and every step of it is timed. Tamis is given
+the whole data set and stopped after the round's rows, since it updates only the embedding rows that its
+file uses.
 """
 
 import random
