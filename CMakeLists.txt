@@ -12,7 +12,7 @@ endif()
 include(cmake/Targets.cmake)
 
 # In dependency order: a folder may use only those before it.
-set(TAMIS_FOLDERS base tensor text formats hub data backend autograd model metrics infer train compress api)
+set(TAMIS_FOLDERS base tensor text formats hub data backend autograd model metrics infer train compress convert api)
 foreach(folder IN LISTS TAMIS_FOLDERS)
   add_subdirectory(src/${folder})
 endforeach()

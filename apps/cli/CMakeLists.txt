@@ -5,6 +5,7 @@ add_executable(tamis
   arguments.cpp
   comparison.cpp
   console.cpp
+  convert.cpp
   distill.cpp
   embed.cpp
   escape.cpp

@@ -49,6 +49,7 @@ Command eval_command();
 Command predict_command();
 Command quantize_command();
 Command distill_command();
+Command convert_command();
 Command tokenize_command();
 Command embed_command();
 Command info_command();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tamis/compress.hpp"
+#include "tamis/convert.hpp"
 #include "tamis/error.hpp"
 #include "tamis/metrics.hpp"
 #include "tamis/model.hpp"

@@ -1,7 +1,7 @@
 #include "tamis/tokenizer.hpp"
 
 #include "base/errors.hpp"
-#include "hub/resolve.hpp"
+#include "model/layouts.hpp"
 #include "model/settings.hpp"
 #include "text/tokenizer.hpp"
 
@@ -17,15 +17,17 @@ Tokenizer::Tokenizer(std::shared_ptr<const State> state) : state_(std::move(stat
 
 Tokenizer Tokenizer::load(const std::string& model, const LoadOptions& options) {
   if (options.max_length < 0) refuse("--max-length cannot be negative");
-  const hub::Resolved found = hub::resolve({.name = model,
-                                            .revision = options.revision,
-                                            .need = hub::Need::tokenizer,
-                                            .observer = options.observer});
+  const hub::Resolved found = model::locate({.name = model,
+                                             .revision = options.revision,
+                                             .need = hub::Need::tokenizer,
+                                             .observer = options.observer})
+                                  .found;
   model::Settings settings = model::read_settings_file(found.folder);
   // A row gives one encoding here, which for windows is the first.
   const text::Fit fit{options.max_length, options.long_text.value_or(settings.long_text), 1};
-  return Tokenizer(std::make_shared<const State>(
-      State{text::Tokenizer::load(found.folder), fit, std::move(settings.text_columns)}));
+  const text::Tokenizer tokenizer = text::Tokenizer::load(found.folder);
+  if (options.observer != nullptr && !tokenizer.guess().empty()) options.observer->on_note(tokenizer.guess());
+  return Tokenizer(std::make_shared<const State>(State{tokenizer, fit, std::move(settings.text_columns)}));
 }
 
 Encoding Tokenizer::encode(const Text& text) const {

@@ -4,6 +4,7 @@
 #include "api/runtime.hpp"
 #include "compress/distill.hpp"
 #include "compress/quantize.hpp"
+#include "convert/convert.hpp"
 #include "tamis/error.hpp"
 #include "train/run.hpp"
 
@@ -29,6 +30,11 @@ TrainResult train(const TrainOptions& options) {
 QuantizeResult quantize(const QuantizeOptions& options) {
   return with_runtime(options.load.runtime,
                       [&](auto&... parts) { return compress::run_quantize(options, parts...); });
+}
+
+ConvertResult convert(const ConvertOptions& options) {
+  return with_runtime({.precision = Precision::f32, .threads = options.threads},
+                      [&](auto&... parts) { return conversion::run_convert(options, parts...); });
 }
 
 DistillResult distill(const DistillOptions& options) {

@@ -52,21 +52,16 @@ constexpr auto kElementTypes = std::to_array<ElementType>({
     {"F8_E5M2FNUZ", 8},
 });
 
-// Unset when the size is negative, overflows or is not a whole number of bytes.
-std::optional<std::uint64_t> byte_size(std::span<const std::int64_t> shape, std::uint64_t bits) {
-  for (const std::int64_t extent : shape) {
-    if (extent < 0 || __builtin_mul_overflow(bits, static_cast<std::uint64_t>(extent), &bits)) return {};
-  }
-  if (bits % 8 != 0) return {};
-  return bits / 8;
+// Unset also when it is not a whole number of bytes.
+std::optional<std::uint64_t> packed_size(std::span<const std::int64_t> shape, std::uint64_t element_bits) {
+  const std::optional<std::uint64_t> bits = byte_size(shape, element_bits);
+  return bits && *bits % 8 == 0 ? std::optional(*bits / 8) : std::nullopt;
 }
 
 // Names what people commonly have under this file name in place of weights.
 void refuse_other_formats(std::string_view file, const std::string& where) {
   if (file.size() > kLengthBytes && file[kLengthBytes] == '{') return;
-  if (file.starts_with("version https://git-lfs")) {
-    refuse("{}: a Git LFS pointer, not the weights; run `git lfs pull` in that folder", where);
-  }
+  refuse_lfs_pointer(file, where);
   if (file.starts_with("PK\x03\x04") || file.starts_with("\x80\x02")) {
     refuse("{}: a zip or pickle file such as torch.save writes, not safetensors; save it as safetensors",
            where);
@@ -105,7 +100,7 @@ StoredTensor decode_tensor(const JsonFields& fields, std::span<const std::byte> 
   }
   const auto start = static_cast<std::uint64_t>(offsets[0]);
   const auto end = static_cast<std::uint64_t>(offsets[1]);
-  if (byte_size(tensor.shape, type->bits) != end - start) {
+  if (packed_size(tensor.shape, type->bits) != end - start) {
     refuse("{}: its shape and dtype do not fit its {} bytes; the file is damaged", fields.where(),
            end - start);
   }
@@ -185,7 +180,7 @@ SafetensorsHeader encode_safetensors_header(std::span<const TensorSpec> tensors,
     }
     const auto* type = std::find_if(kElementTypes.begin(), kElementTypes.end(),
                                     [&](const ElementType& known) { return known.dtype == tensor.dtype; });
-    const std::optional<std::uint64_t> size = byte_size(tensor.shape, type->bits);
+    const std::optional<std::uint64_t> size = packed_size(tensor.shape, type->bits);
     if (!size) fail("cannot store tensor {}: its shape is impossible", in_quotes(tensor.name));
     Json& entry = header[tensor.name];
     entry["dtype"] = type->name;

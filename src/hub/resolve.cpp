@@ -17,21 +17,16 @@ bool fetch_vocabulary(Snapshot& snapshot) {
 
 // Returns what is lacking, or nothing.
 std::string fetch_weights(Snapshot& snapshot, const std::string& repo) {
-  if (snapshot.fetch(formats::kWeightsFile)) return {};
-  if (snapshot.fetch(formats::kShardIndexFile)) {
-    for (const std::string& shard : formats::shard_files(snapshot.folder() / formats::kShardIndexFile)) {
+  for (const std::string_view name : formats::kWeightsFiles) {
+    if (!snapshot.fetch(name)) continue;
+    if (!name.ends_with(".json")) return {};
+    for (const std::string& shard : formats::shard_files(snapshot.folder() / name)) {
       if (!snapshot.fetch(shard)) return "shard " + in_quotes(shard);
     }
     return {};
   }
-  if (snapshot.fetch(formats::kInt8WeightsFile)) return {};
   for (const std::string_view other : formats::kUnreadWeightsFiles) {
-    if (snapshot.offers(other)) {
-      refuse(
-          "{}: the weights are in {}, and Tamis reads only {}; load the model in transformers and call "
-          "save_pretrained",
-          repo, other, formats::kWeightsFile);
-    }
+    if (snapshot.offers(other)) formats::refuse_unread_weights(repo, other);
   }
   return std::string(formats::kWeightsFile);
 }

@@ -7,7 +7,10 @@
 namespace tamis::infer {
 
 OpenedModel::OpenedModel(const std::string& name, const LoadOptions& options)
-    : source(model::open_source(name, options.revision, options.observer)),
+    : OpenedModel(model::open_source(name, options.revision, options.observer), options) {}
+
+OpenedModel::OpenedModel(model::Source opened, const LoadOptions& options)
+    : source(std::move(opened)),
       fit(source.fit(options.max_length, options.long_text)),
       network(*source.family, source.config, source.settings.head, source.settings.outputs()) {
   bind_weights(network, source.checkpoint);

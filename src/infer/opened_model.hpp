@@ -10,6 +10,7 @@ namespace tamis::infer {
 struct OpenedModel {
   // Reads no weights.
   OpenedModel(const std::string& name, const LoadOptions& options);
+  OpenedModel(model::Source opened, const LoadOptions& options);
 
   void load(Backend& backend);
 

@@ -125,8 +125,7 @@ void read_standard_head(const JsonFields& config, Settings& settings) {
   settings.task = sigmoid ? Task::multi_label : task.value_or(Task::single_label);
 }
 
-void write_config_file(const fs::path& folder, const Json& base, const Family& family,
-                       const Settings& settings) {
+Json saved_config(const Json& base, const Family& family, const Settings& settings) {
   Json config = base;
   for (const char* stale :
        {"_name_or_path", "_num_labels", "num_labels", "id2label", "label2id", "problem_type",
@@ -144,7 +143,12 @@ void write_config_file(const fs::path& folder, const Json& base, const Family& f
       config["label2id"][settings.labels[id]] = id;
     }
   }
-  write_json(folder / kConfigFile, config);
+  return config;
+}
+
+void write_config_file(const fs::path& folder, const Json& base, const Family& family,
+                       const Settings& settings) {
+  write_json(folder / kConfigFile, saved_config(base, family, settings));
 }
 
 }  // namespace tamis::model

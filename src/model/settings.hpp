@@ -57,6 +57,7 @@ void write_settings_file(const fs::path& folder, const Settings& settings);
 void read_standard_head(const JsonFields& config, Settings& settings);
 
 // The base model's config, changed to describe the saved one.
+Json saved_config(const Json& base, const Family& family, const Settings& settings);
 void write_config_file(const fs::path& folder, const Json& base, const Family& family,
                        const Settings& settings);
 

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
-#include "hub/resolve.hpp"
+#include "model/layouts.hpp"
 #include "model/network.hpp"
 
 namespace tamis::model {
@@ -15,9 +15,9 @@ constexpr int kUsualWindows = 8;
 constexpr int kMostWindows = 256;
 
 struct ConfigFile {
-  explicit ConfigFile(const fs::path& folder)
-      : json(std::make_shared<const Json>(read_json_object(folder / kConfigFile))),
-        fields(*json, (folder / kConfigFile).string()),
+  ConfigFile(std::shared_ptr<const Json> contents, const std::string& where)
+      : json(std::move(contents)),
+        fields(*json, where),
         family(find_family(fields)),
         config(family.read_config(ConfigReader(fields))) {
     ConfigReader(fields).check(config);
@@ -113,15 +113,22 @@ void Source::keep_layers(Index count) {
   config_json = std::make_shared<const Json>(std::move(changed));
 }
 
-Source open_source(const std::string& name, const std::string& revision, Observer* observer) {
-  const hub::Resolved found = hub::resolve(
+Source open_source(const std::string& name, const std::string& revision, Observer* observer,
+                   const std::optional<std::string>& head) {
+  const Location location = locate(
       {.name = name, .revision = revision, .observer = observer, .check_config = [](const fs::path& folder) {
-         const ConfigFile refuses_if_unsupported(folder);
+         const fs::path file = folder / kConfigFile;
+         const ConfigFile refuses_if_unsupported(std::make_shared<const Json>(read_json_object(file)),
+                                                 file.string());
        }});
-  const ConfigFile file(found.folder);
-  formats::Checkpoint checkpoint = formats::Checkpoint::open(found.folder);
-  Settings settings = read_all_settings(found.folder, file, checkpoint);
+  const hub::Resolved& found = location.found;
+  Observer silent;
+  Observer& listener = observer != nullptr ? *observer : silent;
+  auto [config, config_where, checkpoint] = read_stored_model(location, head, listener);
+  const ConfigFile file(config, config_where);
+  Settings settings = head == "" ? Settings() : read_all_settings(found.folder, file, checkpoint);
   text::Tokenizer tokenizer = text::Tokenizer::load(found.folder);
+  if (!tokenizer.guess().empty()) listener.on_note(tokenizer.guess());
   if (tokenizer.id_limit() > file.config.vocabulary) {
     refuse("{}: the tokenizer has {} tokens but the model only {}; they do not belong together",
            found.folder.string(), tokenizer.id_limit(), file.config.vocabulary);

@@ -33,7 +33,9 @@ struct Source {
   void keep_layers(Index count);
 };
 
-// `name` is a folder or a Hub name.
-Source open_source(const std::string& name, const std::string& revision, Observer* observer);
+// `name` is one that locate() takes. `head` chooses among a fairseq model's heads, and an empty one takes any
+// model as a plain encoder.
+Source open_source(const std::string& name, const std::string& revision, Observer* observer,
+                   const std::optional<std::string>& head = {});
 
 }  // namespace tamis::model

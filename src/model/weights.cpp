@@ -174,13 +174,16 @@ void load_weights(Network& network, const formats::Checkpoint& checkpoint, Backe
   }
 }
 
+std::string saved_name(const Network& network, const TensorEntry& entry, Index part) {
+  const bool prefixed = network.head() == Head::standard && entry.section.in_encoder;
+  return fmt::format("{}{}", prefixed ? network.family().tensor_prefix : "", entry.names[part]);
+}
+
 void save_weights(const Network& network, const formats::Checkpoint& checkpoint, const fs::path& file) {
-  const std::string prefix(network.head() == Head::standard ? network.family().tensor_prefix : "");
   std::vector<formats::TensorSpec> specs;
   for (const TensorEntry& entry : network.tensors().entries()) {
-    if (!has_values(entry)) continue;
-    for (const std::string& name : entry.names) {
-      specs.push_back({entry.section.in_encoder ? prefix + name : name, DType::f32, entry.part_shape()});
+    for (Index part = 0; part < entry.parts() && has_values(entry); ++part) {
+      specs.push_back({saved_name(network, entry, part), DType::f32, entry.part_shape()});
     }
   }
   formats::SafetensorsWriter writer(file, specs);

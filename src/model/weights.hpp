@@ -32,7 +32,10 @@ struct Trainable {
 void load_weights(Network& network, const formats::Checkpoint& checkpoint, Backend& backend,
                   const Trainable* trainable = nullptr);
 
-// In f32, under the names that transformers gives them in the classifier, or else in the plain encoder.
+// The name that transformers gives a tensor in the classifier, or else in the plain encoder.
+std::string saved_name(const Network& network, const TensorEntry& entry, Index part);
+
+// In f32, under those names.
 void save_weights(const Network& network, const formats::Checkpoint& checkpoint, const fs::path& file);
 
 Index count_parameters(const Network& network);

@@ -64,8 +64,12 @@ FolderSettings::FolderSettings(const fs::path& folder)
       config_(read_if_present(config_path_)) {
   if (!config_.contains("added_tokens_decoder"))
     config_.update(read_if_present(folder / "special_tokens_map.json"));
-  const Json model_json = read_if_present(folder / "config.json");
-  const JsonFields model(model_json, (folder / "config.json").string());
+  is_googles_ = !fs::exists(folder / "config.json") && fs::exists(folder / "bert_config.json");
+  const fs::path model_file = folder / (is_googles_ ? "bert_config.json" : "config.json");
+  const Json model_json = read_if_present(model_file);
+  const JsonFields model(model_json, model_file.string());
+  if (const auto lower = is_googles_ ? model.boolean("do_lower_case") : std::nullopt)
+    config_.emplace("do_lower_case", *lower);
   model_type_ = model.string("model_type").value_or("");
   class_ = config().string("tokenizer_class").value_or(model.string("tokenizer_class").value_or(""));
   if (class_.ends_with("Fast")) class_.resize(class_.size() - 4);

@@ -7,6 +7,7 @@
 #include <initializer_list>
 
 #include "text/folder_settings.hpp"
+#include "text/older_files.hpp"
 #include "text/settings.hpp"
 
 namespace tamis::text {
@@ -36,12 +37,22 @@ void read_wordpiece_folder(const FolderSettings& settings, Definition& definitio
     "post_processor": {"type": "BertProcessing"},
     "decoder": {"type": "WordPiece", "prefix": "##", "cleanup": true}})");
   (*definition.stages)["model"]["unk_token"] = settings.role("unk_token").value_or("[UNK]");
+  if (!settings.is_googles() || config.boolean("do_lower_case")) return;
+  const bool uncased = looks_uncased(definition.tables.vocabulary);
+  (*definition.stages)["normalizer"]["lowercase"] = uncased;
+  definition.guess = fmt::format(
+      R"(text is {}, since vocab.txt has {}capitals ("do_lower_case": {} in bert_config.json changes that))",
+      uncased ? "lower-cased" : "not lower-cased", uncased ? "no " : "", !uncased);
 }
 
 void read_bpe_folder(const fs::path& folder, const FolderSettings& settings, Definition& definition) {
   require_class(settings, {"RobertaTokenizer", "BartTokenizer", "LongformerTokenizer"});
-  read_vocab_json(definition.where, definition.tables);
-  read_merges_txt(folder / "merges.txt", definition.tables);
+  if (definition.where.ends_with("dict.txt")) {
+    read_fairseq_bpe(folder, definition.tables);
+  } else {
+    read_vocab_json(definition.where, definition.tables);
+    read_merges_txt(folder / "merges.txt", definition.tables);
+  }
   *definition.stages = Json::parse(R"({
     "pre_tokenizer": {"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": true},
     "model": {"type": "BPE"},
@@ -58,14 +69,18 @@ std::string to_base64(const std::string& bytes, const std::string& where) {
   return text;
 }
 
-void read_sentencepiece_folder(const FolderSettings& settings, Definition& definition) {
+void read_sentencepiece_folder(const fs::path& folder, const FolderSettings& settings,
+                               Definition& definition) {
   require_class(settings, {"XLMRobertaTokenizer"});
   // CamemBERT and mBART ship a file of the same name, and number its pieces otherwise.
   const std::string& family = settings.model_type();
   if (settings.tokenizer_class().empty() && !family.empty() && !family.starts_with("xlm-roberta")) {
     not_implemented(settings.config(), "model_type " + in_quotes(family) + " without tokenizer.json");
   }
-  const SentencePieceExtras extras = read_sentencepiece(definition.where, definition.tables);
+  const fs::path dictionary = dictionary_in(folder);
+  const SentencePieceExtras extras =
+      read_sentencepiece(definition.where, definition.tables,
+                         fs::exists(dictionary) ? read_dictionary(dictionary) : std::vector<std::string>());
   Json& stages = *definition.stages;
   stages = Json::parse(R"({
     "pre_tokenizer": {"type": "Sequence", "pretokenizers": [{"type": "WhitespaceSplit"}]},
@@ -157,11 +172,13 @@ Definition read_definition(const fs::path& folder) {
   } else if (holds("vocab.json")) {
     read_bpe_folder(folder, settings, definition);
   } else if (holds("sentencepiece.bpe.model")) {
-    read_sentencepiece_folder(settings, definition);
+    read_sentencepiece_folder(folder, settings, definition);
+  } else if (holds("dict.txt") || holds("input0/dict.txt")) {
+    read_bpe_folder(folder, settings, definition);
   } else {
     refuse(
-        "{}: no tokenizer; copy in the model's tokenizer.json, vocab.txt, vocab.json with merges.txt, or "
-        "sentencepiece.bpe.model",
+        "{}: no tokenizer; copy in the model's tokenizer.json, vocab.txt, vocab.json with merges.txt, "
+        "sentencepiece.bpe.model, or dict.txt with encoder.json and vocab.bpe",
         folder.string());
   }
   if (definition.tables.vocabulary.id_limit() == 0) {

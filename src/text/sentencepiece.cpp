@@ -109,7 +109,8 @@ void add_piece(const ScoredPiece& piece, Tables& tables, const std::string& wher
 
 }  // namespace
 
-SentencePieceExtras read_sentencepiece(const fs::path& path, Tables& tables) {
+SentencePieceExtras read_sentencepiece(const fs::path& path, Tables& tables,
+                                       std::span<const std::string> dictionary) {
   constexpr std::array<std::string_view, 3> kOpening = {"<unk>", "<s>", "</s>"};
   const std::string where = path.string();
   const std::string bytes = read_file(path);
@@ -125,6 +126,11 @@ SentencePieceExtras read_sentencepiece(const fs::path& path, Tables& tables) {
     if (model.number == 1) {
       const ScoredPiece piece = read_piece(inner);
       if (count >= kOpening.size()) {
+        const std::size_t line = count - kOpening.size();
+        if (!dictionary.empty() && (line >= dictionary.size() || dictionary[line] != piece.text)) {
+          refuse("{}: line {} of dict.txt is not its piece {}; only XLM-R's numbering is implemented", where,
+                 line + 1, in_quotes(piece.text));
+        }
         add_piece(piece, tables, where);
         if (piece.control) extras.control_tokens.emplace_back(piece.text);
       } else if (piece.text != kOpening[count]) {
@@ -142,6 +148,8 @@ SentencePieceExtras read_sentencepiece(const fs::path& path, Tables& tables) {
     }
   }
   if (count < kOpening.size() || !has_normalizer) model.damaged();
+  for (std::size_t line = count - kOpening.size(); line < dictionary.size(); ++line)
+    add_piece({dictionary[line], static_cast<float>(tables.scores.back())}, tables, where);
   add_piece({"<mask>"}, tables, where);
   tables.vocabulary.index();
   return extras;

@@ -52,8 +52,9 @@ std::optional<double> parse_score(std::string_view text) {
   return negative ? -value : value;
 }
 
-template <class Take>
-void for_each_line(const fs::path& path, const Take& take) {
+}  // namespace
+
+void for_each_line(const fs::path& path, const std::function<void(std::string_view)>& take) {
   const std::string bytes = read_file(path);
   if (!is_utf8(bytes)) refuse("{}: not valid UTF-8; save it as UTF-8, or fetch it again", path.string());
   for (std::string_view rest = without_bom(bytes); !rest.empty();) {
@@ -63,8 +64,6 @@ void for_each_line(const fs::path& path, const Take& take) {
     take(line);
   }
 }
-
-}  // namespace
 
 std::string_view without_bom(std::string_view text) {
   constexpr std::string_view kBom = "\xEF\xBB\xBF";

@@ -1,6 +1,8 @@
 // The large parts of a tokenizer, and the readers of the four kinds of file that hold them.
 #pragma once
 
+#include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,8 +41,12 @@ struct SentencePieceExtras {
   std::vector<std::string> control_tokens;
 };
 
-// Numbers the pieces as XLM-R does: <s> <pad> </s> <unk>, the ordinary pieces, <mask>.
-SentencePieceExtras read_sentencepiece(const fs::path& path, Tables& tables);
+// Numbers the pieces as XLM-R does: <s> <pad> </s> <unk>, the ordinary pieces, <mask>. If fairseq's
+// `dictionary` is given it must list the same pieces, and what else it lists comes before <mask>.
+SentencePieceExtras read_sentencepiece(const fs::path& path, Tables& tables,
+                                       std::span<const std::string> dictionary = {});
+
+void for_each_line(const fs::path& path, const std::function<void(std::string_view)>& take);
 
 std::string_view without_bom(std::string_view text);
 

@@ -8,6 +8,7 @@
 #include "base/errors.hpp"
 #include "text/definition.hpp"
 #include "text/fitting.hpp"
+#include "text/older_files.hpp"
 
 namespace tamis::text {
 namespace {
@@ -65,6 +66,8 @@ std::string Tokenizer::token(std::int32_t id) const {
                                          : std::string(definition.tables.vocabulary.token(id));
 }
 
+bool Tokenizer::has(std::int32_t id) const { return state_->definition.has(id); }
+
 std::optional<std::int32_t> Tokenizer::id(std::string_view token) const {
   const std::int32_t found = state_->definition.find(token);
   return found == kNoToken ? std::nullopt : std::optional(found);
@@ -85,6 +88,12 @@ std::optional<int> Tokenizer::model_max_length() const { return state_->definiti
 void Tokenizer::save(const fs::path& folder) const {
   write_definition(state_->definition, state_->frames, folder);
 }
+
+void Tokenizer::save_older_files(const fs::path& folder) const {
+  write_older_files(state_->definition.tables, folder);
+}
+
+const std::string& Tokenizer::guess() const { return state_->definition.guess; }
 
 std::span<const std::string_view> tokenizer_file_names() {
   static constexpr std::array<std::string_view, 2> kNames = {"tokenizer.json", "tokenizer_config.json"};

@@ -24,7 +24,8 @@ struct Fit {
 // Immutable: any number of threads may call it at once, and copies share one set of tables.
 class Tokenizer {
  public:
-  // Reads tokenizer.json or, without it, vocab.txt, vocab.json with merges.txt, or sentencepiece.bpe.model.
+  // Reads tokenizer.json or, without it, vocab.txt, vocab.json with merges.txt, sentencepiece.bpe.model, or
+  // dict.txt with encoder.json and vocab.bpe.
   static Tokenizer load(const fs::path& folder);
 
   // `max_length` counts the special tokens, and 0 means no limit. A pair loses tokens from its longer text
@@ -37,6 +38,7 @@ class Tokenizer {
 
   // The vocabulary's spelling of a token. An id that stands for none is refused.
   std::string token(std::int32_t id) const;
+  bool has(std::int32_t id) const;
   std::optional<std::int32_t> id(std::string_view token) const;
 
   // One more than the largest id that encode() can give.
@@ -50,6 +52,11 @@ class Tokenizer {
 
   // Writes files that give the same ids here and in transformers. The source folder is not read again.
   void save(const fs::path& folder) const;
+  // See write_older_files.
+  void save_older_files(const fs::path& folder) const;
+
+  // What the files left open and was inferred; empty if nothing.
+  const std::string& guess() const;
 
  private:
   struct State;

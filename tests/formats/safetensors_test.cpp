@@ -170,8 +170,8 @@ TEST(Safetensors, AFolderWithOtherWeightsOrNoneIsRefusedByName) {
   const Scratch scratch;
   const auto open = [&] { Checkpoint::open(scratch.path()); };
   EXPECT_THAT(refusal(open), HasSubstr("holds no model.safetensors"));
-  scratch.write("pytorch_model.bin", "");
-  EXPECT_THAT(refusal(open), HasSubstr("the weights are in pytorch_model.bin"));
+  scratch.write("tf_model.h5", "");
+  EXPECT_THAT(refusal(open), HasSubstr("the weights are in tf_model.h5"));
 }
 
 class Shards : public testing::Test {

@@ -99,12 +99,22 @@ TEST_F(Resolve, EveryShardIsFetched) {
   EXPECT_EQ(contents(resolve().folder), files);
 }
 
-TEST_F(Resolve, PickledWeightsAreRefusedByNameAndNotDownloaded) {
-  files.erase("model.safetensors");
+TEST_F(Resolve, PickledWeightsAreFetchedOnlyWhereThereAreNoSafetensors) {
   files["pytorch_model.bin"] = "pickle";
   push();
-  EXPECT_THAT(refused(), HasSubstr("the weights are in pytorch_model.bin"));
+  resolve();
   EXPECT_THAT(requests("GET", ".bin"), IsEmpty());
+  files.erase("model.safetensors");
+  push();
+  EXPECT_EQ(contents(resolve().folder), files);
+}
+
+TEST_F(Resolve, OtherWeightsAreRefusedByNameAndNotDownloaded) {
+  files.erase("model.safetensors");
+  files["tf_model.h5"] = "keras";
+  push();
+  EXPECT_THAT(refused(), HasSubstr("the weights are in tf_model.h5"));
+  EXPECT_THAT(requests("GET", ".h5"), IsEmpty());
 }
 
 TEST_F(Resolve, TheConfigIsCheckedBeforeTheWeightsAreFetchedAndOfflineToo) {

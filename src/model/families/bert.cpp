@@ -26,9 +26,7 @@ Config read_bert_config(const ConfigReader& reader) {
           .initial_deviation = reader.fraction("initializer_range", 0.02F)};
 }
 
-std::unique_ptr<Encoder> declare_bert(TensorTable& tensors, const Config& config) {
-  return declare_post_norm_encoder(tensors, config,
-                                   {.layers = "encoder.layer",
+const PostNormLayout kBertLayout = {.layers = "encoder.layer",
                                     .query = "attention.self.query",
                                     .key = "attention.self.key",
                                     .value = "attention.self.value",
@@ -36,7 +34,10 @@ std::unique_ptr<Encoder> declare_bert(TensorTable& tensors, const Config& config
                                     .attention_norm = "attention.output.LayerNorm",
                                     .expand = "intermediate.dense",
                                     .contract = "output.dense",
-                                    .output_norm = "output.LayerNorm"});
+                                    .output_norm = "output.LayerNorm"};
+
+std::unique_ptr<Encoder> declare_bert(TensorTable& tensors, const Config& config) {
+  return declare_post_norm_encoder(tensors, config, kBertLayout);
 }
 
 const Family kBert = {.model_type = "bert",
@@ -48,6 +49,7 @@ const Family kBert = {.model_type = "bert",
                                         .dense_in_encoder = true,
                                         .activation = op::Activation::tanh,
                                         .output = "classifier"},
-                      .has_pooler = true};
+                      .has_pooler = true,
+                      .post_norm = &kBertLayout};
 
 }  // namespace tamis::model

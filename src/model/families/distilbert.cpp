@@ -21,18 +21,19 @@ Config read_distilbert_config(const ConfigReader& reader) {
           .initial_deviation = reader.fraction("initializer_range", 0.02F)};
 }
 
+const PostNormLayout kDistilBertLayout = {.layers = "transformer.layer",
+                                          .query = "attention.q_lin",
+                                          .key = "attention.k_lin",
+                                          .value = "attention.v_lin",
+                                          .attention_output = "attention.out_lin",
+                                          .attention_norm = "sa_layer_norm",
+                                          .expand = "ffn.lin1",
+                                          .contract = "ffn.lin2",
+                                          .output_norm = "output_layer_norm",
+                                          .dropout_after_attention = false};
+
 std::unique_ptr<Encoder> declare_distilbert(TensorTable& tensors, const Config& config) {
-  return declare_post_norm_encoder(tensors, config,
-                                   {.layers = "transformer.layer",
-                                    .query = "attention.q_lin",
-                                    .key = "attention.k_lin",
-                                    .value = "attention.v_lin",
-                                    .attention_output = "attention.out_lin",
-                                    .attention_norm = "sa_layer_norm",
-                                    .expand = "ffn.lin1",
-                                    .contract = "ffn.lin2",
-                                    .output_norm = "output_layer_norm",
-                                    .dropout_after_attention = false});
+  return declare_post_norm_encoder(tensors, config, kDistilBertLayout);
 }
 
 }  // namespace
@@ -44,6 +45,7 @@ const Family kDistilBert = {
     .read_config = read_distilbert_config,
     .declare = declare_distilbert,
     .standard_head = {.dense = "pre_classifier", .activation = op::Activation::relu, .output = "classifier"},
-    .layers_key = "n_layers"};
+    .layers_key = "n_layers",
+    .post_norm = &kDistilBertLayout};
 
 }  // namespace tamis::model

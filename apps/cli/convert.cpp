@@ -1,0 +1,85 @@
+// tamis convert: writes a model in another format, and shows that its answers are the same.
+#include "tamis/convert.hpp"
+
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "console.hpp"
+#include "escape.hpp"
+#include "flags.hpp"
+#include "json.hpp"
+#include "layout.hpp"
+#include "output.hpp"
+
+namespace tamis::cli {
+namespace {
+
+constexpr Names<ModelFormat, 4> kModelFormatNames{{{"hf", ModelFormat::hf},
+                                                   {"torch", ModelFormat::torch},
+                                                   {"tf", ModelFormat::tf},
+                                                   {"onnx", ModelFormat::onnx}}};
+
+struct ConvertSettings {
+  ConvertOptions options;
+  bool json = false;
+};
+
+void run_convert(ConvertSettings& settings, Console& console) {
+  ConvertOptions& options = settings.options;
+  options.observer = &console;
+  const ConvertResult result = convert(options);
+  console.settle();
+  if (settings.json) {
+    JsonObject left_out;
+    for (const LeftOutTensor& tensor : result.left_out) left_out.emplace_back(tensor.name, tensor.reason);
+    return print(json_line({{"out", options.target.string()},
+                            {"format", name_of(options.format, kModelFormatNames)},
+                            {"max_difference", result.max_difference},
+                            {"tolerance", result.tolerance},
+                            {"texts", result.texts},
+                            {"converted", result.converted},
+                            {"left_out", left_out}}));
+  }
+  std::map<std::string, std::vector<std::string>> by_reason;
+  for (const LeftOutTensor& tensor : result.left_out) by_reason[tensor.reason].push_back(tensor.name);
+  Grid grid = {{"converted", counted(std::ssize(result.converted), "tensor"), ""}};
+  for (const auto& [reason, names] : by_reason) {
+    grid.push_back(
+        {"left out", counted(std::ssize(names), "tensor"),
+         fmt::format("{}: {}{}", reason, shortened(names.front(), 60), names.size() > 1 ? ", ..." : "")});
+  }
+  print(aligned(grid, 3) +
+        fmt::format("On {} sample texts, the largest difference is {:.2g}; {:.2g} is allowed.\n",
+                    result.texts, result.max_difference, result.tolerance) +
+        fmt::format("{} {}\n", options.check_only ? "Checked" : "Saved", printable(options.target.string())));
+}
+
+}  // namespace
+
+Command convert_command() {
+  const auto settings = std::make_shared<ConvertSettings>();
+  ConvertOptions& o = settings->options;
+  return {
+      .name = "convert",
+      .summary = "Write a model in another format, and check its answers",
+      .examples =
+          "  tamis convert roberta.base tf-roberta --to tf\n"
+          "  tamis convert my-model my-model.onnx --to onnx\n"
+          "  tamis convert roberta.base converted-elsewhere --to tf --check",
+      .groups = {{"Options",
+                  {required(text_flag("SOURCE", "", o.source, "A folder, a checkpoint file or a Hub name")),
+                   required(text_flag("TARGET", "", o.target,
+                                      "A new folder for hf and tf, a new file for torch and onnx")),
+                   required(choice_flag("to", o.format, kModelFormatNames, "The format to write (required)")),
+                   switch_flag("encoder-only", o.encoder_only, "Leave out the classifier"),
+                   text_flag("head", "NAME", o.head, "Which of a fairseq model's heads, if it has several"),
+                   switch_flag("check", o.check_only,
+                               "Write nothing: compare SOURCE with a TARGET that exists"),
+                   revision_flag(o.revision),
+                   whole_flag("threads", "N", o.threads, 0, "Default: every core that may be used"),
+                   json_flag(settings->json)}}},
+      .run = [settings](Console& console) { run_convert(*settings, console); }};
+}
+
+}  // namespace tamis::cli

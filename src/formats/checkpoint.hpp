@@ -1,0 +1,132 @@
+// Named tensors, whichever format their files have.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/files.hpp"
+#include "tensor/matrix.hpp"
+
+namespace tamis::formats {
+
+// The names that transformers gives to whole weights, and to the list of a sharded model's files.
+inline constexpr std::string_view kWeightsFile = "model.safetensors";
+inline constexpr std::string_view kShardIndexFile = "model.safetensors.index.json";
+// A quantized model's weights. The name is not transformers', since it could not read them.
+inline constexpr std::string_view kInt8WeightsFile = "tamis-int8.safetensors";
+
+inline constexpr std::string_view kTorchWeightsFile = "pytorch_model.bin";
+inline constexpr std::string_view kTorchShardIndexFile = "pytorch_model.bin.index.json";
+
+// In the order of preference.
+inline constexpr std::array kWeightsFiles = {kWeightsFile, kShardIndexFile, kInt8WeightsFile,
+                                             kTorchWeightsFile, kTorchShardIndexFile};
+
+// Other forms of weights, known so that a refusal can name them.
+inline constexpr std::array<std::string_view, 3> kUnreadWeightsFiles = {"tf_model.h5", "flax_model.msgpack",
+                                                                        "model.onnx"};
+
+[[noreturn]] void refuse_unread_weights(const std::string& where, std::string_view file);
+
+using Metadata = std::map<std::string, std::string>;
+
+struct StoredTensor {
+  std::optional<DType> dtype;  // unset for the types that DType lacks
+  std::string dtype_name;      // as the file spells it: "F32", "I64"
+  std::vector<std::int64_t> shape;
+  std::span<const std::byte> bytes;  // exactly the size that the shape implies; may be unaligned
+  std::string origin;                // its name in the file, if Checkpoint::translate gave it another
+};
+
+using StoredTensors = std::map<std::string, StoredTensor, std::less<>>;
+
+// Every size and offset is checked on opening, and a damaged file is an InputError.
+class Checkpoint {
+ public:
+  // A model folder's weights, whole or in shards.
+  static Checkpoint open(const fs::path& folder);
+  static Checkpoint open_file(const fs::path& file);  // safetensors
+
+  // Whether open() would find a file of weights there.
+  static bool is_in(const fs::path& folder);
+
+  const StoredTensor* find(std::string_view name) const;  // null if absent
+  const StoredTensors& tensors() const { return tensors_; }
+  const Metadata& metadata() const { return metadata_; }
+
+  // For Tamis's own files.
+  void require_version(std::string_view version) const;
+
+  // The file, or the shards' index, to name in messages.
+  const fs::path& path() const { return path_; }
+
+  bool is_int8() const { return path_.filename() == kInt8WeightsFile; }
+
+  // Gives each tensor the name that `new_name` returns, or drops it if that is empty. The file is not
+  // changed.
+  void rename(const std::function<std::string(const std::string&)>& new_name);
+
+  // Drops the pages read so far from this process's memory. They stay readable.
+  void release_pages() const;
+
+  // For the readers of each format. What map() and keep() return lasts as long as the checkpoint.
+
+  explicit Checkpoint(fs::path path) : path_(std::move(path)) {}
+  std::span<const std::byte> map(const fs::path& file);
+  std::span<std::byte> keep(std::size_t bytes);
+  // Refuses a name that is taken.
+  void add(const std::string& name, StoredTensor tensor);
+  // Offers each tensor to `convert`, which adds what is to stand in its place.
+  void translate(const std::function<void(const std::string& name, StoredTensor tensor)>& convert);
+
+  Checkpoint(Checkpoint&&) = default;
+  Checkpoint& operator=(Checkpoint&&) = default;
+
+ private:
+  static Checkpoint open_shards(const fs::path& index, Checkpoint (*open_shard)(const fs::path&));
+
+  fs::path path_;
+  std::vector<std::unique_ptr<MappedFile>> files_;
+  std::vector<std::vector<std::byte>> memory_;
+  StoredTensors tensors_;
+  Metadata metadata_;
+};
+
+// The files that a shard index lists, sorted. None of them leads out of the index's folder.
+std::vector<std::string> shard_files(const fs::path& index);
+
+// A tensor on its way to a file.
+struct NamedTensor {
+  std::string name;
+  std::vector<std::int64_t> shape;
+  Matrix values;            // of any floating-point type, with no gaps between its rows
+  bool transposed = false;  // `values` has the transpose of `shape`
+
+  // As the file is to hold it, in f32.
+  std::vector<float> floats() const;
+};
+
+// Unset when a size is negative or the product overflows.
+std::optional<std::uint64_t> byte_size(std::span<const std::int64_t> shape, std::uint64_t element_bytes);
+
+// [rows, cols] to [cols, rows], for elements of any size.
+void transpose_elements(std::span<const std::byte> source, Index rows, Index cols,
+                        std::span<std::byte> target);
+
+// Names what people commonly have in place of a large file.
+void refuse_lfs_pointer(std::string_view file, const std::string& where);
+
+inline std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+}  // namespace tamis::formats

@@ -1,0 +1,19 @@
+// The LevelDB-style table that indexes a TensorFlow checkpoint.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace tamis::formats {
+
+using SortedTable = std::map<std::string, std::string>;
+
+SortedTable decode_table(std::string_view file, const std::string& where);
+std::string encode_table(const SortedTable& table);
+
+// CRC-32C, scrambled as both the table and the checkpoint's entries store it.
+std::uint32_t masked_crc(std::string_view bytes);
+
+}  // namespace tamis::formats

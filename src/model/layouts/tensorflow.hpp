@@ -1,0 +1,13 @@
+// TensorFlow checkpoints with Google's BERT names, or keras_roberta's.
+#pragma once
+
+#include "model/layouts.hpp"
+
+namespace tamis::model {
+
+StoredModel read_tensorflow(const fs::path& index, const fs::path& folder, Observer& observer);
+
+// Optimiser slots and counters.
+bool is_tensorflow_training_state(const std::string& name);
+
+}  // namespace tamis::model
