@@ -4,6 +4,7 @@ project(tamis VERSION 0.1.0 DESCRIPTION "Fine-tunes and runs BERT-family text cl
 option(TAMIS_TESTS "Build the tests" ON)
 option(TAMIS_WERROR "Treat compiler warnings as errors" OFF)
 option(TAMIS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(TAMIS_FUZZ "Instrument for libFuzzer; needs clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -39,6 +39,7 @@ test:
 test-full: build venv
 	"$(VENV)/pytest" -m full $(PYTEST_ARGS)
 	scripts/test-onednn3.sh
+	scripts/fuzz.sh
 
 test-sanitize:
 	@scripts/install-packages.sh build test
@@ -69,4 +70,4 @@ venv:
 	@scripts/python-env.sh
 
 clean:
-	rm -rf build build-debug build-sanitize build-tidy build-onednn3
+	rm -rf build build-debug build-sanitize build-tidy build-fuzz build-onednn3

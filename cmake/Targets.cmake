@@ -31,6 +31,11 @@ if(TAMIS_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+if(TAMIS_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_compile_definitions(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+endif()
+
 # tamis_library(NAME SOURCES ... [PUBLIC libraries...] [PRIVATE libraries...]) declares tamis_NAME.
 function(tamis_library name)
   cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})

@@ -7,7 +7,7 @@ import pytest
 from cli_support import TINY, assert_one_line, summary
 
 ROOT = Path(__file__).resolve().parents[2]
-COMMANDS = ["train", "eval", "predict", "quantize", "distill", "tokenize", "embed", "info"]
+COMMANDS = ["train", "eval", "predict", "quantize", "distill", "convert", "tokenize", "embed", "info"]
 
 
 def test_version_and_overview(tamis):

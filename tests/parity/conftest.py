@@ -1,6 +1,7 @@
 """Tiny random models of each family, saved by transformers."""
 
 import pytest
+from foreign_models import save_tiny_roberta
 from tiny_models import save_tiny_model
 
 
@@ -16,3 +17,8 @@ def tiny_model(tmp_path_factory):
         return made[key]
 
     return make
+
+
+@pytest.fixture(scope="session")
+def roberta(tmp_path_factory):
+    return save_tiny_roberta(tmp_path_factory.mktemp("roberta") / "model")

@@ -24,10 +24,10 @@ STATE = "tamis-state.safetensors"
 torch.set_num_threads(1)
 
 
-def save_tiny_model(folder, family, classifier=True, **settings):
+def save_tiny_model(folder, family, classifier=True, layers=2, **settings):
     """Every family gets one WordPiece vocabulary: the tokenizers have tests of their own."""
     vocabulary = {token: i for i, token in enumerate(SPECIAL + WORDS)}
-    sizes = {"hidden_size": 40, "num_hidden_layers": 2, "num_attention_heads": 2}
+    sizes = {"hidden_size": 40, "num_hidden_layers": layers, "num_attention_heads": 2}
     sizes["hidden_dim" if family == "distilbert" else "intermediate_size"] = 72
     config = AutoConfig.for_model(
         family,

@@ -13,13 +13,14 @@
 
 namespace tamis::test {
 
-inline fs::path write_tiny_model(const Scratch& scratch) {
+inline fs::path write_tiny_model(const Scratch& scratch, int layers = 2) {
   constexpr std::string_view kConfig = R"({"model_type": "bert", "vocab_size": 13, "hidden_size": 16,
-      "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 24, "max_position_embeddings": 32,
+      "num_attention_heads": 2, "intermediate_size": 24, "max_position_embeddings": 32,
       "initializer_range": 0.3})";
   scratch.write("base/vocab.txt", "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\ngood\nbad\na\nb\nc\nd\ne\nunused\n");
-  fs::path folder = scratch.write("base/config.json", kConfig).parent_path();
-  const Json json = Json::parse(kConfig);
+  Json json = Json::parse(kConfig);
+  json["num_hidden_layers"] = layers;
+  fs::path folder = scratch.write("base/config.json", json.dump()).parent_path();
   const JsonFields fields(json, "config");
   const model::Network network(model::kBert, model::kBert.read_config(model::ConfigReader(fields)),
                                std::nullopt, 0);

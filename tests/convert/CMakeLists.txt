@@ -1,0 +1,1 @@
+tamis_test(convert SOURCES convert_test.cpp LIBRARIES tamis_convert)

@@ -1,0 +1,83 @@
+#include "fuzz/targets.hpp"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "data/dataset.hpp"
+#include "data/labels.hpp"
+#include "formats/safetensors_header.hpp"
+#include "formats/tf_bundle.hpp"
+#include "formats/torch_file.hpp"
+#include "support/scratch.hpp"
+#include "text/tokenizer.hpp"
+
+namespace tamis::test {
+namespace {
+
+// So that the sanitizer sees a tensor that lies outside its file.
+void touch(const formats::StoredTensors& tensors) {
+  for (const auto& [name, tensor] : tensors) {
+    const std::string_view bytes = formats::as_text(tensor.bytes);
+    [[maybe_unused]] const volatile unsigned sum = std::accumulate(bytes.begin(), bytes.end(), 0U);
+  }
+}
+
+// A bare pickle, and a torch file, which holds some.
+void feed_pickle(std::string_view bytes) {
+  if (bytes.starts_with("\x80")) {
+    const std::string where = "pickle";
+    formats::Cursor input(bytes, where);
+    const formats::Pickle pickle(input);
+    for (const formats::Pickled& value : pickle.values()) value.find("model");
+  }
+  const Scratch scratch;
+  touch(formats::open_state_dict(scratch.write("model.pt", bytes)).tensors());
+}
+
+// Several files, each after a line such as "==> vocab.txt".
+void feed_tokenizer(std::string_view bytes) {
+  const Scratch scratch;
+  for (const std::string name :
+       {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json",
+        "bert_config.json", "vocab.txt", "vocab.json", "merges.txt", "sentencepiece.bpe.model", "dict.txt",
+        "encoder.json", "vocab.bpe"}) {
+    const std::string opening = "\n==> " + name + "\n";
+    const std::size_t at = bytes.find(opening);
+    if (at == std::string_view::npos) continue;
+    const std::string_view rest = bytes.substr(at + opening.size());
+    scratch.write(name, rest.substr(0, rest.find("\n==> ")));
+  }
+  const text::Tokenizer tokenizer = text::Tokenizer::load(scratch.path());
+  for (const std::int32_t id : tokenizer.encode({"Hello, wörld! 好 <mask> a  b", "ﬁ [SEP] 🙂"}, 24).ids) {
+    if (tokenizer.has(id)) tokenizer.token(id);
+  }
+}
+
+// The first byte chooses the file's extension.
+void feed_table(std::string_view bytes) {
+  constexpr std::array kNames = {"rows.csv", "rows.tsv", "rows.jsonl", "rows.json", "rows.txt", "rows"};
+  if (bytes.empty()) return;
+  const Scratch scratch;
+  const fs::path file =
+      scratch.write(kNames.at(static_cast<unsigned char>(bytes[0]) % kNames.size()), bytes.substr(1));
+  const data::Dataset rows = data::read_dataset({&file, 1}, {});
+  data::encode_labels(rows, data::infer_labels(rows, {}), nullptr);
+}
+
+}  // namespace
+
+void feed(std::string_view target, std::string_view bytes) {
+  static const std::map<std::string_view, void (*)(std::string_view)> targets = {
+      {"pickle", feed_pickle},
+      {"safetensors",
+       [](std::string_view file) {
+         touch(formats::decode_safetensors(std::as_bytes(std::span(file)), "file").tensors);
+       }},
+      {"tf_index", [](std::string_view file) { formats::decode_bundle_index(file, "file"); }},
+      {"tokenizer", feed_tokenizer},
+      {"table", feed_table}};
+  refusal([&] { targets.at(target)(bytes); });
+}
+
+}  // namespace tamis::test

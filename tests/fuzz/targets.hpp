@@ -1,0 +1,12 @@
+// What each fuzzer does with its bytes. A refusal is a right answer; any other exception, or a crash, is a
+// find.
+#pragma once
+
+#include <string_view>
+
+namespace tamis::test {
+
+// `target` is pickle, safetensors, tf_index, tokenizer or table.
+void feed(std::string_view target, std::string_view bytes);
+
+}  // namespace tamis::test
