@@ -99,4 +99,35 @@ Difference difference(const Answers& actual, const Answers& expected) {
   return result;
 }
 
+std::string unseen_difference(const infer::OpenedModel& copy, const infer::OpenedModel& original,
+                              double tolerance) {
+  const auto meaning = [](const model::Settings& of) {
+    return std::tie(of.task, of.labels, of.temperature, of.thresholds);
+  };
+  if (meaning(copy.source.settings) != meaning(original.source.settings))
+    return "the labels, the task or the calibration";
+  if (copy.source.checkpoint.path().extension() == ".index" &&
+      !original.source.tokenizer.agrees_with_older_files(copy.source.folder))
+    return "the vocabulary files";
+  // Both start with their embeddings, in one order. A table of token types may have been repeated.
+  const auto& tables = original.network.tensors().entries();
+  for (std::size_t i = 0; tables[i].role == model::Role::vocabulary || tables[i].role == model::Role::table;
+       ++i) {
+    const Matrix& right = tables[i].stored.front();
+    const Matrix& other = copy.network.tensors().entries()[i].stored.front();
+    if (other.cols != right.cols ||
+        (other.rows < right.rows && !tables[i].names[0].ends_with("type_embeddings.weight")))
+      return tables[i].names[0];
+    std::vector<float> rows(2 * right.cols);
+    for (Index row = 0; row < right.rows; ++row) {
+      to_floats(right.at(row), right.dtype, right.cols, rows.data());
+      to_floats(other.at(std::min(row, other.rows - 1)), other.dtype, right.cols, &rows[right.cols]);
+      const auto near = [&](float a, float b) { return std::abs(a - b) <= tolerance; };
+      if (!std::equal(rows.begin(), rows.begin() + right.cols, rows.begin() + right.cols, near))
+        return fmt::format("row {} of {}", row, tables[i].names[0]);
+    }
+  }
+  return {};
+}
+
 }  // namespace tamis::conversion

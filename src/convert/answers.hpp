@@ -29,4 +29,9 @@ struct Difference {
 
 Difference difference(const Answers& actual, const Answers& expected);
 
+// What the sample texts would not show: the labels, the calibration, the older vocabulary files, and weights
+// that they never touch. Empty if all these agree.
+std::string unseen_difference(const infer::OpenedModel& copy, const infer::OpenedModel& original,
+                              double tolerance);
+
 }  // namespace tamis::conversion

@@ -41,6 +41,7 @@ std::string_view why_left_out(const std::string& name) {
   if (name.ends_with("_ids") || name.ends_with(".version")) return "bookkeeping, not weights";
   if (name.starts_with("cls.") || name.starts_with("vocab_") || has("cls/") || has("lm_head"))
     return "pretraining's head";
+  if (has(".layers.")) return "a spare copy";
   return has("pooler") ? "a pooler that nothing uses" : kUnusedHead;
 }
 
@@ -57,8 +58,9 @@ ConvertResult account_for_tensors(const formats::Checkpoint& checkpoint,
     if (renamed && tensor.origin.empty()) continue;
     const std::string& origin = renamed ? tensor.origin : name;
     const std::string_view reason = why_left_out(origin);
-    // Pretraining's head shares the word embeddings' memory.
-    if (addresses.contains(tensor.bytes.data()) && !reason.starts_with("pretraining")) {
+    // Pretraining's head and the spare copies may share memory with tensors that are written.
+    if (addresses.contains(tensor.bytes.data()) && !reason.starts_with("pretraining") &&
+        !name.starts_with("fairseq/")) {
       converted.insert(origin);
     } else {
       result.left_out.push_back({origin, std::string(reason)});
@@ -98,11 +100,17 @@ class Conversion {
     const Answers expected = answers_of(original_, texts, tape_, pool_);
     original_.require_finite(expected.hidden);
     original_.require_finite(expected.logits);
-    const Difference found = difference(read_back(path, texts), expected);
+    std::optional<infer::OpenedModel> copy;
+    if (options_.format != ModelFormat::onnx) copy.emplace(read_back(path), LoadOptions());
+    Difference found = difference(copy ? answers_of(*copy, texts, tape_, pool_)
+                                       : answers_of_onnx(path, original_, texts, tape_.backend()),
+                                  expected);
+    if (copy && found.largest <= found.tolerance)
+      found.mismatch = unseen_difference(*copy, original_, found.tolerance);
     result.texts = static_cast<int>(texts.size());
     result.max_difference = found.largest;
     result.tolerance = found.tolerance;
-    if (found.largest <= found.tolerance) return;
+    if (found.largest <= found.tolerance && found.mismatch.empty()) return;
     const std::string how =
         found.mismatch.empty()
             ? fmt::format("by up to {:.3g}, where rounding explains {:.1g}", found.largest, found.tolerance)
@@ -123,10 +131,9 @@ class Conversion {
     return transformers_tensors(original_.network, /*with_unused=*/options_.format != ModelFormat::onnx);
   }
 
-  Answers read_back(const fs::path& path, std::span<const Text> texts) {
-    if (options_.format == ModelFormat::onnx) return answers_of_onnx(path, original_, texts, tape_.backend());
-    const auto from_state_dict = [&]() -> model::Source {
-      const model::Source& from = original_.source;
+  model::Source read_back(const fs::path& path) const {
+    const model::Source& from = original_.source;
+    if (options_.format == ModelFormat::torch)
       return {path.string(),
               {},
               {},
@@ -136,10 +143,11 @@ class Conversion {
               from.settings,
               from.tokenizer,
               formats::open_state_dict(path)};
-    };
-    infer::OpenedModel copy(
-        options_.format == ModelFormat::torch ? from_state_dict() : open(path.string(), "", "", nullptr), {});
-    return answers_of(copy, texts, tape_, pool_);
+    model::Source copy = open(path.string(), "", "", nullptr);
+    if ((copy.checkpoint.path().extension() == ".index") != (options_.format == ModelFormat::tf))
+      refuse("{}: its weights, {}, are not in the format that --to names", path.string(),
+             copy.checkpoint.path().filename().string());
+    return copy;
   }
 
   const ConvertOptions& options_;

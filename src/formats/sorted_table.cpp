@@ -58,12 +58,8 @@ class TableReader {
     const std::string_view stored = input.take(read_varint(handle));
     const auto compression = input.read<std::uint8_t>();
     spend(stored.size());
-    // A fuzzer cannot guess checksums, and would never reach what lies behind them.
-    [[maybe_unused]] const bool intact =
-        input.read<std::uint32_t>() == masked_crc({stored.data(), stored.size() + 1});
-#ifndef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-    if (!intact) input.damaged("a block fails its checksum");
-#endif
+    if (input.read<std::uint32_t>() != masked_crc({stored.data(), stored.size() + 1}) && kVerifyChecksums)
+      input.damaged("a block fails its checksum");
     if (compression == 0) return std::string(stored);
     std::size_t size = 0;
     if (compression != 1 || !snappy::GetUncompressedLength(stored.data(), stored.size(), &size))

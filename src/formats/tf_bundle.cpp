@@ -95,7 +95,8 @@ Checkpoint open_bundle(const fs::path& index, const std::function<bool(const std
       refuse_damaged(file.string(), fmt::format("it has no room for {}", in_quotes(name)));
     claimed += entry.size;
     entry.tensor.bytes = bytes.subspan(entry.offset, entry.size);
-    if (entry.tensor.dtype && is_used(name) && masked_crc(as_text(entry.tensor.bytes)) != entry.crc)
+    if (kVerifyChecksums && entry.tensor.dtype && is_used(name) &&
+        masked_crc(as_text(entry.tensor.bytes)) != entry.crc)
       refuse_damaged(file.string(), fmt::format("{} fails its checksum", in_quotes(name)));
     checkpoint.add(name, std::move(entry.tensor));
   }

@@ -28,6 +28,8 @@ constexpr auto kStorageTypes = std::to_array<StorageType>({
     {"BoolStorage", "BOOL", 1},
 });
 
+constexpr std::size_t kLongestKey = 100;
+
 // The first pickle of the legacy form holds this number, after a header that depends on its protocol.
 constexpr std::string_view kLegacyMagic = "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
 
@@ -143,6 +145,7 @@ std::optional<Storage> describe_storage(const Pickled& value, const std::string&
   if (value.kind != Pickled::Kind::persistent) return std::nullopt;
   const std::vector<const Pickled*>& id = value.arguments->items;
   if (id.size() < 5 || id[0]->text != "storage") return std::nullopt;
+  if (id[2]->text.size() > kLongestKey) refuse_damaged(where, "a storage's key is too long");
   const auto* type = std::ranges::find(kStorageTypes, id[1]->text, &StorageType::class_name);
   if (type == kStorageTypes.end())
     refuse("{}: holds a {}, which Tamis does not read; use the model's floating-point weights", where,

@@ -35,15 +35,33 @@ fs::path foreign_file_in(const fs::path& folder) {
   for (const char* usual : {"model.pt", "checkpoint_best.pt"}) {
     if (fs::exists(folder / usual)) return folder / usual;
   }
+  if (fs::path latest = latest_tensorflow_index(folder); !latest.empty()) return latest;
   const fs::path index = only_file(folder, [](const fs::path& name) { return name.extension() == ".index"; });
   return !index.empty() ? index : only_file(folder, [](const fs::path& name) {
     return is_torch_name(name) && name.extension() != ".bin";
   });
 }
 
-StoredModel with_config_file(const fs::path& folder, const std::function<formats::Checkpoint()>& open) {
+bool has_config(const fs::path& folder) {
+  return fs::exists(folder / kConfigFile) || fs::exists(folder / kGoogleConfigFile);
+}
+
+// The earliest folders of PyTorch weights have Google's config, and DataParallel puts a prefix on every name.
+StoredModel in_transformers_layout(const fs::path& folder, formats::Checkpoint checkpoint,
+                                   Observer& observer) {
   const fs::path file = folder / kConfigFile;
-  return {std::make_shared<const Json>(read_json_object(file)), file.string(), open()};
+  const bool pickled = is_torch_name(checkpoint.path());
+  std::pair<Json, std::string> config = {
+      pickled && !fs::exists(file) ? Json::object() : read_json_object(file), file.string()};
+  if (pickled && !config.first.contains("model_type")) config = read_older_config(folder, observer);
+  constexpr std::string_view kWrapper = "module.";
+  if (std::ranges::all_of(checkpoint.tensors(),
+                          [&](const auto& item) { return item.first.starts_with(kWrapper); })) {
+    checkpoint.translate([&](const std::string& name, formats::StoredTensor tensor) {
+      checkpoint.add(name.substr(kWrapper.size()), std::move(tensor));
+    });
+  }
+  return {std::make_shared<const Json>(std::move(config.first)), config.second, std::move(checkpoint)};
 }
 
 }  // namespace
@@ -68,11 +86,13 @@ StoredModel read_stored_model(const Location& location, const std::optional<std:
   if (head && !head->empty())
     refuse("--head chooses among a fairseq model's heads, and {} is not one", folder.string());
   if (file.extension() == ".index") return read_tensorflow(file, folder, observer);
-  if (saved && !fs::exists(folder / kConfigFile))
+  if (saved && !has_config(folder))
     refuse("{}: is not a fairseq checkpoint, and there is no {} beside it to say what model it is",
            file.string(), kConfigFile);
-  return with_config_file(folder,
-                          [&] { return saved ? saved->take_tensors() : formats::Checkpoint::open(folder); });
+  // Without a config, that is the file to name.
+  if (!has_config(folder)) read_json_object(folder / kConfigFile);
+  return in_transformers_layout(folder, saved ? saved->take_tensors() : formats::Checkpoint::open(folder),
+                                observer);
 }
 
 }  // namespace tamis::model

@@ -31,6 +31,18 @@ Json read_if_present(const fs::path& path) {
   return fs::exists(path, ignored) ? read_json_object(path) : Json::object();
 }
 
+bool has_googles_layout(const fs::path& folder) {
+  if (!fs::exists(folder / "config.json")) return fs::exists(folder / "bert_config.json");
+  bool tensorflows = false;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    const fs::path extension = entry.path().extension();
+    if (extension == ".safetensors" || extension == ".bin") return false;
+    tensorflows = tensorflows || extension == ".index";
+  }
+  return tensorflows;
+}
+
 }  // namespace
 
 AddedToken parse_added_token(const Json& entry, bool special, const std::string& where) {
@@ -64,8 +76,9 @@ FolderSettings::FolderSettings(const fs::path& folder)
       config_(read_if_present(config_path_)) {
   if (!config_.contains("added_tokens_decoder"))
     config_.update(read_if_present(folder / "special_tokens_map.json"));
-  is_googles_ = !fs::exists(folder / "config.json") && fs::exists(folder / "bert_config.json");
-  const fs::path model_file = folder / (is_googles_ ? "bert_config.json" : "config.json");
+  is_googles_ = has_googles_layout(folder);
+  const fs::path model_file =
+      folder / (is_googles_ && fs::exists(folder / "bert_config.json") ? "bert_config.json" : "config.json");
   const Json model_json = read_if_present(model_file);
   const JsonFields model(model_json, model_file.string());
   if (const auto lower = is_googles_ ? model.boolean("do_lower_case") : std::nullopt)

@@ -15,7 +15,7 @@ class FolderSettings {
   JsonFields config() const { return {config_, config_path_}; }
   const std::string& tokenizer_class() const { return class_; }  // without "Fast"; may be empty
   const std::string& model_type() const { return model_type_; }  // from config.json; may be empty
-  bool is_googles() const { return is_googles_; }                // bert_config.json stands for config.json
+  bool is_googles() const { return is_googles_; }                // a folder that transformers would not load
 
   // The token that plays a role such as "unk_token", if the files name one.
   std::optional<std::string> role(std::string_view key) const;

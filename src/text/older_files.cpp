@@ -84,15 +84,18 @@ fs::path dictionary_in(const fs::path& folder) {
 
 void read_fairseq_bpe(const fs::path& folder, Tables& tables) {
   const std::string where = dictionary_in(folder).string();
-  for (const char* name : {"encoder.json", "vocab.bpe"}) {
-    if (fs::exists(folder / name)) continue;
-    refuse(
-        "{}: has no {}; copy in GPT-2's encoder.json and vocab.bpe, which fairseq downloads apart from "
-        "RoBERTa, or XLM-R's sentencepiece.bpe.model",
-        folder.string(), name);
-  }
+  const auto either = [&](const char* name, const char* other_name) {
+    if (!fs::exists(folder / name) && !fs::exists(folder / other_name)) {
+      refuse(
+          "{}: has no {}; copy in GPT-2's encoder.json and vocab.bpe, which fairseq downloads apart from "
+          "RoBERTa, or XLM-R's sentencepiece.bpe.model",
+          folder.string(), name);
+    }
+    return folder / (fs::exists(folder / name) ? name : other_name);
+  };
   Tables gpt2;
-  read_vocab_json(folder / "encoder.json", gpt2);
+  read_vocab_json(either("encoder.json", "vocab.json"), gpt2);
+  read_merges_txt(either("vocab.bpe", "merges.txt"), gpt2);
   Vocabulary& vocabulary = tables.vocabulary;
   const auto append = [&](std::string_view token) { vocabulary.add(token, vocabulary.id_limit(), where); };
   std::ranges::for_each(kFairseqSpecials, append);
@@ -108,7 +111,16 @@ void read_fairseq_bpe(const fs::path& folder, Tables& tables) {
   vocabulary.index();
   if (vocabulary.distinct() != vocabulary.id_limit())
     refuse("{}: lists a token twice; fetch the file again", where);
-  read_merges_txt(folder / "vocab.bpe", tables);
+  const auto renumbered = [&](std::int32_t number) {
+    const std::int32_t id = vocabulary.find(gpt2.vocabulary.token(number));
+    if (id == kNoToken)
+      refuse("{}: does not list the token {}; a dictionary of only some tokens is not implemented", where,
+             number);
+    return id;
+  };
+  tables.has_merges = true;
+  for (const Merge& merge : gpt2.merges)
+    tables.merges.push_back({renumbered(merge.left), renumbered(merge.right), renumbered(merge.merged)});
 }
 
 bool looks_uncased(const Vocabulary& vocabulary) {
@@ -127,6 +139,19 @@ void write_older_files(const Tables& tables, const fs::path& folder) {
   for (std::int32_t id = 0; id < vocabulary.id_limit(); ++id)
     lines.append(vocabulary.has(id) ? vocabulary.token(id) : "").append("\n");
   write_file(folder / "vocab.txt", lines);
+}
+
+bool older_files_agree(const Tables& tables, const fs::path& folder) {
+  Tables older;
+  if (tables.has_merges && fs::exists(folder / "dict.txt")) read_fairseq_bpe(folder, older);
+  if (!tables.has_merges && fs::exists(folder / "vocab.txt")) read_vocab_txt(folder / "vocab.txt", older);
+  if (older.vocabulary.id_limit() == 0) return true;
+  for (std::int32_t id = 0; id < tables.vocabulary.id_limit(); ++id) {
+    if (tables.vocabulary.has(id) &&
+        !(older.vocabulary.has(id) && older.vocabulary.token(id) == tables.vocabulary.token(id)))
+      return false;
+  }
+  return std::ranges::equal(older.merges, tables.merges, {}, &Merge::merged, &Merge::merged);
 }
 
 }  // namespace tamis::text

@@ -164,12 +164,16 @@ Definition read_definition(const fs::path& folder) {
     std::error_code ignored;
     return fs::exists(definition.where, ignored);
   };
-  const bool complete = holds("tokenizer.json");
+  // A fairseq model's ids are those of its dict.txt, whatever files its tokenizer was trained into.
+  const bool described =
+      holds("config.json") || (holds("bert_config.json") && (holds("tokenizer.json") || holds("vocab.txt")));
+  const bool fairseqs = !described && fs::exists(dictionary_in(folder));
+  const bool complete = !fairseqs && holds("tokenizer.json");
   if (complete) {
     read_tokenizer_file(definition);
-  } else if (holds("vocab.txt")) {
+  } else if (!fairseqs && holds("vocab.txt")) {
     read_wordpiece_folder(settings, definition);
-  } else if (holds("vocab.json")) {
+  } else if (!fairseqs && holds("vocab.json")) {
     read_bpe_folder(folder, settings, definition);
   } else if (holds("sentencepiece.bpe.model")) {
     read_sentencepiece_folder(folder, settings, definition);

@@ -93,6 +93,10 @@ void Tokenizer::save_older_files(const fs::path& folder) const {
   write_older_files(state_->definition.tables, folder);
 }
 
+bool Tokenizer::agrees_with_older_files(const fs::path& folder) const {
+  return older_files_agree(state_->definition.tables, folder);
+}
+
 const std::string& Tokenizer::guess() const { return state_->definition.guess; }
 
 std::span<const std::string_view> tokenizer_file_names() {

@@ -52,7 +52,8 @@ class Tokenizer {
 
   // Writes files that give the same ids here and in transformers. The source folder is not read again.
   void save(const fs::path& folder) const;
-  // See write_older_files.
+  // See older_files.hpp.
+  bool agrees_with_older_files(const fs::path& folder) const;
   void save_older_files(const fs::path& folder) const;
 
   // What the files left open and was inferred; empty if nothing.

@@ -1,5 +1,5 @@
 add_library(fuzz_targets OBJECT targets.cpp)
-target_link_libraries(fuzz_targets PUBLIC tamis_data tamis_formats tamis_text tamis_test_support)
+target_link_libraries(fuzz_targets PUBLIC tamis_data tamis_model tamis_test_support)
 
 tamis_test(fuzz SOURCES replay_test.cpp LIBRARIES fuzz_targets)
 target_compile_definitions(fuzz_test PRIVATE TAMIS_FUZZ_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/inputs")

@@ -7,8 +7,8 @@
 #include "data/dataset.hpp"
 #include "data/labels.hpp"
 #include "formats/safetensors_header.hpp"
-#include "formats/tf_bundle.hpp"
-#include "formats/torch_file.hpp"
+#include "model/layouts/fairseq.hpp"
+#include "model/layouts/tensorflow.hpp"
 #include "support/scratch.hpp"
 #include "text/tokenizer.hpp"
 
@@ -32,7 +32,20 @@ void feed_pickle(std::string_view bytes) {
     for (const formats::Pickled& value : pickle.values()) value.find("model");
   }
   const Scratch scratch;
-  touch(formats::open_state_dict(scratch.write("model.pt", bytes)).tensors());
+  formats::TorchFile file(scratch.write("model.pt", bytes));
+  Observer silent;
+  touch((model::is_fairseq(file.root()) ? model::read_fairseq(file, scratch.path(), {}, silent).checkpoint
+                                        : file.take_tensors())
+            .tensors());
+}
+
+void feed_tensorflow_index(std::string_view bytes) {
+  const Scratch scratch;
+  scratch.write("bert_config.json", R"({"model_type": "roberta"})");
+  scratch.write("model.data-00000-of-00001", std::string(20'000, '\0'));
+  Observer silent;
+  touch(model::read_tensorflow(scratch.write("model.index", bytes), scratch.path(), silent)
+            .checkpoint.tensors());
 }
 
 // Several files, each after a line such as "==> vocab.txt".
@@ -74,7 +87,7 @@ void feed(std::string_view target, std::string_view bytes) {
        [](std::string_view file) {
          touch(formats::decode_safetensors(std::as_bytes(std::span(file)), "file").tensors);
        }},
-      {"tf_index", [](std::string_view file) { formats::decode_bundle_index(file, "file"); }},
+      {"tf_index", feed_tensorflow_index},
       {"tokenizer", feed_tokenizer},
       {"table", feed_table}};
   refusal([&] { targets.at(target)(bytes); });

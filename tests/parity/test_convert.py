@@ -176,3 +176,28 @@ def test_another_kind_of_head_is_left_out_with_a_warning(tamis, tiny_model, tmp_
     done = tamis("convert", tmp_path / "tagger", tmp_path / "out", "--to", "hf", "--json")
     assert list(json_column(done, "left_out")[0]) == ["classifier.bias", "classifier.weight"]
     assert "not a text classifier's" in done.stderr
+
+
+def test_the_check_sees_what_the_sample_texts_do_not(tamis, roberta, tmp_path):
+    def complaint(kind, *more, status=1):
+        return tamis(
+            "convert", roberta, tmp_path / kind, "--to", kind, "--check", *more, status=status
+        ).stderr
+
+    convert(tamis, roberta, tmp_path / "hf", "hf")
+    assert (
+        "not in the format"
+        in tamis("convert", roberta, tmp_path / "hf", "--to", "tf", "--check", status=2).stderr
+    )
+    weights = {name: value.clone() for name, value in load_file(roberta / "model.safetensors").items()}
+    weights["roberta.embeddings.word_embeddings.weight"][-2] += 1
+    save_file(weights, tmp_path / "hf/model.safetensors")
+    assert "of embeddings.word_embeddings" in complaint("hf")
+    config = tmp_path / "hf/config.json"
+    config.write_text(config.read_text().replace("LABEL_0", "other"))
+    assert "the labels" in complaint("hf")
+
+    convert(tamis, roberta, tmp_path / "tf", "tf", "--encoder-only")
+    dictionary = tmp_path / "tf/dict.txt"
+    dictionary.write_text("".join(dictionary.read_text().splitlines(keepends=True)[::-1]))
+    assert "the vocabulary files" in complaint("tf", "--encoder-only")

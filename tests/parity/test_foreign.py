@@ -210,6 +210,10 @@ def test_a_tensorflow_folder_that_does_not_say_what_it_is(tamis, tiny_model, tmp
     assert ids() == 6
     (folder / "vocab.txt").write_text((folder / "vocab.txt").read_text().replace("w39", "W1"))
     assert ids() == 44
+    shutil.copy(folder / "bert_config.json", folder / "config.json")
+    assert ids() == 44
+    (folder / "model.ckpt-0.index").write_text("an older one, which the file `checkpoint` does not name")
+    tamis("info", folder)
     (folder / "bert_config.json").write_text(json.dumps(config | {"do_lower_case": True}))
     assert ids() == 6
     (folder / "dict.txt").touch()
@@ -224,3 +228,27 @@ def test_a_damaged_tensorflow_checkpoint(tamis, tiny_model, tmp_path, suffix):
     for damaged in (whole[:-9], whole[:100] + bytes([whole[100] ^ 1]) + whole[101:], b""):
         file.write_bytes(damaged)
         assert f"{file}: damaged or cut short" in refusal(tamis, tmp_path / "tf")
+
+
+def test_fairseqs_dictionary_numbers_the_tokens_whatever_lies_beside_it(tamis, roberta, expected, tmp_path):
+    spare = {"encoder.sentence_encoder.layers.3.fc1_weight": torch.zeros(24, 16)}
+    folder = tiny_fairseq(roberta, tmp_path, "2021-02", lambda state: state | spare)
+    (folder / "encoder.json").rename(folder / "vocab.json")
+    (folder / "vocab.bpe").rename(folder / "merges.txt")
+    assert answers(tamis, folder) == expected
+    lines = (folder / "dict.txt").read_text().splitlines(keepends=True)
+    (folder / "dict.txt").write_text("".join(lines[:-1]))
+    assert "may be cut short" in tamis("info", folder).stderr
+    (folder / "dict.txt").write_text("".join(lines[:100]))
+    assert "only some tokens" in refusal(tamis, folder)
+
+
+def test_the_earliest_pytorch_folders(tamis, tiny_model, tmp_path):
+    convert(tamis, tiny_model("bert"), tmp_path / "tf", "tf")
+    folder = copy_files(tmp_path / "tf", tmp_path / "old", "vocab.txt")
+    config = json.loads((tmp_path / "tf/bert_config.json").read_text())
+    del config["model_type"], config["architectures"]
+    (folder / "bert_config.json").write_text(json.dumps(config))
+    weights = load_file(tiny_model("bert") / "model.safetensors")
+    torch.save({f"module.{name}": value for name, value in weights.items()}, folder / "pytorch_model.bin")
+    assert answers(tamis, folder) == answers(tamis, tiny_model("bert"))

@@ -87,6 +87,7 @@ class FairseqReader {
     checkpoint_.add("roberta.embeddings.token_type_embeddings.weight",
                     {DType::f32, "F32", {1, width}, checkpoint_.keep(width * sizeof(float))});
     Json config = encoder_config(fs::exists(folder / "sentencepiece.bpe.model"));
+    check_dictionary(text::dictionary_in(folder), observer);
     if (!head_.empty()) describe_head(folder, config, observer);
     return config;
   }
@@ -130,6 +131,9 @@ class FairseqReader {
       const std::string layer = fmt::format("roberta.encoder.layer.{}.", name.substr(0, name.find('.')));
       name.remove_prefix(name.find('.') + 1);
       layers_.insert(layer);
+      // Releases of 2022 keep spare copies, such as fc1_weight, for a faster way of predicting.
+      if (name.find('.') == std::string_view::npos && (name.ends_with("_weight") || name.ends_with("_bias")))
+        return checkpoint_.add("fairseq/" + stored_name, std::move(tensor));
       if (strip_prefix(name, "self_attn.in_proj_")) return split_stacked(layer, name, tensor);
       for (const auto& [theirs, ours] : kFairseqLayer) {
         if (strip_prefix(name, theirs))
@@ -180,6 +184,18 @@ class FairseqReader {
         {"hidden_act", activation == "gelu_accurate" || activation == "gelu_fast" ? "gelu_new" : activation},
         {"hidden_dropout_prob", settings_.get("dropout", 0.1)},
         {"attention_probs_dropout_prob", settings_.get("attention_dropout", 0.1)}};
+  }
+
+  void check_dictionary(const fs::path& file, Observer& observer) const {
+    if (!fs::exists(file)) return;
+    std::vector<std::string> symbols = text::read_dictionary(file);
+    std::erase(symbols, "<mask>");
+    // With the four special tokens before them, and <mask> after.
+    const std::int64_t tokens = std::ssize(symbols) + 5;
+    if (const std::int64_t rows = size_of_axis("embeddings.word_embeddings.weight", 0); rows > tokens)
+      observer.on_warning(
+          fmt::format("{} gives {} tokens, and the model has {}; it may be cut short, or another model's",
+                      file.string(), tokens, rows));
   }
 
   // fairseq numbers labels by their frequency, so "1" may well be label 0. Only label/dict.txt tells.

@@ -60,12 +60,32 @@ bool is_tensorflow_training_state(const std::string& name) {
          last.ends_with("_power");
 }
 
-StoredModel read_tensorflow(const fs::path& index, const fs::path& folder, Observer& observer) {
+std::pair<Json, std::string> read_older_config(const fs::path& folder, Observer& observer) {
   const bool named_as_transformers =
       !fs::exists(folder / kGoogleConfigFile) && fs::exists(folder / kConfigFile);
   const std::string where = (folder / (named_as_transformers ? kConfigFile : kGoogleConfigFile)).string();
   Json config = read_json_object(where);
   if (!config.contains("model_type")) config["model_type"] = infer_family(folder, where, observer);
+  return {std::move(config), where};
+}
+
+fs::path latest_tensorflow_index(const fs::path& folder) {
+  if (!fs::is_regular_file(folder / "checkpoint")) return {};
+  const std::string state = read_file(folder / "checkpoint");
+  constexpr std::string_view kOpening = "model_checkpoint_path: \"";
+  if (!state.starts_with(kOpening)) return {};
+  // Only the name counts: the folder may have been moved, and nothing outside it is read.
+  const fs::path prefix = state.substr(
+      kOpening.size(), std::min<std::size_t>(state.find('"', kOpening.size()) - kOpening.size(), 4096));
+  const fs::path index = folder / (prefix.filename().string() + ".index");
+  std::error_code ignored;
+  return fs::exists(index, ignored) ? index : fs::path();
+}
+
+StoredModel read_tensorflow(const fs::path& index, const fs::path& folder, Observer& observer) {
+  auto [config_json, config_where] = read_older_config(folder, observer);
+  Json& config = config_json;
+  const std::string& where = config_where;
   const Family& family = find_family(JsonFields(config, where));
   const bool roberta = family.tensor_prefix == kRoberta.tensor_prefix;
   if (roberta) config.emplace("layer_norm_eps", 1e-5);
