@@ -187,7 +187,9 @@ def test_the_check_sees_what_the_sample_texts_do_not(tamis, roberta, tmp_path):
     convert(tamis, roberta, tmp_path / "hf", "hf")
     assert (
         "not in the format"
-        in tamis("convert", roberta, tmp_path / "hf", "--to", "tf", "--check", status=2).stderr
+        in tamis(
+            "convert", roberta, tmp_path / "hf", "--to", "tf", "--check", "--encoder-only", status=2
+        ).stderr
     )
     weights = {name: value.clone() for name, value in load_file(roberta / "model.safetensors").items()}
     weights["roberta.embeddings.word_embeddings.weight"][-2] += 1
