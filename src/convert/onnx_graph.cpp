@@ -18,8 +18,8 @@ void add_pair(pbf_writer& parent, protozero::pbf_tag_type field, const std::stri
   pair.add_string(2, value);
 }
 
-void describe_value(std::string& graph, onnx::GraphField field, const std::string& name,
-                    onnx::ElementType element, const std::vector<OnnxGraph::Axis>& axes) {
+void describe_value(std::string& graph, int field, const std::string& name, int element,
+                    const std::vector<OnnxGraph::Axis>& axes) {
   pbf_writer fields(graph);
   pbf_writer value(fields, field);
   value.add_string(1, name);
@@ -36,8 +36,7 @@ void describe_value(std::string& graph, onnx::GraphField field, const std::strin
   }
 }
 
-std::string describe_tensor(const std::string& name, onnx::ElementType type,
-                            std::span<const std::int64_t> shape) {
+std::string describe_tensor(const std::string& name, int type, std::span<const std::int64_t> shape) {
   std::string bytes;
   pbf_writer fields(bytes);
   for (const std::int64_t size : shape) fields.add_int64(onnx::kDims, size);
@@ -87,7 +86,7 @@ std::string OnnxGraph::integers(const std::vector<std::int64_t>& values) {
                   std::as_bytes(std::span(values)));
 }
 
-std::string OnnxGraph::constant(onnx::ElementType type, std::span<const std::int64_t> shape,
+std::string OnnxGraph::constant(int type, std::span<const std::int64_t> shape,
                                 std::span<const std::byte> bytes) {
   std::string name = fmt::format("constant_{}", values_++);
   std::string tensor = describe_tensor(name, type, shape);

@@ -10,14 +10,40 @@ namespace tamis::conversion {
 
 // The field numbers of onnx.proto.
 namespace onnx {
-// clang-format off
-enum ModelField { kIrVersion = 1, kProducer = 2, kGraph = 7, kOpset = 8, kMetadata = 14 };
-enum GraphField { kNode = 1, kGraphName = 2, kInitializer = 5, kGraphInput = 11, kGraphOutput = 12 };
-enum NodeField { kNodeInput = 1, kNodeOutput = 2, kNodeName = 3, kOperator = 4, kAttribute = 5 };
-enum AttributeField { kAttributeName = 1, kReal = 2, kInteger = 3, kIntegers = 8, kAttributeType = 20 };
-enum TensorField { kDims = 1, kDataType = 2, kTensorName = 8, kRawData = 9, kExternalData = 13, kDataLocation = 14 };
-enum ElementType { kFloat = 1, kInt64 = 7 };
-// clang-format on
+// Of ModelProto.
+inline constexpr int kIrVersion = 1;
+inline constexpr int kProducer = 2;
+inline constexpr int kGraph = 7;
+inline constexpr int kOpset = 8;
+inline constexpr int kMetadata = 14;
+// Of GraphProto.
+inline constexpr int kNode = 1;
+inline constexpr int kGraphName = 2;
+inline constexpr int kInitializer = 5;
+inline constexpr int kGraphInput = 11;
+inline constexpr int kGraphOutput = 12;
+// Of NodeProto.
+inline constexpr int kNodeInput = 1;
+inline constexpr int kNodeOutput = 2;
+inline constexpr int kNodeName = 3;
+inline constexpr int kOperator = 4;
+inline constexpr int kAttribute = 5;
+// Of AttributeProto.
+inline constexpr int kAttributeName = 1;
+inline constexpr int kReal = 2;
+inline constexpr int kInteger = 3;
+inline constexpr int kIntegers = 8;
+inline constexpr int kAttributeType = 20;
+// Of TensorProto.
+inline constexpr int kDims = 1;
+inline constexpr int kDataType = 2;
+inline constexpr int kTensorName = 8;
+inline constexpr int kRawData = 9;
+inline constexpr int kExternalData = 13;
+inline constexpr int kDataLocation = 14;
+// Element types.
+inline constexpr int kFloat = 1;
+inline constexpr int kInt64 = 7;
 }  // namespace onnx
 
 class OnnxGraph {
@@ -42,8 +68,7 @@ class OnnxGraph {
   void write(const fs::path& file, const formats::Metadata& metadata, std::int64_t most_inline_bytes) const;
 
  private:
-  std::string constant(onnx::ElementType type, std::span<const std::int64_t> shape,
-                       std::span<const std::byte> bytes);
+  std::string constant(int type, std::span<const std::int64_t> shape, std::span<const std::byte> bytes);
   void add_node(const std::string& operation, const std::vector<std::string>& inputs,
                 const std::string& result, const Attributes& attributes);
 

@@ -173,12 +173,11 @@ Definition read_definition(const fs::path& folder) {
     read_tokenizer_file(definition);
   } else if (!fairseqs && holds("vocab.txt")) {
     read_wordpiece_folder(settings, definition);
-  } else if (!fairseqs && holds("vocab.json")) {
+  } else if ((!fairseqs && holds("vocab.json")) ||
+             (!holds("sentencepiece.bpe.model") && (holds("dict.txt") || holds("input0/dict.txt")))) {
     read_bpe_folder(folder, settings, definition);
   } else if (holds("sentencepiece.bpe.model")) {
     read_sentencepiece_folder(folder, settings, definition);
-  } else if (holds("dict.txt") || holds("input0/dict.txt")) {
-    read_bpe_folder(folder, settings, definition);
   } else {
     refuse(
         "{}: no tokenizer; copy in the model's tokenizer.json, vocab.txt, vocab.json with merges.txt, "
