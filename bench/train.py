@@ -1,8 +1,8 @@
 """Training speed and memory of Tamis beside PyTorch: the same rows and cores, in alternating rounds.
 
-PyTorch stays warm between rounds, while Tamis starts afresh and every step of it is timed. Tamis is given
-the whole data set and stopped after the round's rows, since it updates only the embedding rows that its
-file uses.
+Neither side's warm-up is timed. PyTorch stays warm between rounds; Tamis starts afresh with a step on the
+longest batch, and the least time of that step alone is taken off. Tamis is given the whole data set and
+stopped after the round's rows, since it updates only the embedding rows that its file uses.
 """
 
 import random
@@ -60,6 +60,17 @@ def grouped_by_length(task: Task, model: str, rows: Sequence[Row]) -> list[list[
     return batches
 
 
+def steps_in_tamis(task: Task, model: str, batches: Sequence[list[Row]]) -> Result:
+    rows = [row for batch in batches for row in batch]
+    with tempfile.TemporaryDirectory() as folder:
+        more = flags(schedule="constant", no_shuffle="true", max_steps=len(batches))
+        result = train_in_tamis(task, model, rows + task.rows(), Path(folder, "model"), *more)
+        # Tamis tokenizes before its first step, and PyTorch within each.
+        own = write_rows(Path(folder, "own.jsonl"), rows)
+        result["train_seconds"] += measure(TAMIS, "tokenize", model, own, "--json")["process_seconds"]
+    return result
+
+
 def speed(result: Result) -> float:
     return result["tokens"] / result["train_seconds"]
 
@@ -78,17 +89,15 @@ def race(name: str, model: str, mode: str, steps: int, rounds: int) -> tuple[flo
     peer = Worker(sys.executable, HERE / "torch_train.py", name, model, mode)
     # The longest batch grows the heap to its full size, and the second step reuses the optimiser's new state.
     peer.ask(batches=batches[::-1] if mode == "compiled" else [batches[-1], batches[0]])
+    warm_ups = [steps_in_tamis(task, model, batches[-1:]) for _ in range(2)]
     theirs, ours, shares = [], [], []
     work = 3 * machine.forward_operations(model)
     for _ in range(rounds):
         theirs.append(peer.ask(batches=batches))
-        with tempfile.TemporaryDirectory() as folder:
-            rows = [row for batch in batches for row in batch]
-            more = flags(schedule="constant", no_shuffle="true", max_steps=len(batches))
-            ours.append(train_in_tamis(task, model, rows + task.rows(), Path(folder, "model"), *more))
-            # Tamis tokenizes before its first step, and PyTorch within each.
-            own = write_rows(Path(folder, "own.jsonl"), rows)
-            ours[-1]["train_seconds"] += measure(TAMIS, "tokenize", model, own, "--json")["process_seconds"]
+        whole = steps_in_tamis(task, model, [batches[-1], *batches])
+        for key in ("train_seconds", "tokens", "steps"):
+            whole[key] -= min(run[key] for run in warm_ups)
+        ours.append(whole)
         shares.append(speed(ours[-1]) * work / machine.peak()[machine.float_type()])
         if (ours[-1]["tokens"], ours[-1]["steps"]) != (theirs[-1]["tokens"], len(batches)):
             sys.exit(
