@@ -11,9 +11,11 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 include(cmake/Targets.cmake)
+include(cmake/Embed.cmake)
 
 # In dependency order: a folder may use only those before it.
-set(TAMIS_FOLDERS base tensor text formats hub data backend autograd model metrics infer train compress convert api)
+set(TAMIS_FOLDERS
+  base tensor text formats hub data backend autograd model metrics infer report train compress convert api)
 foreach(folder IN LISTS TAMIS_FOLDERS)
   add_subdirectory(src/${folder})
 endforeach()

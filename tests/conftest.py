@@ -1,10 +1,13 @@
-"""Fixtures that every Python test shares: the program, and the folder of public data sets."""
+"""Fixtures that every Python test shares: the program, the public data sets and a browser."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from browser import Pages
+from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -44,3 +47,18 @@ def shared_data():
     if not folder:
         pytest.skip("TAMIS_DATA does not name the folder of public data sets")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def pages(chromium):
+    opener = Pages(chromium)
+    yield opener
+    opener.close()

@@ -1,4 +1,4 @@
-// A loaded encoder or classifier: predict, embed and evaluate.
+// A loaded encoder or classifier: predict, embed, evaluate and explain.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "tamis/inspect.hpp"
 #include "tamis/metrics.hpp"
 #include "tamis/options.hpp"
 #include "tamis/text.hpp"
@@ -62,6 +63,11 @@ struct Embedding {
   bool truncated = false;
 };
 
+struct Report {
+  Evaluation evaluation;
+  std::string page;  // one HTML document that needs no network
+};
+
 // Immutable: copies share the weights, and any number of threads may call it.
 class Model {
  public:
@@ -79,6 +85,15 @@ class Model {
   // Scores a labelled file. Columns that are not given are those of training, or else the obvious ones.
   Evaluation evaluate(const std::filesystem::path& file, const TableOptions& table = {},
                       Observer* observer = nullptr) const;
+  // The same, with a page of curves and mistakes.
+  Report report(const std::filesystem::path& file, const TableOptions& table = {},
+                Observer* observer = nullptr) const;
+
+  // Of the text's beginning, whatever the long-text policy. It works on a plain encoder too.
+  Attention attention(const Text& text) const;
+
+  // One for each text, in order. The first call prepares a second copy of the weights.
+  std::vector<Explanation> explain(std::span<const Text> texts, const ExplainOptions& options = {}) const;
 
  private:
   struct State;

@@ -4,6 +4,7 @@
 #include "tamis/compress.hpp"
 #include "tamis/convert.hpp"
 #include "tamis/error.hpp"
+#include "tamis/inspect.hpp"
 #include "tamis/metrics.hpp"
 #include "tamis/model.hpp"
 #include "tamis/observer.hpp"

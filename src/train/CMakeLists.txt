@@ -4,5 +4,5 @@ tamis_library(train
   SOURCES
     gradients.cpp identity.cpp job.cpp learner.cpp loss.cpp optimizer.cpp output_folder.cpp plan.cpp record.cpp
     run.cpp shortcuts.cpp state.cpp trainer.cpp
-  PUBLIC tamis_infer
+  PUBLIC tamis_report
   PRIVATE ZLIB::ZLIB)
