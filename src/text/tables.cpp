@@ -57,8 +57,12 @@ std::optional<double> parse_score(std::string_view text) {
 void for_each_line(const fs::path& path, const std::function<void(std::string_view)>& take) {
   const std::string bytes = read_file(path);
   if (!is_utf8(bytes)) refuse("{}: not valid UTF-8; save it as UTF-8, or fetch it again", path.string());
-  for (std::string_view rest = without_bom(bytes); !rest.empty();) {
-    std::string_view line = rest.substr(0, rest.find('\n'));
+  const char line_end = bytes.find('\n') == std::string::npos ? '\r' : '\n';
+  std::string_view rest = without_bom(bytes);
+  // Blank lines at the end would be tokens that the model has no rows for.
+  rest = rest.substr(0, rest.find_last_not_of(" \t\r\n") + 1);
+  while (!rest.empty()) {
+    std::string_view line = rest.substr(0, rest.find(line_end));
     rest.remove_prefix(std::min(rest.size(), line.size() + 1));
     if (line.ends_with('\r')) line.remove_suffix(1);
     take(line);

@@ -16,6 +16,14 @@ TEST(Load, ReadsVocabTxtAsEditorsSaveIt) {
   EXPECT_THAT(test::refusal([&] { bert.token(7); }), HasSubstr("id 7"));
 }
 
+TEST(Load, TakesNoTokensFromBlankLinesAtTheEnd) {
+  for (const char* lines : {"[UNK]\n[CLS]\n[SEP]\na\n\n \n", "[UNK]\r[CLS]\r[SEP]\ra\r\r"}) {
+    const Tokenizer bert = load_files({{"vocab.txt", lines}});
+    EXPECT_THAT(bert.encode({"a"}, 0).ids, ElementsAre(1, 3, 2));
+    EXPECT_EQ(bert.id_limit(), load_files({{"vocab.txt", "[UNK]\n[CLS]\n[SEP]\na"}}).id_limit());
+  }
+}
+
 TEST(Load, ReadsMergesInBothFormsAndIgnoresStoredLengths) {
   for (const std::string merge : {R"("a b")", R"(["a", "b"])"}) {
     const Tokenizer bpe = load_files(json_files(
