@@ -1,5 +1,6 @@
 """Every timed benchmark, one after another. docs/performance.md has the method and the results."""
 
+import explain
 import finetune
 import predict
 import scale
@@ -8,7 +9,13 @@ from options import parse
 import train
 
 # Importing scikit-learn would add to the peak memory of every later child, so finetune comes last.
-PARTS = {"train": train.main, "predict": predict.main, "scale": scale.main, "finetune": finetune.main}
+PARTS = {
+    "train": train.main,
+    "predict": predict.main,
+    "explain": explain.main,
+    "scale": scale.main,
+    "finetune": finetune.main,
+}
 
 if __name__ == "__main__":
     options = parse(__doc__, tuple(PARTS))

@@ -3,6 +3,8 @@ find_package(tomlplusplus REQUIRED)
 
 add_executable(tamis
   arguments.cpp
+  attention.cpp
+  audit.cpp
   comparison.cpp
   console.cpp
   convert.cpp
@@ -10,6 +12,7 @@ add_executable(tamis
   embed.cpp
   escape.cpp
   eval.cpp
+  explain.cpp
   flags.cpp
   info.cpp
   json.cpp

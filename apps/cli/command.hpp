@@ -47,6 +47,9 @@ struct Command {
 Command train_command();
 Command eval_command();
 Command predict_command();
+Command explain_command();
+Command attention_command();
+Command audit_command();
 Command quantize_command();
 Command distill_command();
 Command convert_command();

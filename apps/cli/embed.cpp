@@ -33,7 +33,8 @@ JsonValue embedding_json(const Embedding& embedding, Pooling pooling) {
 }
 
 void run_embed(EmbedSettings& settings, Console& console) {
-  RowStream stream(settings.rows, console, /*nested=*/settings.pooling == Pooling::none);
+  RowStream stream(settings.rows, console,
+                   settings.pooling == Pooling::none ? RowShape::nested : RowShape::flat);
   settings.rows.load.observer = &console;
   const Model model = Model::load(settings.rows.model, settings.rows.load);
 

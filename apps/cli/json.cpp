@@ -51,6 +51,12 @@ JsonValue::JsonValue(const JsonObject& fields) : text_("{") {
   text_ += '}';
 }
 
+JsonValue JsonValue::verbatim(std::string_view json) {
+  JsonValue value;
+  value.text_ = printable(json);
+  return value;
+}
+
 JsonObject evaluation_json(const Evaluation& evaluation) {
   JsonObject object = metrics_json(evaluation.metrics);
   object.emplace_back("truncated_rows", evaluation.truncated_rows);

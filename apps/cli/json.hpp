@@ -37,6 +37,9 @@ class JsonValue {
   JsonValue(const std::vector<std::pair<std::string, JsonValue>>& fields);
   // NOLINTEND(google-explicit-constructor)
 
+  // `json` must be valid, and on one line.
+  static JsonValue verbatim(std::string_view json);
+
   const std::string& text() const { return text_; }
 
  private:

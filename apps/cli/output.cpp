@@ -100,4 +100,10 @@ bool is_same_file(const std::filesystem::path& input, const std::filesystem::pat
   return read && S_ISREG(read->st_mode) && same_inode(read, status_of(output, STDOUT_FILENO));
 }
 
+void refuse_overwriting(const std::filesystem::path& input, const std::filesystem::path& output) {
+  if (!is_same_file(input, output)) return;
+  throw InputError(fmt::format("{} is both the input and the output; write to another file",
+                               (output.empty() ? input : output).string()));
+}
+
 }  // namespace tamis::cli

@@ -40,4 +40,6 @@ void print(std::string_view text);
 // output.
 bool is_same_file(const std::filesystem::path& input, const std::filesystem::path& output);
 
+void refuse_overwriting(const std::filesystem::path& input, const std::filesystem::path& output);
+
 }  // namespace tamis::cli

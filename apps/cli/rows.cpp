@@ -62,10 +62,7 @@ void refuse_swallowed_file(const RowSettings& settings) {
 
 const std::filesystem::path& checked_out(const RowSettings& settings) {
   refuse_swallowed_file(settings);
-  if (is_same_file(settings.file, settings.out)) {
-    throw InputError(fmt::format("{} is both the input and the output; write to another file",
-                                 (settings.out.empty() ? settings.file : settings.out).string()));
-  }
+  refuse_overwriting(settings.file, settings.out);
   // A model's own files are input too, and some have the extensions that rows are written under.
   const std::string extension = lower_extension(settings.out);
   if ((extension == ".json" || extension == ".txt") &&
@@ -73,22 +70,6 @@ const std::filesystem::path& checked_out(const RowSettings& settings) {
     throw InputError(settings.out.string() + " is in the model's folder already; write to another file");
   }
   return settings.out;
-}
-
-RowFormat choose_format(const RowSettings& settings, bool terminal, bool nested) {
-  const std::string extension = lower_extension(settings.out);
-  if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json") return RowFormat::json_lines;
-  if (extension.empty() || extension == ".txt") {
-    if (settings.json || nested) return RowFormat::json_lines;
-    return terminal ? RowFormat::terminal : RowFormat::csv;
-  }
-  if (nested || (extension != ".csv" && extension != ".tsv")) {
-    throw InputError(fmt::format("{}: these rows cannot be written as {}; give --out a name that ends in {}",
-                                 settings.out.string(), extension,
-                                 nested ? ".jsonl" : ".csv, .tsv or .jsonl"));
-  }
-  if (terminal) return RowFormat::terminal;
-  return extension == ".csv" ? RowFormat::csv : RowFormat::tsv;
 }
 
 // A kept column gives way to a result of the same name, since scripts look results up by name.
@@ -105,12 +86,40 @@ std::vector<std::string> distinct_names(const std::vector<std::string>& kept,
 
 }  // namespace
 
-FlagGroup row_flags(RowSettings& settings, std::vector<Flag> own) {
+RowFormat choose_format(const std::filesystem::path& out, bool json, bool terminal, RowShape shape) {
+  const std::string extension = lower_extension(out);
+  if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json") return RowFormat::json_lines;
+  if (shape == RowShape::pictured && (extension == ".html" || extension == ".htm")) return RowFormat::page;
+  if (extension.empty() || extension == ".txt") {
+    if (json || shape == RowShape::nested) return RowFormat::json_lines;
+    return terminal || shape == RowShape::pictured ? RowFormat::terminal : RowFormat::csv;
+  }
+  if (shape != RowShape::flat || (extension != ".csv" && extension != ".tsv")) {
+    const char* others = shape == RowShape::flat       ? ".csv, .tsv or "
+                         : shape == RowShape::pictured ? ".html or "
+                                                       : "";
+    throw InputError(
+        fmt::format("{}: these rows cannot be written as {}; give --out a name that ends in {}.jsonl",
+                    out.string(), extension, others));
+  }
+  if (terminal) return RowFormat::terminal;
+  return extension == ".csv" ? RowFormat::csv : RowFormat::tsv;
+}
+
+std::string table_line(std::span<const std::string> cells, RowFormat format) {
+  const char delimiter = format == RowFormat::tsv ? '\t' : ',';
+  std::string line;
+  for (const std::string& cell : cells) line.append(table_cell(cell, delimiter)).push_back(delimiter);
+  line.back() = '\n';
+  return line;
+}
+
+FlagGroup row_flags(RowSettings& settings, std::vector<Flag> own, std::string_view files) {
   own.insert(
       own.begin(),
       {required(model_argument(settings.model)),
        text_flag("FILE", "", settings.file, "The rows; without it or with -, one text a line from stdin"),
-       text_flag("out", "FILE", settings.out, "Write .csv, .tsv or .jsonl in place of standard output"),
+       text_flag("out", "FILE", settings.out, fmt::format("Write {} in place of standard output", files)),
        columns_flag("keep", "COLUMN...", settings.keep, "Copy these columns to the output"),
        switch_flag("json", settings.json, "Print one JSON object a row")});
   return {"Output", std::move(own)};
@@ -118,11 +127,11 @@ FlagGroup row_flags(RowSettings& settings, std::vector<Flag> own) {
 
 std::string number_cell(float number) { return fmt::format("{}", number); }
 
-RowStream::RowStream(const RowSettings& settings, Console& console, bool nested)
+RowStream::RowStream(const RowSettings& settings, Console& console, RowShape shape)
     : settings_(settings),
       console_(console),
       output_(checked_out(settings)),
-      format_(choose_format(settings, output_.is_terminal(), nested)) {}
+      format_(choose_format(settings.out, settings.json, output_.is_terminal(), shape)) {}
 
 void RowStream::run(const RowWork& work) {
   TextReader reader(settings_.file, {.table = settings_.table,
@@ -134,7 +143,7 @@ void RowStream::run(const RowWork& work) {
   kept_names_ = distinct_names(reader.kept_columns(), taken);
 
   std::string lines;
-  if (format_ == RowFormat::csv || format_ == RowFormat::tsv) lines = table_line(kept_names_, work.columns);
+  if (format_ == RowFormat::csv || format_ == RowFormat::tsv) lines = joined_line(kept_names_, work.columns);
   std::int64_t rows = 0;
   std::int64_t truncated = 0;
   for (bool last = false; !last;) {
@@ -157,28 +166,24 @@ void RowStream::run(const RowWork& work) {
     output_.write(lines);
     lines.clear();
   }
+  if (format_ == RowFormat::page) output_.write(work.page());
   output_.commit();
   report(rows, truncated);
 }
 
-std::string RowStream::table_line(std::span<const std::string> kept,
-                                  std::span<const std::string> cells) const {
-  const char delimiter = format_ == RowFormat::csv ? ',' : '\t';
-  std::string line;
-  for (const auto& part : {kept, cells}) {
-    for (const std::string& cell : part) line.append(table_cell(cell, delimiter)).push_back(delimiter);
-  }
-  line.back() = '\n';
-  return line;
+std::string RowStream::joined_line(std::span<const std::string> kept, std::vector<std::string> cells) const {
+  cells.insert(cells.begin(), kept.begin(), kept.end());
+  return table_line(cells, format_);
 }
 
 std::string RowStream::row_line(std::span<const std::string> kept, RowResult result) const {
+  if (format_ == RowFormat::page) return {};
   if (format_ == RowFormat::terminal) {
     std::string line;
     for (const std::string& cell : kept) line.append(cell).append("  ");
-    return printable(line + result.summary) + '\n';
+    return printable(line + result.summary) + '\n' + result.picture;
   }
-  if (format_ != RowFormat::json_lines) return table_line(kept, result.cells);
+  if (format_ != RowFormat::json_lines) return joined_line(kept, std::move(result.cells));
   JsonObject object;
   for (std::size_t i = 0; i < kept.size(); ++i) object.emplace_back(kept_names_[i], kept[i]);
   std::move(result.fields.begin(), result.fields.end(), std::back_inserter(object));

@@ -1,4 +1,5 @@
-// What predict, tokenize and embed share: rows stream in by chunks, and each gives exactly one row out.
+// What predict, tokenize, embed and explain share: rows stream in by chunks, and each gives exactly one row
+// out.
 #pragma once
 
 #include <filesystem>
@@ -24,15 +25,29 @@ struct RowSettings {
 };
 
 // MODEL, FILE and the flags for output, with a command's own flags after them.
-FlagGroup row_flags(RowSettings& settings, std::vector<Flag> own);
+FlagGroup row_flags(RowSettings& settings, std::vector<Flag> own,
+                    std::string_view files = ".csv, .tsv or .jsonl");
 
-enum class RowFormat { csv, tsv, json_lines, terminal };
+enum class RowFormat { csv, tsv, json_lines, terminal, page };
+
+enum class RowShape {
+  flat,
+  nested,    // no table can hold it, so it is always JSON
+  pictured,  // nested, but it can also be shown on a terminal or a page
+};
+
+// What the name of `out` asks for, or else what suits where it goes.
+RowFormat choose_format(const std::filesystem::path& out, bool json, bool terminal, RowShape shape);
+
+// Of CSV or TSV.
+std::string table_line(std::span<const std::string> cells, RowFormat format);
 
 // One row's result. Only the part that the format needs is filled.
 struct RowResult {
   std::vector<std::string> cells;  // CSV and TSV
   JsonObject fields;               // JSON Lines
   std::string summary;             // a terminal
+  std::string picture;             // lines after the summary, which may have our own terminal codes
   bool truncated = false;
 };
 
@@ -41,20 +56,21 @@ struct RowWork {
   std::vector<std::string> columns;       // the names of the cells, or of the fields
   std::size_t chunk_rows = 256;
   std::function<std::vector<RowResult>(std::span<const Text>)> process;
+  std::function<std::string()> page;  // called after the last row
 };
 
 class RowStream {
  public:
-  // Opens the output, so that a bad --out is refused before a model is loaded. `nested` results, which no
-  // table can hold, are always JSON.
-  RowStream(const RowSettings& settings, Console& console, bool nested = false);
+  // Opens the output, so that a bad --out is refused before a model is loaded.
+  RowStream(const RowSettings& settings, Console& console, RowShape shape = RowShape::flat);
 
   RowFormat format() const { return format_; }
+  bool is_terminal() const { return output_.is_terminal(); }
 
   void run(const RowWork& work);
 
  private:
-  std::string table_line(std::span<const std::string> kept, std::span<const std::string> cells) const;
+  std::string joined_line(std::span<const std::string> kept, std::vector<std::string> cells) const;
   std::string row_line(std::span<const std::string> kept, RowResult result) const;
   void report(std::int64_t rows, std::int64_t truncated) const;
 

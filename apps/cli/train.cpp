@@ -29,16 +29,6 @@ FlagGroup data_flags(TrainOptions& o) {
        whole_flag("limit", "ROWS", o.limit, 1, "Read only the first rows of --data")}};
 }
 
-FlagGroup label_flags(TrainOptions& o) {
-  return {
-      "Labels",
-      {choice_flag("task", o.task, kTaskNames, "Default: told from the label cells"),
-       text_flag("labels", "FILE", o.label_names, "The labels' names, one a line in id order"),
-       text_flag("label-separator", "TEXT", o.label_separator, "Each cell lists labels with this between"),
-       text_flag("positive", "LABEL", o.positive, "Of two classes, the one that gets id 1"),
-       text_flag("class-weights", "WEIGHTS", o.class_weights, "balanced, or a list such as spam=5,ham=1")}};
-}
-
 std::string training_text(const TrainOptions& options, const TrainResult& result) {
   std::string text;
   const auto add = [&](const char* title, const std::optional<Evaluation>& after,

@@ -30,6 +30,16 @@ Flag data_flag(TrainOptions& o) {
   return required({"data", "FILE...", "The rows to train on (required)", add_file, Arity::many});
 }
 
+FlagGroup label_flags(TrainOptions& o) {
+  return {
+      "Labels",
+      {choice_flag("task", o.task, kTaskNames, "Default: told from the label cells"),
+       text_flag("labels", "FILE", o.label_names, "The labels' names, one a line in id order"),
+       text_flag("label-separator", "TEXT", o.label_separator, "Each cell lists labels with this between"),
+       text_flag("positive", "LABEL", o.positive, "Of two classes, the one that gets id 1"),
+       text_flag("class-weights", "WEIGHTS", o.class_weights, "balanced, or a list such as spam=5,ham=1")}};
+}
+
 FlagGroup model_flags(TrainOptions& o, std::vector<Flag> sources) {
   FlagGroup group{
       "Model",

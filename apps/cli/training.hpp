@@ -12,6 +12,7 @@ namespace tamis::cli {
 Flag data_flag(TrainOptions& o);
 // `sources` are the flags that say which model is trained.
 FlagGroup model_flags(TrainOptions& o, std::vector<Flag> sources);
+FlagGroup label_flags(TrainOptions& options);
 FlagGroup optimiser_flags(TrainOptions& o);
 FlagGroup validation_flags(TrainOptions& o);
 

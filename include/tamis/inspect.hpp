@@ -32,9 +32,8 @@ struct ExplainOptions {
   static constexpr int kMostSteps = 1024;
 
   std::string label;    // whose score is explained; empty: for each text, the one with the highest
-  int steps = 0;        // points on the path from the baseline; 0: 32
+  int steps = 0;        // points on the path from the baseline; 0: from 32, doubled until the gap is small
   bool logits = false;  // explain the label's logit in place of its score
-  bool exact = false;   // never round the backward pass to int8
   Observer* observer = nullptr;
 };
 
@@ -59,6 +58,9 @@ struct Explanation {
   bool logits = false;  // the scores are logits
   bool truncated = false;
 };
+
+// One line, as `tamis explain --json` prints it.
+std::string explanation_json(const Explanation& explanation);
 
 // Each is one HTML document that needs no network. `model` is the name to show.
 std::string attention_page(const Attention& attention, const std::string& model);

@@ -1,6 +1,7 @@
 // The whole public interface.
 #pragma once
 
+#include "tamis/audit.hpp"
 #include "tamis/compress.hpp"
 #include "tamis/convert.hpp"
 #include "tamis/error.hpp"

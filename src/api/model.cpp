@@ -5,6 +5,8 @@
 
 #include "api/runtime.hpp"
 #include "base/errors.hpp"
+#include "infer/attention.hpp"
+#include "infer/explanation.hpp"
 #include "infer/quantization.hpp"
 #include "infer/scoring.hpp"
 #include "model/weights.hpp"
@@ -47,8 +49,13 @@ ModelInfo describe(const infer::OpenedModel& opened) {
 
 struct Model::State {
   State(const std::string& name, const LoadOptions& options)
-      : runtime(options.runtime), model(name, options), info(describe(model)), tape(*runtime.backend) {
+      : runtime(options.runtime),
+        model(name, options),
+        info(describe(model)),
+        tape(*runtime.backend),
+        explaining(*runtime.backend) {
     const Precision precision = options.runtime.precision;
+    explaining.rough_training = precision == Precision::automatic || precision == Precision::int8;
     if (precision == Precision::f32) model.source.require_float("run with --precision f32");
     if (precision == Precision::bf16) model.source.require_float("run with --precision bf16");
     model.load(*runtime.backend);
@@ -66,11 +73,12 @@ struct Model::State {
   }
 
   mutable Runtime runtime;
-  infer::OpenedModel model;
+  mutable infer::OpenedModel model;
   ModelInfo info;
   // One call keeps every core busy, so callers take turns with one set of activations.
   mutable std::mutex turn;
   mutable Tape tape;
+  mutable Tape explaining;
 };
 
 Model::Model(std::shared_ptr<const State> state) : state_(std::move(state)) {}
@@ -108,6 +116,26 @@ Evaluation Model::evaluate(const std::filesystem::path& file, const TableOptions
   const infer::LabelledRows rows = state_->model.labelled(
       infer::read_labelled_file(file, table, settings, observer), state_->runtime.pool, observer);
   return infer::evaluate_logits(state_->logits(rows.tokens, observer), rows, settings, observer);
+}
+
+Attention Model::attention(const Text& text) const {
+  const std::lock_guard lock(state_->turn);
+  return infer::compute_attention(state_->model, *state_->runtime.backend, text);
+}
+
+std::vector<Explanation> Model::explain(std::span<const Text> texts, const ExplainOptions& options) const {
+  require_classifier();
+  infer::OpenedModel& opened = state_->model;
+  infer::check_explain_options(opened, options);
+  std::vector<Explanation> explanations;
+  for (const Text& text : texts) {
+    const std::lock_guard lock(state_->turn);
+    model::keep_float_weights(opened.network, opened.source.checkpoint);
+    explanations.push_back(infer::explain(opened, state_->explaining, text, options));
+    if (options.observer != nullptr)
+      options.observer->on_scoring({std::ssize(explanations), std::ssize(texts)});
+  }
+  return explanations;
 }
 
 ModelInfo describe_model(const std::string& model, const LoadOptions& options) {

@@ -1,4 +1,4 @@
-// The calls that make a model's folder.
+// The calls that train or write a model.
 #include "tamis/train.hpp"
 
 #include "api/runtime.hpp"
@@ -6,6 +6,7 @@
 #include "compress/quantize.hpp"
 #include "convert/convert.hpp"
 #include "tamis/error.hpp"
+#include "train/audit.hpp"
 #include "train/run.hpp"
 
 namespace tamis {
@@ -25,6 +26,11 @@ auto with_runtime(const RuntimeOptions& options, const Work& work) {
 
 TrainResult train(const TrainOptions& options) {
   return with_runtime(options.runtime, [&](auto&... parts) { return training::run(options, parts...); });
+}
+
+AuditResult audit(const AuditOptions& options) {
+  return with_runtime(options.training.runtime,
+                      [&](auto&... parts) { return training::run_audit(options, parts...); });
 }
 
 QuantizeResult quantize(const QuantizeOptions& options) {

@@ -63,8 +63,8 @@ Indices::Indices(Tape& tape, std::span<const std::int32_t> values)
 }
 
 Tensor embed(Tape& tape, std::span<const Lookup> lookups) {
-  Tensor sum;
-  for (const Lookup& lookup : lookups) sum = add_lookup(tape, sum, lookup);
+  Tensor sum = tape.word_vectors ? tape.word_vectors(*lookups.front().table) : Tensor();
+  for (const Lookup& lookup : lookups.subspan(sum.value ? 1 : 0)) sum = add_lookup(tape, sum, lookup);
   return sum;
 }
 
@@ -72,7 +72,7 @@ Tensor linear(Tape& tape, const Tensor& input, const Dense& dense, Activation ac
   const Parameter& weight = *dense.weight;
   const DType dtype = dense.precise ? DType::f32 : tape.backend().operand_type();
   if (tape.watcher) tape.watcher(weight, input.value);
-  if (weight.int8) {
+  if (weight.int8 && !tape.recording()) {
     Tensor output{tape.arena().allocate(dtype, input.value.rows, weight.value.rows)};
     tape.backend().int8_linear({input.value, weight.int8, activation, output.value});
     return output;
@@ -89,16 +89,16 @@ Tensor linear(Tape& tape, const Tensor& input, const Dense& dense, Activation ac
   });
   if (!recorded) return output;
 
-  const auto step_back = [&tape, dense, operand, slot, rough,
+  const auto step_back = [&tape, dense, kept = weight.trainable() ? operand : Buffer(), slot, rough,
                           input_type = input.value.dtype](const Buffer& gradient) {
     if (dense.weight->trainable()) {
       tape.backend().weight_gradient(
-          {gradient, operand, dense.weight->gradient, dense.bias->gradient, tape.accumulating(), rough});
+          {gradient, kept, dense.weight->gradient, dense.bias->gradient, tape.accumulating(), rough});
     }
     if (slot == Tensor::kConstant) return;
     Buffer& total = tape.gradient(slot);
     const bool started = static_cast<bool>(total);
-    if (!started) total = tape.arena().allocate(input_type, operand.rows, operand.cols);
+    if (!started) total = tape.arena().allocate(input_type, gradient.rows, dense.weight->value.cols);
     tape.backend().input_gradient(
         {gradient, dense.weight->value, tape.take_slope(slot), total, started, rough});
   };
@@ -141,6 +141,7 @@ Tensor attention(Tape& tape, const Tensor& projected, const Tensor& query,
   const auto arguments = [input, settings](const Matrix& result) {
     return op::Attention{input, settings.queries, settings.keys, settings.heads, settings.dropout, result};
   };
+  if (tape.attention_watcher) tape.attention_watcher(arguments({}));
   tape.replay().fill(tape.backend(), output.value, {},
                      [&] { tape.backend().attention(arguments(output.value)); });
   if (!tape.wants({tape.read(projected), tape.read(query)})) return output;

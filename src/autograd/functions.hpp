@@ -31,7 +31,7 @@ struct Lookup {
   std::int32_t padding_row = -1;  // gets no gradient, as torch's padding_idx
 };
 
-// The sum of the looked-up rows.
+// The sum of the looked-up rows. The vocabulary comes first.
 Tensor embed(Tape& tape, std::span<const Lookup> lookups);
 
 Tensor linear(Tape& tape, const Tensor& input, const Dense& dense, Activation activation = Activation::none);

@@ -13,7 +13,7 @@ struct Parameter {
   Matrix value;     // has only its shape if `prepared` stands in for it
   Matrix prepared;  // a frozen weight in the back end's own form
   Matrix gradient;  // absent if frozen
-  Int8Weight int8;  // if present, a dense layer is computed with it, and has no gradient
+  Int8Weight int8;  // if present, a dense layer is computed with it, unless the pass is recorded
 
   // A vocabulary in training keeps in `value` only the rows that the data uses. No gradient ever reaches the
   // others, so all that AdamW does to them is decay, which one factor can hold.

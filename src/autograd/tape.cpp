@@ -7,7 +7,12 @@ namespace tamis {
 void Tape::begin(bool training) {
   clear();
   sites_ = 0;
-  training_ = training;
+  recording_ = training_ = training;
+}
+
+void Tape::begin_explaining() {
+  begin(/*training=*/false);
+  recording_ = true;
 }
 
 // Each node goes as soon as it has run, so the gradients take the place of the activations.
@@ -28,7 +33,7 @@ int Tape::read(const Tensor& input) {
 }
 
 bool Tape::wants(std::initializer_list<int> slots, bool trainable) const {
-  return training_ &&
+  return recording_ &&
          (trainable || std::ranges::any_of(slots, [](int slot) { return slot != Tensor::kConstant; }));
 }
 

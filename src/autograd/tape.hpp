@@ -30,6 +30,8 @@ class Tape {
 
   // Starts a pass. Only a training pass is recorded, and only it has dropout.
   void begin(bool training);
+  // Starts a pass that is recorded and has no dropout.
+  void begin_explaining();
 
   // Fills the parameters' gradients, or adds to them. A parameter may be used once in a pass.
   void backward(const Tensor& output, Buffer gradient, bool accumulate);
@@ -42,12 +44,19 @@ class Tape {
   // If set, is shown the input of each dense layer. It may use the back end.
   std::function<void(const Parameter& weight, const Matrix& input)> watcher;
 
-  // If set, the products of a training pass may be rough, except those of `precise` layers.
+  // If set, is shown the operands of each attention.
+  std::function<void(const op::Attention& attention)> attention_watcher;
+
+  // If set, gives the words' vectors in place of their rows of the vocabulary.
+  std::function<Tensor(const Parameter& vocabulary)> word_vectors;
+
+  // If set, the products of a recorded pass may be rough, except those of `precise` layers.
   bool rough_training = false;
 
   // For operations, going forward.
 
-  bool rough() const { return training_ && rough_training; }
+  bool recording() const { return recording_; }
+  bool rough() const { return recording_ && rough_training; }
   Dropout dropout(float rate, const Sequences& rows) { return {training_ ? rate : 0, sites_++, rows.keys}; }
 
   // Notes that an operation reads `input`, and returns its slot.
@@ -110,6 +119,7 @@ class Tape {
   std::vector<Node*> nodes_;
   std::uint32_t sites_ = 0;
   bool training_ = false;
+  bool recording_ = false;
   bool accumulating_ = false;
 };
 

@@ -44,8 +44,8 @@ std::uint64_t fingerprint(const Text& text) {
 
 // The sets of rows that must stay together, in the order of their first rows. No hash decides that order, so
 // a file of texts and the same file tokenized are split alike.
-std::vector<Rows> inseparable_rows(const Dataset& dataset) {
-  Rows parent(dataset.size());
+std::vector<Rows> inseparable_rows(std::span<const Text> texts, std::span<const std::string> groups) {
+  Rows parent(texts.size());
   std::iota(parent.begin(), parent.end(), 0);
   const auto root = [&](std::size_t row) {
     while (parent[row] != row) row = parent[row] = parent[parent[row]];
@@ -58,13 +58,13 @@ std::vector<Rows> inseparable_rows(const Dataset& dataset) {
   };
   std::unordered_map<std::uint64_t, std::size_t> first_with_text;
   std::unordered_map<std::string_view, std::size_t> first_in_group;
-  for (std::size_t row = 0; row < dataset.size(); ++row) {
-    join(row, first_with_text.emplace(fingerprint(dataset.texts[row]), row).first->second);
-    if (dataset.groups.empty() || dataset.groups[row].empty()) continue;
-    join(row, first_in_group.emplace(dataset.groups[row], row).first->second);
+  for (std::size_t row = 0; row < texts.size(); ++row) {
+    join(row, first_with_text.emplace(fingerprint(texts[row]), row).first->second);
+    if (groups.empty() || groups[row].empty()) continue;
+    join(row, first_in_group.emplace(groups[row], row).first->second);
   }
-  std::vector<Rows> units(dataset.size());
-  for (std::size_t row = 0; row < dataset.size(); ++row) units[root(row)].push_back(row);
+  std::vector<Rows> units(texts.size());
+  for (std::size_t row = 0; row < texts.size(); ++row) units[root(row)].push_back(row);
   std::erase_if(units, [](const Rows& unit) { return unit.empty(); });
   return units;
 }
@@ -139,7 +139,8 @@ Split split_rows(const Dataset& dataset, const Targets& targets, const SplitOpti
   Split split;
   LabelStock stock(targets, options.task);
   std::vector<std::vector<Rows>> strata;
-  if (options.fraction > 0) strata = stratify(inseparable_rows(dataset), targets, stock, options.task);
+  if (options.fraction > 0)
+    strata = stratify(inseparable_rows(dataset.texts, dataset.groups), targets, stock, options.task);
   const auto hold_out = [&](const Rows& unit) {
     if (stock.take(unit)) split.valid.insert(split.valid.end(), unit.begin(), unit.end());
   };
@@ -166,6 +167,34 @@ Split split_rows(const Dataset& dataset, const Targets& targets, const SplitOpti
     if (!std::ranges::binary_search(split.valid, row)) split.train.push_back(row);
   }
   return split;
+}
+
+std::vector<Rows> fold_rows(const Dataset& dataset, const Targets& targets, Task task, std::size_t count,
+                            std::uint64_t seed) {
+  std::vector<Rows> units = inseparable_rows(dataset.texts, dataset.groups);
+  if (units.size() < count) {
+    refuse("there {} only {}, too few for {} folds; give more rows or a lower --folds",
+           units.size() == 1 ? "is" : "are",
+           counted(units.size(), dataset.groups.empty() ? "different text" : "group"), count);
+  }
+  std::vector<Rows> folds(count);
+  RandomKey key = RandomKey(seed).fork("folds");
+  for (std::vector<Rows>& stratum : stratify(std::move(units), targets, LabelStock(targets, task), task)) {
+    shuffle(std::span(stratum), key = key.fork(1));
+    for (const Rows& unit : stratum)
+      std::ranges::copy(unit, std::back_inserter(*std::ranges::min_element(folds, {}, &Rows::size)));
+  }
+  for (Rows& fold : folds) std::ranges::sort(fold);
+  return folds;
+}
+
+std::vector<Rows> conflicting_duplicates(std::span<const Text> texts, const Targets& targets) {
+  std::vector<Rows> sets = inseparable_rows(texts, {});
+  std::erase_if(sets, [&](const Rows& set) {
+    return std::ranges::all_of(
+        set, [&](std::size_t row) { return std::ranges::equal(targets.row(row), targets.row(set.front())); });
+  });
+  return sets;
 }
 
 std::size_t count_overlap(std::span<const Text> train, std::span<const Text> valid) {

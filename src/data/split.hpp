@@ -25,6 +25,15 @@ struct Split {
 // every label keeps a row in training.
 Split split_rows(const Dataset& dataset, const Targets& targets, const SplitOptions& options);
 
+// `count` sets of rows, each in file order, stratified and kept together as split_rows does. Refuses rows
+// that cannot fill that many.
+std::vector<std::vector<std::size_t>> fold_rows(const Dataset& dataset, const Targets& targets, Task task,
+                                                std::size_t count, std::uint64_t seed);
+
+// The sets of rows that have the same text, letter case and spacing aside, and not all the same targets.
+std::vector<std::vector<std::size_t>> conflicting_duplicates(std::span<const Text> texts,
+                                                             const Targets& targets);
+
 // How many of `valid` also occur in `train`, letter case and spacing aside.
 std::size_t count_overlap(std::span<const Text> train, std::span<const Text> valid);
 

@@ -15,6 +15,8 @@ class TokenRows {
  public:
   TokenRows() = default;
   TokenRows(std::span<const Text> texts, const model::Source& source, const text::Fit& fit, ThreadPool& pool);
+  // One row.
+  TokenRows(std::span<const Encoding> windows, const model::Source& source) { append(windows, source); }
 
   TokenRows subset(std::span<const std::size_t> rows) const;
 

@@ -91,6 +91,26 @@ void bind_int8_weights(Network& network, const formats::Checkpoint& checkpoint) 
   }
 }
 
+void dequantize(Network& network, const DenseEntries& layer) {
+  const Int8Weight& int8 = layer.weight->parameter.int8;
+  const Index outputs = int8.scales.cols;
+  const Index inputs = int8.input_scale.cols;
+  const Matrix weight = network.keep(network.memory().allocate(DType::f32, outputs, inputs));
+  const Matrix bias = network.keep(network.memory().allocate(DType::f32, 1, outputs));
+  for (Index output = 0; output < outputs; ++output) {
+    float* row = weight.floats(output);
+    float shifted = 0;
+    for (Index input = 0; input < inputs; ++input) {
+      row[input] = static_cast<float>(int8.at(output, input)) * int8.scales.floats()[output] *
+                   int8.input_scale.floats()[input];
+      shifted += row[input] * int8.input_shift.floats()[input];
+    }
+    bias.floats()[output] = int8.bias.floats()[output] - shifted;
+  }
+  layer.bias->parameter.value = bias;
+  layer.weight->parameter.value = weight;
+}
+
 void narrow_vocabulary(Network& network) {
   for (TensorEntry& entry : network.tensors().entries()) {
     if (entry.role != Role::vocabulary) continue;

@@ -18,4 +18,7 @@ void narrow_vocabulary(Network& network);
 // Each dense layer in int8 if it now has that form; all else as the network's checkpoint has it.
 void save_int8_weights(const Network& network, const fs::path& file);
 
+// Gives a layer that is stored in int8 the f32 weight and bias that it stands for.
+void dequantize(Network& network, const DenseEntries& layer);
+
 }  // namespace tamis::model

@@ -174,6 +174,17 @@ void load_weights(Network& network, const formats::Checkpoint& checkpoint, Backe
   }
 }
 
+void keep_float_weights(Network& network, const formats::Checkpoint& checkpoint) {
+  for (const DenseEntries& layer : network.tensors().dense_layers()) {
+    if (layer.weight->stored_in_int8 && !layer.weight->parameter.value) dequantize(network, layer);
+  }
+  for (TensorEntry& entry : network.tensors().entries()) {
+    if (entry.role != Role::weight || entry.section.carried || entry.parameter.value) continue;
+    entry.parameter.value = network.keep(read_stored(entry, network.memory()));
+    checkpoint.release_pages();
+  }
+}
+
 std::string saved_name(const Network& network, const TensorEntry& entry, Index part) {
   const bool prefixed = network.head() == Head::standard && entry.section.in_encoder;
   return fmt::format("{}{}", prefixed ? network.family().tensor_prefix : "", entry.names[part]);

@@ -32,6 +32,9 @@ struct Trainable {
 void load_weights(Network& network, const formats::Checkpoint& checkpoint, Backend& backend,
                   const Trainable* trainable = nullptr);
 
+// After load_weights: gives each frozen dense layer the f32 values that a backward pass reads.
+void keep_float_weights(Network& network, const formats::Checkpoint& checkpoint);
+
 // The name that transformers gives a tensor in the classifier, or else in the plain encoder.
 std::string saved_name(const Network& network, const TensorEntry& entry, Index part);
 

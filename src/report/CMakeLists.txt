@@ -1,6 +1,9 @@
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+
 tamis_library(report
-  SOURCES page.cpp
-  PUBLIC tamis_infer)
+  SOURCES attention_page.cpp explanation_page.cpp page.cpp
+  PUBLIC tamis_infer
+  PRIVATE OpenSSL::Crypto)
 
 file(GLOB pages CONFIGURE_DEPENDS pages/*)
 tamis_embed(tamis_report report/pages.hpp tamis::report ${pages})

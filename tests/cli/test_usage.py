@@ -8,6 +8,7 @@ from cli_support import TINY, assert_one_line, summary
 
 ROOT = Path(__file__).resolve().parents[2]
 COMMANDS = ["train", "eval", "predict", "quantize", "distill", "convert", "tokenize", "embed", "info"]
+COMMANDS += ["attention", "explain", "audit"]
 
 
 def test_version_and_overview(tamis):
@@ -53,6 +54,10 @@ def test_help_has_examples_and_the_manual_has_every_flag(tamis, command):
         ("embed m --pool none --out vectors.csv", ".jsonl"),
         ("info --device cuda", "cuda is not in this build"),
         ("train --data a.csv --out m --precision int8", "int8 is for prediction"),
+        ("attention m text", "--out PAGE.html"),
+        ("explain m --out words.csv", ".html or .jsonl"),
+        ("audit --data a.csv --out o.csv", "--model"),
+        ("audit --model m --data a.csv --out o.csv --folds 21", "--folds"),
         ("quantize m --out q", "--valid"),
         ("distill m --data a.csv --valid b.csv --out s --layers 2 --student x", "give one of them"),
         ("distill m --data a.csv --valid b.csv --out s --temperature 0", "--temperature"),

@@ -1,0 +1,163 @@
+// tamis audit: ranks a file's rows by how likely each is to be mislabelled.
+#include "tamis/audit.hpp"
+
+#include <fmt/format.h>
+
+#include <memory>
+
+#include "console.hpp"
+#include "escape.hpp"
+#include "flags.hpp"
+#include "layout.hpp"
+#include "metric_tables.hpp"
+#include "rows.hpp"
+#include "tamis/error.hpp"
+#include "training.hpp"
+
+namespace tamis::cli {
+namespace {
+
+constexpr std::size_t kRowsShown = 10;
+
+struct AuditSettings {
+  AuditOptions options;
+  std::filesystem::path out;
+  bool json = false;
+};
+
+std::string given_label(const AuditedRow& row) { return fmt::format("{}", fmt::join(row.label_cells, ",")); }
+
+std::string suggested_label(const AuditResult& audit, const AuditedRow& row) {
+  if (audit.task == Task::regression) return fmt::format("{:.4g}", fmt::join(row.prediction.scores, ","));
+  std::string names;
+  for (const int id : row.prediction.labels) names.append(names.empty() ? "" : ",").append(audit.labels[id]);
+  return names;
+}
+
+void write_ranking(const AuditResult& audit, Output& output, RowFormat format) {
+  std::vector<std::size_t> conflict_of(audit.rows.size());
+  for (std::size_t set = 0; set < audit.conflicts.size(); ++set) {
+    for (const std::size_t row : audit.conflicts[set]) conflict_of[row] = set + 1;
+  }
+  std::vector<std::string> header{"row", "file", "line", "doubt", "label", "suggested", "conflict", "text"};
+  if (audit.rows.front().text.second) header.emplace_back("second_text");
+  if (format != RowFormat::json_lines) output.write(table_line(header, format));
+  for (const std::size_t index : audit.ranking) {
+    const AuditedRow& row = audit.rows[index];
+    const std::size_t conflict = conflict_of[index];
+    if (format != RowFormat::json_lines) {
+      std::vector cells{std::to_string(index + 1),
+                        row.file,
+                        std::to_string(row.line),
+                        number_cell(row.doubt),
+                        given_label(row),
+                        suggested_label(audit, row),
+                        conflict > 0 ? std::to_string(conflict) : "",
+                        row.text.first};
+      if (row.text.second) cells.push_back(*row.text.second);
+      output.write(table_line(cells, format));
+      continue;
+    }
+    JsonObject scores;
+    for (const std::string& label : audit.labels)
+      scores.emplace_back(label, row.prediction.scores[scores.size()]);
+    JsonObject fields{{"row", index + 1},
+                      {"file", row.file},
+                      {"line", row.line},
+                      {"doubt", row.doubt},
+                      {"label", given_label(row)},
+                      {"suggested", suggested_label(audit, row)},
+                      {"conflict", conflict > 0 ? JsonValue(conflict) : JsonValue()},
+                      {"scores", scores},
+                      {"text", row.text.first}};
+    if (row.text.second) fields.emplace_back("second_text", *row.text.second);
+    output.write(json_line(fields));
+  }
+  output.commit();
+}
+
+JsonObject audit_json(const AuditSettings& settings, const AuditResult& audit) {
+  std::vector<std::vector<std::size_t>> conflicts = audit.conflicts;
+  for (std::vector<std::size_t>& set : conflicts) {
+    for (std::size_t& row : set) ++row;
+  }
+  return {{"out", settings.out.string()},
+          {"rows", audit.rows.size()},
+          {"folds", settings.options.folds},
+          {"metrics", evaluation_json(audit.evaluation)},
+          {"conflicts", conflicts}};
+}
+
+std::string audit_text(const AuditSettings& settings, const AuditResult& audit) {
+  constexpr std::size_t kTextBytes = 56;
+  constexpr std::size_t kLabelBytes = 32;
+  const auto first_few = [](const auto& items) {
+    return std::span(items).first(std::min(items.size(), kRowsShown));
+  };
+  Grid doubted{{"line", "doubt", "label", "suggested", "text"}};
+  for (const std::size_t index : first_few(audit.ranking)) {
+    const AuditedRow& row = audit.rows[index];
+    doubted.push_back(
+        {std::to_string(row.line), fmt::format("{:.4f}", row.doubt), shortened(given_label(row), kLabelBytes),
+         shortened(suggested_label(audit, row), kLabelBytes), shortened(row.text.first, kTextBytes)});
+  }
+  Grid conflicts;
+  for (const std::vector<std::size_t>& set : first_few(audit.conflicts)) {
+    std::string places;
+    for (const std::size_t row : first_few(set)) {
+      places += fmt::format("{}line {}: {}", places.empty() ? "" : "; ", audit.rows[row].line,
+                            shortened(given_label(audit.rows[row]), kLabelBytes));
+    }
+    conflicts.push_back({shortened(audit.rows[set.front()].text.first, kTextBytes), places});
+  }
+  return fmt::format(
+      "{}\nMost doubtful\n{}\nDuplicates with conflicting labels: {}\n{}\nRanked {} in {}\n",
+      metric_tables(
+          {.title = "Out of fold", .evaluation = audit.evaluation, .by = settings.options.training.table.by}),
+      aligned(doubted, doubted.front().size()), counted(std::ssize(audit.conflicts), "text"),
+      aligned(conflicts, 2), counted(std::ssize(audit.rows), "row"), printable(settings.out.string()));
+}
+
+void run_audit(AuditSettings& settings, Console& console) {
+  for (const std::filesystem::path& file : settings.options.training.data)
+    refuse_overwriting(file, settings.out);
+  refuse_overwriting(settings.options.training.label_names, settings.out);
+  Output output(settings.out);
+  const RowFormat format = choose_format(settings.out, settings.json, /*terminal=*/false, RowShape::flat);
+  settings.options.training.observer = &console;
+  const AuditResult result = audit(settings.options);
+  console.settle();
+  write_ranking(result, output, format);
+  if (!output.is_standard())
+    print(settings.json ? json_line(audit_json(settings, result)) : audit_text(settings, result));
+}
+
+}  // namespace
+
+Command audit_command() {
+  const auto settings = std::make_shared<AuditSettings>();
+  TrainOptions& options = settings->options.training;
+  return {
+      .name = "audit",
+      .summary = "Rank the rows most likely to be mislabelled",
+      .examples =
+          "  tamis audit --model sentence-transformers/all-MiniLM-L6-v2 --data tickets.csv --out doubts.csv",
+      .groups = {{"Options",
+                  {data_flag(options),
+                   required(text_flag("out", "FILE", settings->out,
+                                      "The ranking: .csv, .tsv or .jsonl (required)")),
+                   whole_flag("folds", "N", settings->options.folds, 2, "Models to train (default: 5)"),
+                   text_flag("group", "COLUMN", options.group, "Rows that share its value stay in one fold"),
+                   whole_flag("limit", "ROWS", options.limit, 1, "Read only the first rows of --data"),
+                   json_flag(settings->json)}},
+                 labelled_table_flags(options.table),
+                 label_flags(options),
+                 model_flags(options, {required(text_flag("model", "MODEL", options.model,
+                                                          "A folder or a Hub name (required)")),
+                                       revision_flag(options.revision)}),
+                 optimiser_flags(options),
+                 runtime_flags(options.runtime)},
+      .run = [settings](Console& console) { run_audit(*settings, console); }};
+}
+
+}  // namespace tamis::cli

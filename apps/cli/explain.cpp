@@ -1,0 +1,114 @@
+// tamis explain: the words that drove each row's score, on a terminal, as JSON or as a page.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include "console.hpp"
+#include "escape.hpp"
+#include "flags.hpp"
+#include "layout.hpp"
+#include "rows.hpp"
+#include "tamis/model.hpp"
+
+namespace tamis::cli {
+namespace {
+
+struct ExplainSettings {
+  RowSettings rows;
+  ExplainOptions options;
+};
+
+// Black on a blue or an orange of the 256 colours, which reads on a light terminal and on a dark one.
+std::string tinted(const std::string& word, double share) {
+  constexpr std::array kToward{195, 153, 111, 69};
+  constexpr std::array kAgainst{230, 223, 215, 208};
+  if (std::abs(share) < 0.1) return word;
+  const auto level = std::min<std::size_t>(3, static_cast<std::size_t>(std::abs(share) * 4));
+  return fmt::format("\x1b[38;5;16;48;5;{}m{}\x1b[0m", (share > 0 ? kToward : kAgainst)[level], word);
+}
+
+// Each text on a line, then its strongest words.
+std::string picture_of(const nlohmann::json& explanation, bool colour) {
+  constexpr std::size_t kStrongest = 6;
+  std::vector<nlohmann::json> words = explanation.at("words");
+  const auto size_of = [](const nlohmann::json& word) { return std::abs(word.value("attribution", 0.0)); };
+  std::ranges::stable_sort(words, std::greater(), size_of);
+  words.resize(std::min(words.size(), kStrongest));
+  const double full = std::max(words.empty() ? 0 : size_of(words.front()), 0.02);
+
+  std::string lines;
+  for (const nlohmann::json& parts : explanation.at("parts")) {
+    lines += "  ";
+    for (const nlohmann::json& part : parts)
+      lines += tinted(printable(part.value("text", "")), colour ? part.value("attribution", 0.0) / full : 0);
+    lines += '\n';
+  }
+  for (const nlohmann::json& word : words)
+    lines += fmt::format("  {:+.3f} {}", word.value("attribution", 0.0),
+                         printable(shortened(word.value("text", ""), 40)));
+  return lines + "\n\n";
+}
+
+RowResult explained_row(const Explanation& explanation, const RowStream& stream) {
+  RowResult result{.truncated = explanation.truncated};
+  const auto object = nlohmann::json::parse(explanation_json(explanation));
+  for (const auto& [name, value] : object.items()) {
+    if (name != "truncated") result.fields.emplace_back(name, JsonValue::verbatim(value.dump()));
+  }
+  result.summary =
+      fmt::format("{} {:.4f}  (baseline {:.4f}, gap {:+.4f} in {} steps)", explanation.label,
+                  explanation.score, explanation.baseline_score, explanation.gap, explanation.steps);
+  const bool colour =
+      stream.is_terminal() && std::getenv("NO_COLOR") == nullptr;  // NOLINT(concurrency-mt-unsafe)
+  result.picture = picture_of(object, colour);
+  return result;
+}
+
+void run_explain(ExplainSettings& settings, Console& console) {
+  RowStream stream(settings.rows, console, RowShape::pictured);
+  settings.rows.load.observer = &console;
+  const Model model = Model::load(settings.rows.model, settings.rows.load);
+  // Refuses a plain encoder or an unknown label before any row is waited for.
+  model.explain({}, settings.options);
+
+  std::vector<Explanation> all;
+  stream.run(
+      {.text_columns = model.info().text_columns,
+       .columns = {"label", "score", "baseline_score", "gap", "steps", "logits", "words", "tokens", "parts"},
+       .chunk_rows = 1,
+       .process =
+           [&](std::span<const Text> texts) {
+             const Explanation explanation = model.explain(texts, settings.options).front();
+             if (stream.format() == RowFormat::page) all.push_back(explanation);
+             return std::vector{explained_row(explanation, stream)};
+           },
+       .page = [&] { return explanation_page(all, settings.rows.model); }});
+}
+
+}  // namespace
+
+Command explain_command() {
+  const auto settings = std::make_shared<ExplainSettings>();
+  RowSettings& rows = settings->rows;
+  ExplainOptions& options = settings->options;
+  return {
+      .name = "explain",
+      .summary = "Show which words drove each row's score",
+      .examples =
+          "  echo 'A joy from start to finish.' | tamis explain my-model\n"
+          "  tamis explain my-model comments.csv --target toxic --out why.html",
+      .groups = {row_flags(
+                     rows,
+                     {text_flag("target", "LABEL", options.label, "Whose score (default: the highest)"),
+                      whole_flag("steps", "N", options.steps, 1, "Default: from 32, until the gap is small"),
+                      switch_flag("logits", options.logits, "Explain the logit in place of the score")},
+                     ".html or .jsonl"),
+                 text_table_flags(rows.table), load_flags(rows.load), runtime_flags(rows.load.runtime)},
+      .run = [settings](Console& console) { run_explain(*settings, console); }};
+}
+
+}  // namespace tamis::cli

@@ -1,0 +1,15 @@
+// Integrated gradients: which tokens moved a score away from that of an empty baseline.
+#pragma once
+
+#include "infer/opened_model.hpp"
+#include "tamis/inspect.hpp"
+
+namespace tamis::infer {
+
+// Refuses a label that the model lacks, and steps out of range.
+void check_explain_options(const OpenedModel& model, const ExplainOptions& options);
+
+// The network needs keep_float_weights, and `tape` serves explanations alone.
+Explanation explain(const OpenedModel& model, Tape& tape, const Text& text, const ExplainOptions& options);
+
+}  // namespace tamis::infer

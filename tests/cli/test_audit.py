@@ -1,0 +1,128 @@
+"""`tamis audit`: planted faults come first, and conflicting duplicates are listed."""
+
+import json
+
+import pytest
+from browser import HOSTILE
+from cli_support import (
+    ONE_STEP,
+    QUICK,
+    assert_one_line,
+    read_table,
+    reviews,
+    sentiment_rows,
+    summary,
+    write_csv,
+)
+
+FLIPPED = [3, 40, 77, 121]
+OTHER = {"positive": "negative", "negative": "positive"}
+
+
+def ranked(path):
+    header, *rows = read_table(path)
+    return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+def test_flipped_labels_and_conflicts_are_found(tamis, tmp_path):
+    rows = [
+        (text, OTHER[label] if i in FLIPPED else label) for i, (text, label) in enumerate(sentiment_rows())
+    ]
+    rows += [(" " + rows[0][0].upper(), OTHER[rows[0][1]]), rows[1]]
+    file, out = write_csv(tmp_path / "rows.csv", ["text", "label"], rows), tmp_path / "doubts.csv"
+    said = summary(
+        tamis(
+            "audit",
+            *QUICK[:2],
+            *QUICK[4:],
+            "--epochs",
+            6,
+            "--folds",
+            3,
+            "--data",
+            file,
+            "--out",
+            out,
+            "--json",
+        )
+    )
+    assert (said["rows"], said["conflicts"]) == (146, [[1, 145]])
+    found = ranked(out)
+    assert sorted(int(row["row"]) for row in found) == list(range(1, 147))
+    assert {int(row["row"]) - 1 for row in found[:5]} == {*FLIPPED, 144}
+    for row in found[:5]:
+        assert (row["text"], row["label"]) == rows[int(row["line"]) - 2]
+        assert row["suggested"] == OTHER[row["label"]]
+    assert {row["row"] for row in found if row["conflict"]} == {"1", "145"}
+
+
+def test_no_row_is_judged_by_a_model_that_saw_it_or_its_twin(tamis, tmp_path):
+    """The labels are arbitrary, and a model that has seen a text gets it right."""
+    rows = [(text, "ab"[i % 2]) for i, (text, _, _) in enumerate(reviews()[:40])] * 4
+    file = write_csv(tmp_path / "rows.csv", ["text", "label"], rows)
+    said = summary(
+        tamis("audit", *QUICK, "--folds", 2, "--data", file, "--out", tmp_path / "o.csv", "--json")
+    )
+    assert said["metrics"]["accuracy"] < 0.75
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "doubt"),
+    [
+        (["label"], lambda topic, liked: [topic], lambda row: 1 - row["scores"][row["label"]]),
+        (
+            ["value"],
+            lambda topic, liked: [2.5 * liked + len(topic) / 7],
+            lambda row: abs(row["scores"]["value"] - float(row["label"])),
+        ),
+        (
+            ["food", "liked"],
+            lambda topic, liked: [int(topic == "food"), int(liked)],
+            lambda row: max(
+                abs(score - int(cell))
+                for score, cell in zip(row["scores"].values(), row["label"].split(","), strict=True)
+            ),
+        ),
+    ],
+    ids=["classes", "regression", "multi-label"],
+)
+def test_doubt_is_the_distance_from_the_label(tamis, tmp_path, columns, cells, doubt):
+    file = write_csv(
+        tmp_path / "rows.csv", ["text", *columns], [(text, *cells(*rest)) for text, *rest in reviews()]
+    )
+    tamis("audit", *ONE_STEP, "--data", file, "--label", ",".join(columns), "--out", tmp_path / "o.jsonl")
+    rows = [json.loads(line) for line in (tmp_path / "o.jsonl").read_text().splitlines()]
+    doubts = [row["doubt"] for row in rows]
+    assert doubts == sorted(doubts, reverse=True) == pytest.approx([doubt(row) for row in rows], abs=1e-5)
+
+
+def test_users_text_stays_text(tamis, tmp_path):
+    rows = [("=1+1", "@a"), ("=1+1", HOSTILE[2]), *((text, "@a") for text in HOSTILE), ("x", HOSTILE[2])]
+    file = write_csv(tmp_path / "rows.csv", ["text", "label"], rows)
+    done = tamis(
+        "audit",
+        *ONE_STEP,
+        "--folds",
+        2,
+        "--task",
+        "single-label",
+        "--data",
+        file,
+        "--out",
+        tmp_path / "o.csv",
+    )
+    assert "\x1b" not in done.stdout + done.stderr
+    assert "line 2: @a; line 3: \\u001b[31m" in done.stdout
+    assert ("'=1+1", "'@a") in {(row["text"], row["label"]) for row in ranked(tmp_path / "o.csv")}
+
+
+def test_refusals_lose_nothing(tamis, tmp_path):
+    file = write_csv(tmp_path / "rows.csv", ["text", "label"], [("a", "x"), ("b", "y"), ("A", "y")])
+    before = file.read_bytes()
+    assert_one_line(tamis("audit", *ONE_STEP, "--data", file, "--out", file, status=2), "both")
+    assert_one_line(
+        tamis("audit", *ONE_STEP, "--data", file, "--out", tmp_path / "o.csv", status=2),
+        "2 different texts",
+        "--folds",
+    )
+    assert (list(tmp_path.iterdir()), file.read_bytes()) == ([file], before)
