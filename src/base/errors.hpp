@@ -17,6 +17,10 @@ template <class... Args>
   throw InputError(fmt::format(message, std::forward<Args>(args)...));
 }
 
+[[noreturn]] inline void refuse_damaged(const std::string& where, std::string_view why) {
+  refuse("{}: damaged or cut short ({}); copy or download it again", where, why);
+}
+
 // Something else went wrong.
 template <class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> message, Args&&... args) {

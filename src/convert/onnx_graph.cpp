@@ -1,6 +1,6 @@
 #include "convert/onnx_graph.hpp"
 
-#include "formats/proto.hpp"
+#include "base/proto.hpp"
 
 namespace tamis::conversion {
 namespace {

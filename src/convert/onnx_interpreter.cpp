@@ -3,13 +3,11 @@
 #include <bit>
 #include <cstdlib>
 
+#include "base/proto.hpp"
 #include "convert/onnx_graph.hpp"
-#include "formats/proto.hpp"
 
 namespace tamis::conversion {
 namespace {
-
-using formats::ProtoMessage;
 
 class Interpreter {
  public:
@@ -30,7 +28,7 @@ class Interpreter {
     }
     const std::vector<ProtoMessage> nodes = graph_.messages(onnx::kNode);
     const std::vector<ProtoMessage> outputs = graph_.messages(onnx::kGraphOutput);
-    if (outputs.empty()) formats::refuse_damaged(where_, "it has no output");
+    if (outputs.empty()) refuse_damaged(where_, "it has no output");
     std::map<std::string_view, int> readers = {{outputs.front().text(1), 1}};
     for (const ProtoMessage& node : nodes) {
       for (const std::string_view name : node.texts(onnx::kNodeInput)) ++readers[name];

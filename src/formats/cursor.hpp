@@ -10,10 +10,6 @@
 
 namespace tamis::formats {
 
-[[noreturn]] inline void refuse_damaged(const std::string& where, std::string_view why) {
-  refuse("{}: damaged or cut short ({}); copy or download it again", where, why);
-}
-
 class Cursor {
  public:
   Cursor(std::string_view bytes, const std::string& where) : rest_(bytes), where_(&where) {}

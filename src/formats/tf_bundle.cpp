@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "formats/proto.hpp"
+#include "base/proto.hpp"
 #include "formats/sorted_table.hpp"
 
 namespace tamis::formats {

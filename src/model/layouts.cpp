@@ -50,7 +50,8 @@ bool has_config(const fs::path& folder) {
 StoredModel in_transformers_layout(const fs::path& folder, formats::Checkpoint checkpoint,
                                    Observer& observer) {
   const fs::path file = folder / kConfigFile;
-  const bool pickled = is_torch_name(checkpoint.path());
+  const bool pickled =
+      is_torch_name(checkpoint.path()) || checkpoint.path().filename() == formats::kTorchShardIndexFile;
   std::pair<Json, std::string> config = {
       pickled && !fs::exists(file) ? Json::object() : read_json_object(file), file.string()};
   if (pickled && !config.first.contains("model_type")) config = read_older_config(folder, observer);

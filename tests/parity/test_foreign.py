@@ -252,3 +252,7 @@ def test_the_earliest_pytorch_folders(tamis, tiny_model, tmp_path):
     weights = load_file(tiny_model("bert") / "model.safetensors")
     torch.save({f"module.{name}": value for name, value in weights.items()}, folder / "pytorch_model.bin")
     assert answers(tamis, folder) == answers(tamis, tiny_model("bert"))
+    (folder / "pytorch_model.bin").rename(folder / "part.bin")
+    places = {f"module.{name}": "part.bin" for name in weights}
+    (folder / "pytorch_model.bin.index.json").write_text(json.dumps({"weight_map": places}))
+    assert answers(tamis, folder) == answers(tamis, tiny_model("bert"))

@@ -82,7 +82,7 @@ class FairseqReader {
         [&](const std::string& name, formats::StoredTensor tensor) { place(name, std::move(tensor)); });
 
     const std::int64_t width = size_of_axis("embeddings.word_embeddings.weight", 1);
-    if (width < 1 || width > 1 << 16) formats::refuse_damaged(where_, "its hidden size is impossible");
+    if (width < 1 || width > 1 << 16) refuse_damaged(where_, "its hidden size is impossible");
     // fairseq has no token types, which transformers expresses as one that adds nothing.
     checkpoint_.add("roberta.embeddings.token_type_embeddings.weight",
                     {DType::f32, "F32", {1, width}, checkpoint_.keep(width * sizeof(float))});

@@ -5,9 +5,9 @@
 #include <protozero/pbf_writer.hpp>
 #include <vector>
 
-#include "formats/cursor.hpp"
+#include "base/errors.hpp"
 
-namespace tamis::formats {
+namespace tamis {
 
 class ProtoMessage {
  public:
@@ -75,4 +75,4 @@ class ProtoMessage {
   const std::string* where_;
 };
 
-}  // namespace tamis::formats
+}  // namespace tamis
