@@ -187,7 +187,8 @@ void check_explain_options(const OpenedModel& model, const ExplainOptions& optio
     refuse("--steps is {}, and must be from 1 to {}", options.steps, ExplainOptions::kMostSteps);
 }
 
-Explanation explain(const OpenedModel& model, Tape& tape, const Text& text, const ExplainOptions& options) {
+Explanation explain(const OpenedModel& model, Tape& tape, const Text& text, const ExplainOptions& options,
+                    bool rough) {
   if (text.tokens)
     refuse("{}: token ids have no words to explain; name a column of text with --text", text.tokens->origin);
   const std::vector<Encoding> windows = model.source.tokenizer.fit(text, model.fit);
@@ -202,7 +203,8 @@ Explanation explain(const OpenedModel& model, Tape& tape, const Text& text, cons
                      .steps = options.steps > 0 ? options.steps : kFirstSteps,
                      .logits = options.logits,
                      .truncated = windows.front().truncated};
-  for (;; result.steps *= 2) {
+  // More steps cannot narrow the part of a gap that rounding leaves, so only the first try is rough.
+  for (tape.rough_training = rough;; result.steps *= 2, tape.rough_training = false) {
     const std::vector<double> sums = path.integrate(target, result.steps, options.observer);
     result.token_attributions.assign(sums.begin(), sums.end());
     result.gap =
