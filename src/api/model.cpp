@@ -55,7 +55,7 @@ struct Model::State {
         tape(*runtime.backend),
         explaining(*runtime.backend) {
     const Precision precision = options.runtime.precision;
-    rough_gradients = precision == Precision::automatic || precision == Precision::int8;
+    explaining.rough_training = precision == Precision::automatic || precision == Precision::int8;
     if (precision == Precision::f32) model.source.require_float("run with --precision f32");
     if (precision == Precision::bf16) model.source.require_float("run with --precision bf16");
     model.load(*runtime.backend);
@@ -79,7 +79,6 @@ struct Model::State {
   mutable std::mutex turn;
   mutable Tape tape;
   mutable Tape explaining;
-  bool rough_gradients = false;
 };
 
 Model::Model(std::shared_ptr<const State> state) : state_(std::move(state)) {}
@@ -132,8 +131,7 @@ std::vector<Explanation> Model::explain(std::span<const Text> texts, const Expla
   for (const Text& text : texts) {
     const std::lock_guard lock(state_->turn);
     model::keep_float_weights(opened.network, opened.source.checkpoint);
-    explanations.push_back(
-        infer::explain(opened, state_->explaining, text, options, state_->rough_gradients));
+    explanations.push_back(infer::explain(opened, state_->explaining, text, options));
     if (options.observer != nullptr)
       options.observer->on_scoring({std::ssize(explanations), std::ssize(texts)});
   }

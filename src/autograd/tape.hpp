@@ -52,6 +52,8 @@ class Tape {
 
   // If set, the products of a recorded pass may be rough, except those of `precise` layers.
   bool rough_training = false;
+  // If set, the batch is one row at so many points of a path, which rough products may make use of.
+  Index path_points = 0;
 
   // For operations, going forward.
 

@@ -5,7 +5,8 @@ pkg_check_modules(HWY REQUIRED IMPORTED_TARGET libhwy)
 tamis_library(backend
   SOURCES
     cpu/attention.cpp cpu/cpu_backend.cpp cpu/kernels.cpp cpu/linear.cpp cpu/multiply_avx512.cpp
-    cpu/multiply_int8.cpp cpu/onednn.cpp cpu/panels.cpp cpu/rounding.cpp reference/reference_backend.cpp
+    cpu/multiply_int8.cpp cpu/onednn.cpp cpu/panels.cpp cpu/path_basis.cpp cpu/rounding.cpp
+    reference/reference_backend.cpp
   PUBLIC tamis_tensor
   PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX PkgConfig::HWY)
 

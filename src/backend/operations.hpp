@@ -1,6 +1,8 @@
 // The arguments of each back-end operation. Matrices are f32 unless marked "any" (f32 or bf16) or "operand"
 // (the type that the product is computed in). With `accumulate`, results are added to what the outputs hold.
 // A `rough` product may round both sides to 8 bits, with a scale for each row and each column of its result.
+// If its rows are the same tokens at `path_points` successive points of a smooth path, it may instead replace
+// each token's rows by ones that span fewer dimensions, and differ by kPathError of the longest.
 #pragma once
 
 #include <cstdint>
@@ -12,6 +14,10 @@
 #include "tensor/packed_batch.hpp"
 
 namespace tamis::op {
+
+// Attributions are far more sensitive to an error in the activations than to one in the gradients.
+constexpr float kPathError = 7e-4F;
+constexpr float kPathGradientError = 5e-3F;
 
 enum class Activation { none, gelu, gelu_tanh, relu, tanh };
 
@@ -25,6 +31,7 @@ struct Linear {
   Matrix output;  // [tokens, out], any
   Matrix slope;   // optional, as `output`: the activation's derivative
   bool rough = false;
+  Index path_points = 0;
 };
 
 // As Linear, with each token's input rounded to 8 bits.
@@ -49,6 +56,7 @@ struct InputGradient {
   Matrix input_gradient;   // [tokens, in], any
   bool accumulate = false;
   bool rough = false;
+  Index path_points = 0;
 };
 
 struct WeightGradient {

@@ -110,6 +110,7 @@ class Path {
  private:
   Tensor forward(std::span<const PathPoint> points, std::span<double> sums) {
     batch_.clear();
+    tape_.path_points = std::ssize(points);
     for (std::size_t i = 0; i < points.size(); ++i) row_.add_to(batch_, 0);
     tape_.word_vectors = [&](const Parameter& vocabulary) {
       const Matrix& table = vocabulary.value;
@@ -187,8 +188,7 @@ void check_explain_options(const OpenedModel& model, const ExplainOptions& optio
     refuse("--steps is {}, and must be from 1 to {}", options.steps, ExplainOptions::kMostSteps);
 }
 
-Explanation explain(const OpenedModel& model, Tape& tape, const Text& text, const ExplainOptions& options,
-                    bool rough) {
+Explanation explain(const OpenedModel& model, Tape& tape, const Text& text, const ExplainOptions& options) {
   if (text.tokens)
     refuse("{}: token ids have no words to explain; name a column of text with --text", text.tokens->origin);
   const std::vector<Encoding> windows = model.source.tokenizer.fit(text, model.fit);
@@ -203,8 +203,7 @@ Explanation explain(const OpenedModel& model, Tape& tape, const Text& text, cons
                      .steps = options.steps > 0 ? options.steps : kFirstSteps,
                      .logits = options.logits,
                      .truncated = windows.front().truncated};
-  // More steps cannot narrow the part of a gap that rounding leaves, so only the first try is rough.
-  for (tape.rough_training = rough;; result.steps *= 2, tape.rough_training = false) {
+  for (;; result.steps *= 2) {
     const std::vector<double> sums = path.integrate(target, result.steps, options.observer);
     result.token_attributions.assign(sums.begin(), sums.end());
     result.gap =

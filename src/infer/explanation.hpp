@@ -9,9 +9,7 @@ namespace tamis::infer {
 // Refuses a label that the model lacks, and steps out of range.
 void check_explain_options(const OpenedModel& model, const ExplainOptions& options);
 
-// The network needs keep_float_weights, and `tape` serves explanations alone. With `rough`, the backward
-// products may be in int8.
-Explanation explain(const OpenedModel& model, Tape& tape, const Text& text, const ExplainOptions& options,
-                    bool rough);
+// The network needs keep_float_weights, and `tape` serves explanations alone.
+Explanation explain(const OpenedModel& model, Tape& tape, const Text& text, const ExplainOptions& options);
 
 }  // namespace tamis::infer

@@ -1,6 +1,7 @@
 // What the CPU back end promises beyond agreeing with the reference.
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <numeric>
 
 #include "backend/operands.hpp"
@@ -59,6 +60,70 @@ TEST(Cpu, ActivationsHoldFarFromZeroAndPassNanOn) {
                        activation,
                        Matrix::over(outputs.data(), DType::f32, 5, 1)});
       EXPECT_THAT(outputs, testing::ElementsAre(0, 0, 40, 1e9F, testing::IsNan())) << backend->description();
+    }
+  }
+}
+
+// The tokens' paths: one that stands still, one of zeros, a smooth one, a short smooth one, and noise.
+void fill_paths(const Matrix& paths, Index tokens) {
+  for (Index row = 0; row < paths.rows; ++row) {
+    const Index point = row / tokens;
+    for (Index col = 0; col < paths.cols; ++col) {
+      const float smooth =
+          std::tanh(std::sin(static_cast<float>(col * col)) * static_cast<float>(point - col % 40) / 8);
+      const std::array values{std::cos(static_cast<float>(col)), 0.F, smooth, smooth / 1024,
+                              std::sin(static_cast<float>(row * row * col + col))};
+      paths.set(row, col, values.at(row % tokens));
+    }
+  }
+}
+
+// With the identity for weights, the output is the input as the product saw it.
+TEST(Cpu, ProductsAlongAPathKeepEachRowWithinTheStatedError) {
+  constexpr Index kTokens = 5;
+  constexpr Index kWidth = 83;
+  Arena arena;
+  const Buffer identity = arena.zeros(kWidth, kWidth);
+  for (Index i = 0; i < kWidth; ++i) identity.set(i, i, 1);
+  ThreadPool pool(2);
+  const auto backend = make_cpu_backend(pool, {Precision::f32});
+  if (backend->description().find("by Tamis") == std::string::npos) GTEST_SKIP() << "oneDNN multiplies here";
+  for (const Index points : {16, 50, 131}) {
+    const Buffer paths = arena.zeros(points * kTokens, kWidth);
+    fill_paths(paths, kTokens);
+    const Buffer forward = arena.zeros(paths.rows, kWidth);
+    const Buffer backward = arena.zeros(paths.rows, kWidth);
+    backend->linear({.input = paths,
+                     .weight = identity,
+                     .prepared = backend->prepare(identity, DType::f32, arena),
+                     .bias = arena.zeros(1, kWidth),
+                     .output = forward,
+                     .rough = true,
+                     .path_points = points});
+    backend->input_gradient({.output_gradient = paths,
+                             .weight = identity,
+                             .input_gradient = backward,
+                             .rough = true,
+                             .path_points = points});
+    const Buffer origin = arena.zeros(paths.rows, kWidth);
+    const auto farthest = [&](const Matrix& others, Index token) {
+      double most = 0;
+      for (Index row = token; row < paths.rows; row += kTokens) {
+        double squares = 0;
+        for (Index col = 0; col < kWidth; ++col)
+          squares += std::pow(paths.get(row, col) - others.get(row, col), 2);
+        EXPECT_TRUE(std::isfinite(squares));
+        most = std::max(most, std::sqrt(squares));
+      }
+      return most;
+    };
+    for (Index token = 0; token < kTokens; ++token) {
+      EXPECT_LE(farthest(forward, token), 1.01 * op::kPathError * farthest(origin, token)) << token;
+      EXPECT_LE(farthest(backward, token), 1.01 * op::kPathGradientError * farthest(origin, token)) << token;
+    }
+    // Some work was really left out.
+    if (points > 16) {
+      EXPECT_GT(farthest(forward, 2), 0.1 * op::kPathError * farthest(origin, 2));
     }
   }
 }

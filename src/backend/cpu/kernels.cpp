@@ -51,6 +51,7 @@ const Kernels& kernels() {
     add_norm,
     add_norm_backward,
     softmax,
+    remove_part,
     squared_norm,
     adamw
   };

@@ -121,6 +121,11 @@ struct Softmax {
   Matrix score_gradient;   // any
 };
 
+struct Remainder {
+  float removed;  // the part's length
+  float squared_norm;
+};
+
 struct Kernels {
   const char* name;
 
@@ -148,6 +153,9 @@ struct Kernels {
   // `partial` takes these rows' share of the gain's gradient, then of the bias's.
   void (*add_norm_backward)(const op::AddNormBackward& args, Index begin, Index end, const Matrix& partial);
   void (*softmax)(const Softmax& args);
+
+  // Takes from `row` its part along `unit`. Both have `count` elements, a multiple of kPanelWidth.
+  Remainder (*remove_part)(const float* unit, float* row, Index count);
 
   double (*squared_norm)(const float* values, Index count);
   void (*adamw)(const op::AdamW& args, Index begin, Index end);

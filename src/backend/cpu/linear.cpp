@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/cpu/path_basis.hpp"
 #include "backend/cpu/rounding.hpp"
 
 namespace tamis::cpu {
@@ -94,6 +95,36 @@ Product with_rounded_rows(Workers& workers, Product product) {
   return product;
 }
 
+// Few points leave nothing to save, bf16's rounding hides the path's shape, and oneDNN's results depend on a
+// row's place.
+bool follows_path(const Workers& workers, const Product& product, Index points) {
+  return points >= 16 && product.left.dtype == DType::f32 && !workers.each.front().onednn;
+}
+
+// Multiplies only each token's basis, and mixes the results as the token's rows mix the basis.
+void run_along_path(Workers& workers, const Product& product, Index points, float error) {
+  const PathBasis basis = find_path_basis(workers, product.left, points, error);
+  const Index cols = product.epilogue.output.cols;
+  const Matrix images = workers.images.matrix(DType::f32, basis.vectors.rows, cols);
+  run_product(workers, {basis.vectors, product.right, product.prepared, {.output = images}});
+  const Index tokens = std::ssize(basis.tokens);
+  workers.pool.run(tokens, [&](Index token, int thread) {
+    Worker& worker = workers.each[thread];
+    const auto& [first, shares] = basis.tokens[token];
+    Epilogue own = product.epilogue;
+    for (Matrix* matrix : {&own.gate, &own.output, &own.slope})
+      *matrix = rows_of_token(*matrix, token, tokens);
+    Panels right{nullptr, DType::f32, shares.cols, cols};
+    right.data = worker.panels.words(right.words());
+    pack_panels(workers.kernels, {images.row_range(first, shares.cols)}, right);
+    for (Index row = 0; row < points; row += kStripRows) {
+      const Index rows = std::min(kStripRows, points - row);
+      multiply_tile(workers.kernels, worker, shares.row_range(row, rows), right,
+                    own.block(row, rows, 0, cols));
+    }
+  });
+}
+
 }  // namespace
 
 Buffer prepare_weight(Workers& workers, const Matrix& weight, DType operand, Arena& arena) {
@@ -117,6 +148,8 @@ void run_linear(Workers& workers, const op::Linear& args) {
       .prepared = args.prepared,
       .epilogue = {
           .bias = args.bias, .activation = args.activation, .output = args.output, .slope = args.slope}};
+  if (args.rough && follows_path(workers, product, args.path_points))
+    return run_along_path(workers, product, args.path_points, op::kPathError);
   run_product(workers, args.rough && !args.prepared ? with_rounded_rows(workers, product) : product);
 }
 
@@ -136,6 +169,8 @@ void run_input_gradient(Workers& workers, const op::InputGradient& args) {
       .left = args.output_gradient,
       .right = {args.weight},
       .epilogue = {.gate = args.gate, .output = args.input_gradient, .accumulate = args.accumulate}};
+  if (args.rough && follows_path(workers, product, args.path_points))
+    return run_along_path(workers, product, args.path_points, op::kPathGradientError);
   run_product(workers, args.rough ? with_rounded_rows(workers, product) : product);
 }
 

@@ -17,7 +17,7 @@ struct alignas(64) Worker {
   // For rounding a right-hand side to 8 bits.
   Scratch levels{arena};
   Scratch columns{arena};
-  // Attention's.
+  // Attention's; a path's basis borrows the first.
   Scratch values{arena};
   Scratch scores{arena};
   Scratch weights{arena};
@@ -42,6 +42,9 @@ struct Workers {
   Scratch shared{arena};  // passes results from one round of tasks to the next
   Scratch ranges{arena};  // of an int8 product's inputs
   Scratch smoothing{arena};
+  // For a product along a path.
+  Scratch shares{arena};
+  Scratch images{arena};
 };
 
 }  // namespace tamis::cpu

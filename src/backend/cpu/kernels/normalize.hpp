@@ -1,4 +1,4 @@
-// LayerNorm and softmax, forward and backward. Part of kernels.cpp.
+// LayerNorm and softmax, forward and backward, and a step of Gram-Schmidt. Part of kernels.cpp.
 
 inline void add_norm(const op::AddNorm& args, Index begin, Index end) {
   const Index width = args.output.cols;
@@ -121,4 +121,25 @@ inline void softmax(const Softmax& args) {
       result.store(hn::Mul(hn::Mul(weight(col), splat(args.scale)), hn::Sub(gradient.load(col), mean)), col);
     }
   }
+}
+
+// Four sums hide the latency of each addition.
+inline Remainder remove_part(const float* unit, float* row, Index count) {
+  const auto sum_of = [count](const auto& add_term) TAMIS_INLINED {
+    Vector sums[] = {splat(0), splat(0), splat(0), splat(0)};
+    for (Index col = 0; col < count; col += 4 * kLanes) {
+#pragma GCC unroll 4
+      for (Index i = 0; i < 4; ++i) sums[i] = add_term(col + i * kLanes, sums[i]);
+    }
+    return sum_lanes(hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3])));
+  };
+  const float length = sum_of([&](Index col, Vector sum) TAMIS_INLINED {
+    return hn::MulAdd(hn::LoadU(kFloats, unit + col), hn::LoadU(kFloats, row + col), sum);
+  });
+  return {length, sum_of([&](Index col, Vector sum) TAMIS_INLINED {
+            const Vector rest =
+                hn::NegMulAdd(splat(length), hn::LoadU(kFloats, unit + col), hn::LoadU(kFloats, row + col));
+            hn::StoreU(rest, kFloats, row + col);
+            return hn::MulAdd(rest, rest, sum);
+          })};
 }
