@@ -1,11 +1,13 @@
 // tamis eval: a model's metrics on a labelled file.
 #include <memory>
+#include <optional>
 
 #include "console.hpp"
 #include "flags.hpp"
 #include "json.hpp"
 #include "metric_tables.hpp"
 #include "output.hpp"
+#include "tamis/error.hpp"
 #include "tamis/model.hpp"
 
 namespace tamis::cli {
@@ -16,13 +18,42 @@ struct EvalSettings {
   LoadOptions load;
   std::filesystem::path file;
   TableOptions table;
+  std::optional<std::filesystem::path> report;
   bool json = false;
 };
 
+void check_report_path(const std::filesystem::path& page, const std::filesystem::path& input) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  if (page.empty() || page == "-") throw InputError("--report needs a file's name, such as report.html");
+  if (!page.has_filename() || fs::is_directory(page, ignored))
+    throw InputError(page.string() + " is a folder; give --report a file's name");
+  if (is_same_file(input, page))
+    throw InputError(page.string() + " is both the input and the report; write to another file");
+  // It could be other rows, or a part of the model.
+  const fs::path extension = fs::weakly_canonical(page, ignored).extension();
+  if (fs::is_regular_file(page, ignored) && !fs::is_empty(page, ignored) && extension != ".html" &&
+      extension != ".htm") {
+    throw InputError(page.string() + " exists and is not a page; give --report a name that ends in .html");
+  }
+}
+
+Evaluation evaluate_model(const EvalSettings& settings, Console& console) {
+  if (!settings.report)
+    return Model::load(settings.model, settings.load).evaluate(settings.file, settings.table, &console);
+  check_report_path(*settings.report, settings.file);
+  Output page(*settings.report);
+  if (page.is_standard())
+    throw InputError("--report names standard output, where the metrics go; name a file");
+  Report report = Model::load(settings.model, settings.load).report(settings.file, settings.table, &console);
+  page.write(report.page);
+  page.commit();
+  return std::move(report.evaluation);
+}
+
 void run_eval(EvalSettings& settings, Console& console) {
   settings.load.observer = &console;
-  const Model model = Model::load(settings.model, settings.load);
-  const Evaluation evaluation = model.evaluate(settings.file, settings.table, &console);
+  const Evaluation evaluation = evaluate_model(settings, console);
   console.settle();
   if (settings.json) return print(json_line(evaluation_json(evaluation)));
   print(metric_tables({.title = settings.file.string(), .evaluation = evaluation, .by = settings.table.by}));
@@ -35,11 +66,13 @@ Command eval_command() {
   return {.name = "eval",
           .summary = "Score a model on a labelled file",
           .examples =
-              "  tamis eval my-model test.csv\n"
+              "  tamis eval my-model test.csv --report report.html\n"
               "  tamis eval my-model validation.csv --text comment_text --label toxic --by lang --json",
           .groups = {{"Options",
                       {required(model_argument(settings->model)),
                        required(text_flag("FILE", "", settings->file, "The labelled rows")),
+                       text_flag("report", "PAGE.html", settings->report,
+                                 "Also write a page of curves and mistakes"),
                        json_flag(settings->json)}},
                      labelled_table_flags(settings->table),
                      load_flags(settings->load),

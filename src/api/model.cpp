@@ -10,6 +10,7 @@
 #include "infer/quantization.hpp"
 #include "infer/scoring.hpp"
 #include "model/weights.hpp"
+#include "report/report.hpp"
 
 namespace tamis {
 namespace {
@@ -136,6 +137,18 @@ std::vector<Explanation> Model::explain(std::span<const Text> texts, const Expla
       options.observer->on_scoring({std::ssize(explanations), std::ssize(texts)});
   }
   return explanations;
+}
+
+Report Model::report(const std::filesystem::path& file, const TableOptions& table, Observer* observer) const {
+  require_classifier();
+  const model::Source& source = state_->model.source;
+  data::Dataset read = infer::read_labelled_file(file, table, source.settings, observer);
+  infer::LabelledRows rows = state_->model.labelled(read, state_->runtime.pool, observer);
+  rows.source = std::move(read);
+  const std::vector<float> logits = state_->logits(rows.tokens, observer);
+  const Evaluation evaluation = infer::evaluate_logits(logits, rows, source.settings, observer);
+  return {evaluation, report::report_page(source, report::Judged{rows, logits, evaluation, table.by},
+                                          report::read_log(source.folder))};
 }
 
 ModelInfo describe_model(const std::string& model, const LoadOptions& options) {

@@ -15,6 +15,7 @@ struct LabelledRows {
   TokenRows tokens;
   data::Targets targets;
   std::vector<std::string> groups;  // one a row, or empty
+  data::Dataset source;             // the rows as they were read; kept only where a report may quote them
 };
 
 LabelledRows tokenize_labelled(const data::Dataset& rows, data::Targets targets, const model::Source& source,

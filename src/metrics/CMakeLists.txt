@@ -1,5 +1,5 @@
 tamis_library(metrics
   SOURCES
-    calibration.cpp classification.cpp cross_entropy.cpp decision.cpp intervals.cpp measure.cpp ranking.cpp
-    regression.cpp
+    calibration.cpp classification.cpp cross_entropy.cpp curves.cpp decision.cpp intervals.cpp measure.cpp
+    ranking.cpp regression.cpp
   PUBLIC tamis_base)

@@ -5,13 +5,12 @@
 
 #include "metrics/by_task.hpp"
 #include "metrics/cross_entropy.hpp"
+#include "metrics/curves.hpp"
 #include "metrics/intervals.hpp"
 #include "metrics/ranking.hpp"
 
 namespace tamis::metrics {
 namespace {
-
-constexpr std::size_t kConfidenceBins = 15;
 
 // A Tally's slots: for each confidence bin, confidence less truth; then three counts for each label.
 constexpr std::size_t hit_slot(std::size_t label) { return kConfidenceBins + 3 * label; }
@@ -75,8 +74,7 @@ void tally_confidence(Tally& tally, const Scored& scored, std::size_t row, const
   for (std::size_t id = 0; id < prediction.scores.size(); ++id) {
     if (scored.task == Task::single_label && static_cast<int>(id) != prediction.labels[0]) continue;
     const double score = prediction.scores[id];
-    const auto bin = static_cast<std::size_t>(std::max(std::ceil(score * kConfidenceBins), 1.0)) - 1;
-    gaps[bin] += score - scored.targets_of(row)[id];
+    gaps[confidence_bin(score)] += score - scored.targets_of(row)[id];
   }
   for (std::size_t bin = 0; bin < kConfidenceBins; ++bin) {
     if (gaps[bin] != 0) tally.add(bin, gaps[bin]);

@@ -129,12 +129,7 @@ AuditResult run_audit(const AuditOptions& options, Backend& backend, ThreadPool&
 
   data::Dataset rows = data::read_dataset(
       asked.data, {.table = asked.table, .limit = asked.limit, .group = asked.group, .observer = &observer});
-  const data::LabelSet labels = data::infer_labels(rows, {.task = asked.task,
-                                                          .positive = asked.positive,
-                                                          .names_file = asked.label_names,
-                                                          .separator = asked.label_separator,
-                                                          .observer = &observer,
-                                                          .encoding = asked.table.encoding});
+  const data::LabelSet labels = labels_in(rows, asked, observer);
   data::Targets targets = data::encode_labels(rows, labels, &observer);
   const auto folds = data::fold_rows(rows, targets, labels.task, options.folds, asked.seed);
 

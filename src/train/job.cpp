@@ -117,7 +117,9 @@ class JobBuilder {
     }
     job_.observer.on_note(fmt::format("holding out {} of {} rows for validation (--valid, --valid-fraction)",
                                       split.valid.size(), train.size()));
-    job_.valid = tokenized(train.subset(split.valid), targets.subset(split.valid));
+    data::Dataset held_out = train.subset(split.valid);
+    job_.valid = tokenized(held_out, targets.subset(split.valid));
+    job_.valid->source = std::move(held_out);
     train = train.subset(split.train);
     targets = targets.subset(split.train);
   }
@@ -145,17 +147,24 @@ infer::LabelledRows Job::judged(const data::Dataset& rows, std::string_view role
         fmt::format("{} of the {} {} rows also occur in the training data, which flatters the scores", shared,
                     rows.size(), role));
   }
-  return infer::tokenize_labelled(rows, data::encode_labels(rows, labels, &observer), base, fit, pool);
+  infer::LabelledRows labelled =
+      infer::tokenize_labelled(rows, data::encode_labels(rows, labels, &observer), base, fit, pool);
+  labelled.source = rows;
+  return labelled;
+}
+
+data::LabelSet labels_in(const data::Dataset& rows, const TrainOptions& options, Observer& observer) {
+  return data::infer_labels(rows, {.task = options.task,
+                                   .positive = options.positive,
+                                   .names_file = options.label_names,
+                                   .separator = options.label_separator,
+                                   .observer = &observer,
+                                   .encoding = options.table.encoding});
 }
 
 Job prepare_job(const TrainOptions& options, Observer& observer, ThreadPool& pool) {
   data::Dataset rows = read_training_files(options, observer);
-  data::LabelSet labels = data::infer_labels(rows, {.task = options.task,
-                                                    .positive = options.positive,
-                                                    .names_file = options.label_names,
-                                                    .separator = options.label_separator,
-                                                    .observer = &observer,
-                                                    .encoding = options.table.encoding});
+  data::LabelSet labels = labels_in(rows, options, observer);
   Job job{options, observer,
           model::open_source(choose_model(options, rows, observer), options.revision, &observer)};
   job.base.require_float("trained");

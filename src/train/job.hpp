@@ -38,6 +38,9 @@ struct Job {
                              const data::LabelSet& labels, const text::Fit& fit, ThreadPool& pool) const;
 };
 
+// The task and labels of the training rows, as far as the options leave them open.
+data::LabelSet labels_in(const data::Dataset& rows, const TrainOptions& options, Observer& observer);
+
 // Any fault in the files shows here. Each choice made for the user is told to `observer`.
 Job prepare_job(const TrainOptions& options, Observer& observer, ThreadPool& pool);
 

@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "base/staged_folder.hpp"
 #include "model/settings.hpp"
+#include "report/report_seal.hpp"
 #include "text/tokenizer.hpp"
 #include "train/state.hpp"
 
@@ -21,10 +22,20 @@ bool is_our_file(const fs::path& file) {
          std::ranges::find(tokenizer, name) != tokenizer.end();
 }
 
+bool names_a_description(std::string_view name) {
+  return name == report::kReportFile || name == report::kCardFile || name == report::kLogFile;
+}
+
 // What a killed process was writing: see temporary_beside.
 bool is_leftover(const fs::path& file) {
-  return file.stem().string().starts_with('.') && file.extension().string().starts_with(".tamis-") &&
-         is_our_file(file.stem().string().substr(1));
+  const std::string stem = file.stem().string();
+  return stem.starts_with('.') && file.extension().string().starts_with(".tamis-") &&
+         (is_our_file(stem.substr(1)) || names_a_description(stem.substr(1)));
+}
+
+// Holds nothing of the user's, and no part of a model.
+bool is_disposable(const fs::path& file) {
+  return is_leftover(file) || (names_a_description(file.filename().string()) && report::is_sealed(file));
 }
 
 }  // namespace
@@ -42,7 +53,7 @@ OutputFolder::OutputFolder(const fs::path& path) {
       refuse("{}: cannot write there: {}", path.string(), system_message());
     if (fs::equivalent(path_, fs::current_path()))
       refuse("--out cannot be the current folder, as saving replaces it; name one inside it");
-    if (!has_model() && !has_state() && !std::all_of(fs::directory_iterator(path_), {}, is_leftover)) {
+    if (!has_model() && !has_state() && !std::all_of(fs::directory_iterator(path_), {}, is_disposable)) {
       refuse("{}: is not empty and Tamis did not make it; give --out a new or empty folder", path.string());
     }
     // Refuses a file of that name that is someone else's.
@@ -70,7 +81,8 @@ void OutputFolder::replace(const std::function<void(const fs::path&)>& write) co
   write(staged.path());
   if (fs::exists(path_)) {
     for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
-      if (is_our_file(entry.path()) || is_leftover(entry.path())) continue;
+      if (is_our_file(entry.path()) || is_disposable(entry.path())) continue;
+      fs::remove(staged.path() / entry.path().filename());
       // Links, so that a log which is being written goes on growing.
       fs::copy(entry.path(), staged.path() / entry.path().filename(),
                fs::copy_options::recursive | fs::copy_options::create_hard_links |
@@ -86,8 +98,19 @@ void OutputFolder::replace_state(const std::function<void(const fs::path&)>& wri
   replace([&](const fs::path& folder) { write(folder / kStateFile); });
 }
 
+bool OutputFolder::describe(std::string_view name, std::string_view text) const {
+  const fs::path file = path_ / name;
+  if (fs::exists(fs::symlink_status(file)) && !report::is_sealed(file)) return false;
+  fs::create_directories(path_);
+  write_file(file, text);
+  return true;
+}
+
 void OutputFolder::remove_state() const {
-  if (fs::remove(state_file()) && fs::is_empty(path_)) fs::remove(path_);
+  bool removed = fs::remove(state_file());
+  if (!has_model() && report::is_sealed(path_ / report::kLogFile))
+    removed = fs::remove(path_ / report::kLogFile);
+  if (removed && fs::is_empty(path_)) fs::remove(path_);
 }
 
 }  // namespace tamis::training

@@ -20,13 +20,16 @@ class OutputFolder {
   bool has_model() const;
 
   // write(folder) fills a new folder, which then takes this one's place in one step. The user's own files
-  // stay.
+  // stay, even in place of new ones of their names. The last model's report, card and log go with it.
   void replace(const std::function<void(const fs::path& folder)>& write) const;
 
   // write(file) replaces the state alone.
   void replace_state(const std::function<void(const fs::path& file)>& write) const;
 
-  // Removes the folder too, if that leaves it empty.
+  // Writes the report, the model card or the log. False if a file of the user's has that name, and so stays.
+  bool describe(std::string_view name, std::string_view text) const;
+
+  // Removes the folder too, if it holds no model and nothing of the user's.
   void remove_state() const;
 
  private:

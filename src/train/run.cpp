@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "infer/opened_model.hpp"
+#include "train/description.hpp"
 #include "train/identity.hpp"
 #include "train/record.hpp"
 #include "train/trainer.hpp"
@@ -94,12 +95,20 @@ class Reporter {
 
   Evaluation after(const infer::LabelledRows& rows, const char* key = "") {
     const std::vector<float>* known = earlier(key, rows);
-    const std::vector<float> logits =
+    const std::vector<float>& logits = logits_[&rows] =
         known != nullptr ? *known : loaded().logits(tape_, rows.tokens, &job_.observer);
     // One warning of a single predicted class is enough.
     return infer::evaluate_logits(logits, rows, saved_.source.settings,
                                   &rows == &job_.train && job_.valid ? nullptr : &job_.observer);
   }
+
+  // `rows` have been through after().
+  report::Judged judged(const infer::LabelledRows& rows, const Evaluation& evaluation,
+                        std::string_view role) const {
+    return {rows, logits_.at(&rows), evaluation, job_.options.table.by, role};
+  }
+
+  const model::Source& saved() const { return saved_.source; }
 
   std::optional<Evaluation> before(const infer::LabelledRows& rows, const char* key) const {
     const std::vector<float>* logits = earlier(key, rows);
@@ -125,7 +134,24 @@ class Reporter {
   infer::OpenedModel saved_;
   bool loaded_ = false;
   const Progress& progress_;
+  std::map<const infer::LabelledRows*, std::vector<float>> logits_;
 };
+
+// A run that had finished keeps its descriptions as the user left them, unless it was killed before it wrote
+// them.
+void describe_if_due(const Job& job, const Progress& progress, const TrainResult& result,
+                     const Reporter& reporter, const OutputFolder& out) {
+  std::optional<report::Log> log =
+      progress.step > 0 ? log_of(progress, job.plan) : report::read_log(out.path());
+  if (!log || log->ended) return;
+  std::optional<report::Judged> judged;
+  if (job.test && result.test) {
+    judged.emplace(reporter.judged(*job.test, *result.test, "test"));
+  } else if (job.valid && result.validation) {
+    judged.emplace(reporter.judged(*job.valid, *result.validation, "validation"));
+  }
+  write_descriptions(job, reporter.saved(), result, judged, std::move(*log), out);
+}
 
 }  // namespace
 
@@ -156,6 +182,7 @@ TrainResult run(const TrainOptions& options, Backend& backend, ThreadPool& pool,
     result.training_before = reporter.before(job.train, kTrainingBefore);
   }
   if (job.test) result.test = reporter.after(*job.test);
+  describe_if_due(job, progress, result, reporter, out);
   mark_finished(out);
   return result;
 }

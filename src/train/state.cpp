@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::string_view kStateVersion = "1";
 constexpr std::string_view kLogitsPrefix = "logits/";
+constexpr const char* kLogTensor = "log";
 
 struct NamedMatrix {
   std::string name;
@@ -60,8 +61,9 @@ void write_state(const fs::path& file, const StateHeader& header, const Progress
         {std::string(kLogitsPrefix) + name, Matrix::over(logits.data(), DType::f32, 1, std::ssize(logits))});
   }
   std::vector<formats::TensorSpec> specs;
-  specs.reserve(matrices.size());
+  specs.reserve(matrices.size() + 1);
   for (const auto& [name, matrix] : matrices) specs.push_back({name, DType::f32, {matrix.rows, matrix.cols}});
+  if (!progress.log.empty()) specs.push_back({kLogTensor, DType::i8, {std::ssize(progress.log)}});
   Json numbers;
   for_each_number(progress, optimizer, [&](const char* key, auto value) { numbers[key] = value; });
 
@@ -71,6 +73,7 @@ void write_state(const fs::path& file, const StateHeader& header, const Progress
                                      {"runtime", header.runtime},
                                      {"progress", numbers.dump()}});
   for (const auto& [name, matrix] : matrices) writer.write({matrix.data, matrix.size() * sizeof(float)});
+  if (!progress.log.empty()) writer.write(std::as_bytes(std::span(progress.log)));
   writer.commit();
 }
 
@@ -113,6 +116,8 @@ Progress SavedState::restore(const Optimizer& optimizer) const {
     logits.resize(stored.bytes.size() / sizeof(float));
     to_floats(stored.bytes.data(), DType::f32, logits.size(), logits.data());
   }
+  if (const formats::StoredTensor* log = file_.find(kLogTensor))
+    progress.log.assign(reinterpret_cast<const char*>(log->bytes.data()), log->bytes.size());
   return progress;
 }
 

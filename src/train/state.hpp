@@ -24,6 +24,7 @@ struct Progress {
   double best_loss = 0;
   Index stale_validations = 0;
   std::map<std::string, std::vector<float>> logits;  // scored earlier, and needed later
+  std::string log;  // a line for each step and validation; a state without them starts it anew
 };
 
 struct StateHeader {

@@ -7,12 +7,14 @@
 #include "infer/scoring.hpp"
 #include "metrics/calibration.hpp"
 #include "model/weights.hpp"
+#include "report/report_seal.hpp"
 #include "train/record.hpp"
 
 namespace tamis::training {
 namespace {
 
 constexpr auto kSaveInterval = std::chrono::minutes(5);
+constexpr auto kLogInterval = std::chrono::seconds(30);
 // The running loss is the mean of about so many steps.
 constexpr Index kLossSteps = 50;
 // Fewer rows would fit their own noise.
@@ -36,6 +38,16 @@ float& typical_size(Progress& progress) {
 }
 
 }  // namespace
+
+report::Log log_of(const Progress& progress, const Plan& plan) {
+  return {.lines = progress.log,
+          .metric = plan.metric,
+          .step = progress.step,
+          .best_step = progress.best_step,
+          .tokens = progress.tokens,
+          .seconds = progress.seconds,
+          .loss = progress.loss};
+}
 
 Trainer::Trainer(const Job& job, Backend& backend, const OutputFolder& out, StateHeader header)
     : job_(job), out_(out), header_(std::move(header)), learner_(job, backend) {}
@@ -67,6 +79,7 @@ Progress Trainer::run() {
       take_step();
       if (validation_is_due()) validate();
       if (!is_over() && state_is_due()) save_state();
+      if (Clock::now() - last_log_ >= kLogInterval) save_log();
     }
   } catch (const Interrupted&) {
     save_state();
@@ -103,15 +116,17 @@ void Trainer::take_step() {
   progress_.seconds += std::chrono::duration<double>(Clock::now() - start).count();
   progress_.loss +=
       (result.loss - progress_.loss) / static_cast<double>(std::min(progress_.step, kLossSteps));
-  job_.observer.on_step(
-      {.step = progress_.step,
-       .steps = plan.steps,
-       .epoch = plan.epoch_at(progress_.step),
-       .loss = progress_.loss,
-       .learning_rate = plan.rate_after(progress_.step - 1),
-       .tokens_per_second = static_cast<double>(progress_.tokens) / progress_.seconds,
-       .seconds_left = progress_.seconds * static_cast<double>(plan.steps - progress_.step) /
-                       static_cast<double>(progress_.step)});
+  const TrainProgress now{.step = progress_.step,
+                          .steps = plan.steps,
+                          .epoch = plan.epoch_at(progress_.step),
+                          .loss = progress_.loss,
+                          .learning_rate = plan.rate_after(progress_.step - 1),
+                          .tokens_per_second = static_cast<double>(progress_.tokens) / progress_.seconds,
+                          .seconds_left = progress_.seconds *
+                                          static_cast<double>(plan.steps - progress_.step) /
+                                          static_cast<double>(progress_.step)};
+  progress_.log += report::step_line(now, result.loss);
+  job_.observer.on_step(now);
 }
 
 bool Trainer::validation_is_due() const {
@@ -135,6 +150,7 @@ void Trainer::validate() {
   // A tie goes to the lower loss, but only a gain renews the patience, unless the loss is all there is to go
   // by.
   progress_.stale_validations = gained || (!value && validation.best) ? 0 : progress_.stale_validations + 1;
+  progress_.log += report::validation_line(validation);
   if (validation.best) {
     const model::Settings settings = calibrated(job_, *job_.valid, logits);
     progress_.best_step = progress_.step;
@@ -160,6 +176,14 @@ void Trainer::save_state() {
   out_.replace_state(
       [&](const fs::path& file) { write_state(file, header_, progress_, learner_.optimizer()); });
   last_save_ = Clock::now();
+  save_log();
+}
+
+// The state holds the lines too, so a resumed run writes the file anew however far ahead or behind it is.
+void Trainer::save_log() {
+  const bool earlier_runs_model = progress_.best_step == 0 && out_.has_model();
+  if (!earlier_runs_model) out_.describe(report::kLogFile, report::log_text(log_of(progress_, job_.plan)));
+  last_log_ = Clock::now();
 }
 
 // The model and the state go in together, so the state's idea of the best model is always the one in the
@@ -174,6 +198,7 @@ void Trainer::save_model(const model::Settings& settings) {
     model::write_config_file(folder, *job_.base.config_json, *job_.base.family, recorded);
     model::write_settings_file(folder, recorded);
     job_.base.tokenizer.save(folder);
+    write_file(folder / report::kLogFile, report::log_text(log_of(progress_, job_.plan)));
     // The scores from before training must last until they are reported.
     if (!is_over() || job_.options.eval_before)
       write_state(folder / kStateFile, header_, progress_, learner_.optimizer());
@@ -183,11 +208,12 @@ void Trainer::save_model(const model::Settings& settings) {
 
 // Resuming would only come to the same end, and the state would stand in the way of a run with other
 // settings.
-void Trainer::diverged(std::string_view what) const {
+void Trainer::diverged(std::string_view what) {
   out_.remove_state();
   const std::string kept = progress_.best_step > 0 && progress_.best_step < progress_.step
                                ? fmt::format("; the model of step {} is kept", progress_.best_step)
                                : "";
+  if (!kept.empty()) save_log();
   fail("training diverged: {} turned NaN or infinite at step {}; try a lower --lr{}", what, progress_.step,
        kept);
 }

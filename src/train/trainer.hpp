@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "report/report_log.hpp"
 #include "train/learner.hpp"
 #include "train/output_folder.hpp"
 #include "train/state.hpp"
@@ -14,6 +15,8 @@ inline constexpr const char* kValidationBefore = "validation_before";
 inline constexpr const char* kTrainingBefore = "training_before";
 inline constexpr const char* kValidationBest = "validation_best";
 inline constexpr const char* kTypicalSize = "typical_size";
+
+report::Log log_of(const Progress& progress, const Plan& plan);
 
 class Trainer {
  public:
@@ -34,8 +37,9 @@ class Trainer {
   bool is_over() const;
   bool state_is_due() const;
   void save_state();
+  void save_log();
   void save_model(const model::Settings& settings);
-  [[noreturn]] void diverged(std::string_view what) const;
+  [[noreturn]] void diverged(std::string_view what);
 
   const Job& job_;
   const OutputFolder& out_;
@@ -43,6 +47,7 @@ class Trainer {
   Learner learner_;
   Progress progress_;
   Clock::time_point last_save_ = Clock::now();
+  Clock::time_point last_log_ = Clock::now();
 };
 
 }  // namespace tamis::training

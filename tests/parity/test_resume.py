@@ -10,7 +10,9 @@ import time
 from pathlib import Path
 
 import pytest
-from safetensors.torch import load_file
+import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 from tiny_models import STATE, distance, interrupt, json_column, random_texts, read_state, start, write_rows
 
 RELEASED = Path(__file__).parent / "format-1"
@@ -33,6 +35,11 @@ def same_file(one, other, name):
     return (one / name).read_bytes() == (other / name).read_bytes()
 
 
+def logged(folder):
+    """All but the last line, which holds the time taken."""
+    return [json.loads(line) for line in (folder / "log.jsonl").read_text().splitlines()[:-1]]
+
+
 def test_twenty_kills_at_random_moments(tamis, run, tmp_path):
     flags, unbroken, seconds = run
     generator, killed = random.Random(0), 0
@@ -50,6 +57,7 @@ def test_twenty_kills_at_random_moments(tamis, run, tmp_path):
         tamis("train", *flags, "--threads", 1, "--out", out, "--resume")
         assert same_file(out, unbroken, "model.safetensors") and same_file(out, unbroken, "tamis.json")
         assert sorted(os.listdir(out)) == sorted(os.listdir(unbroken)) and os.listdir(out.parent) == ["out"]
+        assert logged(out) == logged(unbroken)
         killed += 1
         if killed == 20:
             break
@@ -70,6 +78,23 @@ def test_a_signal_saves_the_state(tamis, run, tmp_path, number):
         in tamis("train", *flags, "--threads", 1, "--out", tmp_path / "out", "--resume").stderr
     )
     assert same_file(tmp_path / "out", unbroken, "model.safetensors")
+    assert logged(tmp_path / "out") == logged(unbroken)
+
+
+def test_a_state_with_fasts_former_forecasts_resumes(tamis, run, tmp_path):
+    """Such a state holds logits for eight batches in place of the typical size, and no log."""
+    flags, out = [*run[0], "--fast"], tmp_path / "out"
+    step = stopped_early(tamis, flags, out)
+    with safe_open(out / STATE, "pt") as file:
+        metadata = file.metadata()
+    tensors = {name: tensor.clone() for name, tensor in load_file(out / STATE).items()}
+    del tensors["logits/typical_size"], tensors["log"]
+    save_file(tensors | {"logits/forecast": torch.ones(1, 8 * 8 * 3)}, out / STATE, metadata)
+    (out / "log.jsonl").unlink()
+    done = tamis("train", *flags, "--threads", 1, "--out", out, "--resume")
+    assert f"after step {step} " in done.stderr
+    steps = [line["step"] for line in logged(out) if line["event"] == "step"]
+    assert steps == list(range(step + 1, logged(run[1])[-1]["step"] + 1))
 
 
 def test_other_threads_and_another_processor_agree_within_rounding(tamis, run, tmp_path):

@@ -63,6 +63,27 @@ TEST_F(Training, AnInterruptionOfTheFinalScoringKeepsTheFiguresFromBefore) {
   EXPECT_TRUE(resumed.before && resumed.training_before);
 }
 
+TEST_F(Training, ARunThatEndsBeforeItsReportWritesItOnResuming) {
+  options.resume = true;
+  options.test = options.valid;
+  options.max_steps = 2;
+  // Two steps and a validation come before the test rows.
+  interrupt(4);
+  ASSERT_FALSE(fs::exists(options.out / "tamis-state.safetensors"));
+  ASSERT_FALSE(fs::exists(options.out / "report.html"));
+  EXPECT_EQ(train(options).steps, 0);
+  EXPECT_THAT(read_file(options.out / "report.html"), HasSubstr(R"("last_step":2)"));
+  EXPECT_THAT(read_file(options.out / "README.md"), HasSubstr("Results on 60 test rows"));
+}
+
+TEST_F(Training, AReportHoldsTheEvaluation) {
+  train(options);
+  const Model model = Model::load(options.out);
+  const Report report = model.report(options.valid);
+  EXPECT_EQ(report.evaluation.metrics.confusion, model.evaluate(options.valid).metrics.confusion);
+  EXPECT_THAT(report.page, HasSubstr(R"("count":60)"));
+}
+
 TEST_F(Training, ARunThatDiesAtOnceResumesOverAnOlderModel) {
   struct Killer : Observer {
     void on_step(const TrainProgress& /*progress*/) override { throw std::logic_error("killed"); }

@@ -1,0 +1,150 @@
+#include "report/model_card.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "data/spelling.hpp"
+#include "report/report.hpp"
+#include "report/report_seal.hpp"
+#include "text/unicode.hpp"
+
+namespace tamis::report {
+namespace {
+
+struct CardSplit {
+  std::string_view name;
+  const Metrics& metrics;
+};
+
+// One line of valid UTF-8, with control characters and direction overrides spelled out.
+std::string one_line(std::string_view text) {
+  std::string line;
+  while (!text.empty()) {
+    const char32_t c = data::take_character(text);
+    const bool hidden = c < 0x20 || (c >= 0x7F && c <= 0x9F) || (c >= 0x2028 && c <= 0x202E) ||
+                        (c >= 0x2066 && c <= 0x2069) || c == 0xFEFF || c == 0xFFFE || c == 0xFFFF;
+    line += hidden ? fmt::format("\\u{:04x}", static_cast<unsigned>(c)) : text::to_utf8(c);
+  }
+  return line;
+}
+
+std::string yaml_text(std::string_view text) { return Json(one_line(text)).dump(); }
+
+// CommonMark lets any ASCII punctuation be escaped. Inside a word, hyphens, underscores and slashes mean
+// nothing.
+std::string markdown_text(std::string_view text) {
+  const std::string line = one_line(text);
+  const auto is_plain = [&](std::size_t i) {
+    return i < line.size() && ((line[i] >= '0' && line[i] <= '9') || (line[i] >= 'a' && line[i] <= 'z') ||
+                               (line[i] >= 'A' && line[i] <= 'Z'));
+  };
+  std::string escaped;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    const bool joins =
+        (line[i] == '-' || line[i] == '_' || line[i] == '/') && i > 0 && is_plain(i - 1) && is_plain(i + 1);
+    if (line[i] > ' ' && line[i] <= '~' && !is_plain(i) && !joins) escaped += '\\';
+    escaped += line[i];
+  }
+  return escaped;
+}
+
+std::string markdown_list(std::span<const std::string> names) {
+  std::string list;
+  for (const std::string& name : names) list += (list.empty() ? "" : ", ") + markdown_text(name);
+  return list;
+}
+
+std::string front_matter(const model::Source& model, std::span<const CardSplit> splits) {
+  const model::Settings& settings = model.settings;
+  std::string yaml = "---\npipeline_tag: text-classification\n";
+  // With another head, transformers would load no classifier.
+  yaml += settings.head == Head::standard ? "library_name: transformers\n" : "inference: false\n";
+  if (!settings.base_commit.empty()) yaml += fmt::format("base_model: {}\n", yaml_text(settings.base_model));
+  yaml += "tags:\n- tamis\n";
+  if (!splits.empty())
+    yaml += fmt::format("model-index:\n- name: {}\n  results:\n", yaml_text(public_name(model.name, "")));
+  for (const CardSplit& split : splits) {
+    yaml += fmt::format(
+        "  - task:\n      type: text-classification\n"
+        "    dataset:\n      type: unknown\n      name: {0} rows\n      split: {0}\n    metrics:\n",
+        split.name);
+    for (const Score& score : split.metrics.scores)
+      yaml += fmt::format("    - type: {}\n      value: {:.6f}\n", score.name, score.value);
+  }
+  return yaml + "---\n";
+}
+
+std::string card_opening(const model::Source& model) {
+  const model::Settings& settings = model.settings;
+  std::string text = fmt::format(
+      "\n# {}\n\nA {} model for {}, fine-tuned with Tamis from {}{}. It reads {} tokens of a row at a "
+      "time.\n",
+      markdown_text(public_name(model.name, "")), model::name_of(settings.task),
+      settings.text_columns.size() == 2 ? "pairs of texts" : "texts",
+      settings.base_commit.empty() ? "a local model, " : "",
+      markdown_text(public_name(settings.base_model, settings.base_commit)), settings.max_length);
+  text += "\n```sh\ntamis predict MODEL rows.csv   # MODEL is this folder, or its name on the Hub\n```\n\n";
+  if (!settings.text_columns.empty())
+    text += fmt::format("- Text: {}\n", markdown_list(settings.text_columns));
+  if (!settings.label_columns.empty())
+    text += fmt::format("- Labels: {}\n", markdown_list(settings.label_columns));
+  if (settings.temperature != 1)
+    text += fmt::format("- Scores come from the logits divided by {:.4g}.\n", settings.temperature);
+  if (settings.head == Head::standard) {
+    return text +
+           "- transformers' `AutoModelForSequenceClassification` gives the same logits. The length limit, "
+           "temperature and thresholds are in `tamis.json`, which it does not read.\n";
+  }
+  return text +
+         fmt::format("- The head is `{}`, which transformers lacks: `AutoModel` loads the encoder alone.\n",
+                     model::name_of(settings.head.value_or(Head::standard)));
+}
+
+std::string results_table(const CardSplit& split) {
+  std::string text = fmt::format("\n## Results on {} {} rows\n\n", split.metrics.rows, split.name);
+  if (split.name == "validation")
+    text += "These rows chose the model, so the figures are a little optimistic.\n\n";
+  text += "| metric | value | 95% interval |\n| --- | --- | --- |\n";
+  for (const Score& score : split.metrics.scores) {
+    text += fmt::format(
+        "| `{}` | {:.4f} | {} |\n", score.name, score.value,
+        score.interval ? fmt::format("{:.4f} to {:.4f}", score.interval->low, score.interval->high) : "");
+  }
+  return text;
+}
+
+std::string labels_table(const model::Settings& settings, const CardSplit* split) {
+  if (settings.task == Task::regression) return "";
+  const bool thresholds = !settings.thresholds.empty();
+  std::string text =
+      fmt::format("\n## Labels\n\n| id | label |{}{}\n| --- | --- |{}{}\n", thresholds ? " threshold |" : "",
+                  split != nullptr ? fmt::format(" {} rows | precision | recall | F1 |", split->name) : "",
+                  thresholds ? " --- |" : "", split != nullptr ? " --- | --- | --- | --- |" : "");
+  for (std::size_t id = 0; id < settings.labels.size(); ++id) {
+    text += fmt::format("| {} | {} |", id, markdown_text(settings.labels[id]));
+    if (thresholds) text += fmt::format(" {:.4g} |", settings.thresholds[id]);
+    if (split != nullptr) {
+      const ClassMetrics& label = split->metrics.classes[id];
+      text += fmt::format(" {} | {:.4f} | {:.4f} | {:.4f} |", label.support, label.precision, label.recall,
+                          label.f1);
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string model_card(const model::Source& model, const TrainResult& result, std::string_view recipe) {
+  std::vector<CardSplit> splits;
+  if (result.test) splits.push_back({"test", result.test->metrics});
+  if (result.validation) splits.push_back({"validation", result.validation->metrics});
+  std::string text = front_matter(model, splits) + card_opening(model);
+  for (const CardSplit& split : splits) text += results_table(split);
+  if (splits.empty()) text += "\nThe model was not evaluated.\n";
+  text += labels_table(model.settings, splits.empty() ? nullptr : &splits.front());
+  return sealed_markup(fmt::format("{}\n## Training\n\n{}\n", text, recipe));
+}
+
+}  // namespace tamis::report

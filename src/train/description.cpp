@@ -1,0 +1,47 @@
+#include "train/description.hpp"
+
+#include "base/errors.hpp"
+#include "report/model_card.hpp"
+#include "report/report_seal.hpp"
+
+namespace tamis::training {
+namespace {
+
+std::string recipe_of(const Job& job, const TrainResult& result, const report::Log& log) {
+  std::string text = fmt::format("{} on {}: {}. The seed was {}.",
+                                 job.teacher ? "Distilled from a teacher's scores" : "Trained",
+                                 counted(result.rows, "row"), job.plan.summary(), job.options.seed);
+  if (job.options.fast) text += " It ran with `--fast`.";
+  if (log.step < job.plan.steps) text += fmt::format(" It stopped early, after step {}.", log.step);
+  if (job.valid) {
+    text += fmt::format(" This is the model of step {}, which had the best validation `{}`.", log.best_step,
+                        job.plan.metric);
+  }
+  return text + " `tamis.json` has every setting.";
+}
+
+}  // namespace
+
+void write_descriptions(const Job& job, const model::Source& saved, const TrainResult& result,
+                        const std::optional<report::Judged>& judged, report::Log log,
+                        const OutputFolder& out) {
+  const auto write = [&](std::string_view name, const std::string& text) {
+    const bool written = out.describe(name, text);
+    if (!written) {
+      job.observer.on_warning(fmt::format(
+          "{} is yours, so it is kept and may not describe this model; without it, a run writes its own",
+          (job.options.out / name).string()));
+    }
+    return written;
+  };
+  if (write(report::kReportFile, report::report_page(saved, judged, log))) {
+    job.observer.on_note(
+        fmt::format("the report is in {}{}", (job.options.out / report::kReportFile).string(),
+                    judged ? "; it quotes your rows, so read it before you publish the folder" : ""));
+  }
+  write(report::kCardFile, report::model_card(saved, result, recipe_of(job, result, log)));
+  log.ended = true;
+  write(report::kLogFile, report::log_text(log));
+}
+
+}  // namespace tamis::training
