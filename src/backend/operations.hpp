@@ -2,7 +2,7 @@
 // (the type that the product is computed in). With `accumulate`, results are added to what the outputs hold.
 // A `rough` product may round both sides to 8 bits, with a scale for each row and each column of its result.
 // If its rows are the same tokens at `path_points` successive points of a smooth path, it may instead replace
-// each token's rows by ones that span fewer dimensions, and differ by kPathError of the longest.
+// each token's rows by ones that span fewer dimensions, and differ by kPathError of their mean length.
 #pragma once
 
 #include <cstdint>
@@ -16,8 +16,8 @@
 namespace tamis::op {
 
 // Attributions are far more sensitive to an error in the activations than to one in the gradients.
-constexpr float kPathError = 7e-4F;
-constexpr float kPathGradientError = 5e-3F;
+constexpr float kPathError = 1e-3F;
+constexpr float kPathGradientError = 1.5e-2F;
 
 enum class Activation { none, gelu, gelu_tanh, relu, tanh };
 

@@ -1,9 +1,11 @@
 #include "infer/explanation.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <utility>
 
 #include "base/errors.hpp"
 #include "infer/words.hpp"
@@ -85,10 +87,11 @@ class Path {
     }
   }
 
-  std::vector<float> logits_at(double place) {
+  // The text's, then the baseline's.
+  std::pair<std::vector<float>, std::vector<float>> end_logits() {
     tape_.begin(/*training=*/false);
-    const PathPoint point{place};
-    return row_logits(forward({&point, 1}, {}), 0);
+    const Tensor logits = forward(std::array{PathPoint{1}, PathPoint{0}}, {});
+    return {row_logits(logits, 0), row_logits(logits, 1)};
   }
 
   // One attribution a token.
@@ -193,13 +196,13 @@ Explanation explain(const OpenedModel& model, Tape& tape, const Text& text, cons
     refuse("{}: token ids have no words to explain; name a column of text with --text", text.tokens->origin);
   const std::vector<Encoding> windows = model.source.tokenizer.fit(text, model.fit);
   Path path(model, tape, windows);
-  const std::vector<float> logits = path.logits_at(1);
+  const auto [logits, baseline_logits] = path.end_logits();
   const Target target{model, label_to_explain(model, options.label, logits),
                       options.logits || model.source.settings.task == Task::regression};
   Explanation result{.text = text,
                      .label = model.source.settings.labels[target.label],
                      .score = target.value(logits),
-                     .baseline_score = target.value(path.logits_at(0)),
+                     .baseline_score = target.value(baseline_logits),
                      .steps = options.steps > 0 ? options.steps : kFirstSteps,
                      .logits = options.logits,
                      .truncated = windows.front().truncated};

@@ -78,6 +78,17 @@ void fill_paths(const Matrix& paths, Index tokens) {
   }
 }
 
+std::vector<double> distances(const Matrix& one, const Matrix& other, Index token, Index tokens) {
+  std::vector<double> all;
+  for (Index row = token; row < one.rows; row += tokens) {
+    double squares = 0;
+    for (Index col = 0; col < one.cols; ++col)
+      squares += std::pow(one.get(row, col) - other.get(row, col), 2);
+    all.push_back(std::sqrt(squares));
+  }
+  return all;
+}
+
 // With the identity for weights, the output is the input as the product saw it.
 TEST(Cpu, ProductsAlongAPathKeepEachRowWithinTheStatedError) {
   constexpr Index kTokens = 5;
@@ -105,25 +116,18 @@ TEST(Cpu, ProductsAlongAPathKeepEachRowWithinTheStatedError) {
                              .input_gradient = backward,
                              .rough = true,
                              .path_points = points});
-    const Buffer origin = arena.zeros(paths.rows, kWidth);
-    const auto farthest = [&](const Matrix& others, Index token) {
-      double most = 0;
-      for (Index row = token; row < paths.rows; row += kTokens) {
-        double squares = 0;
-        for (Index col = 0; col < kWidth; ++col)
-          squares += std::pow(paths.get(row, col) - others.get(row, col), 2);
-        EXPECT_TRUE(std::isfinite(squares));
-        most = std::max(most, std::sqrt(squares));
-      }
-      return most;
-    };
     for (Index token = 0; token < kTokens; ++token) {
-      EXPECT_LE(farthest(forward, token), 1.01 * op::kPathError * farthest(origin, token)) << token;
-      EXPECT_LE(farthest(backward, token), 1.01 * op::kPathGradientError * farthest(origin, token)) << token;
-    }
-    // Some work was really left out.
-    if (points > 16) {
-      EXPECT_GT(farthest(forward, 2), 0.1 * op::kPathError * farthest(origin, 2));
+      const std::vector lengths = distances(paths, arena.zeros(paths.rows, kWidth), token, kTokens);
+      const double mean = std::reduce(lengths.begin(), lengths.end()) / static_cast<double>(points);
+      const std::vector errors = distances(paths, forward, token, kTokens);
+      EXPECT_THAT(errors, testing::Each(testing::Le(1.01 * op::kPathError * mean))) << token;
+      EXPECT_THAT(distances(paths, backward, token, kTokens),
+                  testing::Each(testing::Le(1.01 * op::kPathGradientError * mean)))
+          << token;
+      // Some work was really left out.
+      if (token == 2) {
+        EXPECT_THAT(errors, testing::Contains(testing::Gt(0.1 * op::kPathError * mean)));
+      }
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <utility>
 
 namespace tamis::cpu {
 namespace {
@@ -11,11 +12,15 @@ namespace {
 std::vector<Index> orthonormalize(const Kernels& kernels, const Matrix& rest, const Matrix& shares,
                                   float error) {
   std::vector<float> squares(rest.rows);
+  float lengths = 0;
   for (Index row = 0; row < rest.rows; ++row) {
     squares[row] = static_cast<float>(kernels.squared_norm(rest.floats(row), rest.cols));
+    lengths += std::sqrt(squares[row]);
     std::fill_n(shares.floats(row), shares.cols, 0.F);
   }
-  const float enough = error * error * std::ranges::max(squares);
+  // Of the mean length, since gradients have peaks and are summed over the points.
+  const float allowed = error * lengths / static_cast<float>(rest.rows);
+  const float enough = allowed * allowed;
   std::vector<Index> chosen;
   while (std::ssize(chosen) < rest.rows) {
     const Index longest = std::ranges::max_element(squares) - squares.begin();

@@ -23,7 +23,7 @@ struct PathBasis {
   std::vector<Token> tokens;
 };
 
-// Each row is matched within `error` times the length of its token's longest. The result is in the workers'
+// Each row is matched within `error` times the mean length of its token's rows. The result is in the workers'
 // scratch, and the tokens' places in it vary from run to run.
 PathBasis find_path_basis(Workers& workers, const Matrix& input, Index points, float error);
 

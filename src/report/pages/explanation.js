@@ -15,7 +15,7 @@ function card(row) {
   const difference = row.score - row.baseline_score;
   return html("section", { class: "card row" },
     html("div", {},
-      html("h2", {}, userText(row.label), html("span", { class: "muted" }, (row.logits ? " logit " : " ") + row.score.toFixed(3))),
+      html("h2", {}, userText(row.label), html("span", { class: "muted" }, (row.logits ? " · logit " : " · score ") + row.score.toFixed(3))),
       highlighted(row),
       html("p", { class: "sums muted" },
         `From ${row.baseline_score.toFixed(3)} with no words, the words add ${signed(difference + row.gap)}: `,
