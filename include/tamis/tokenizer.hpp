@@ -20,6 +20,10 @@ class Tokenizer {
   Encoding encode(const Text& text) const;
   std::vector<Encoding> encode(std::span<const Text> texts) const;
 
+  // What a model with these settings reads: one encoding, or one for each window. ModelInfo has its settings.
+  std::vector<Encoding> fit(const Text& text, int max_length, LongText long_text = LongText::head,
+                            int max_windows = 1) const;
+
   // The vocabulary's spelling of a token.
   std::string token(std::int32_t id) const;
 

@@ -41,6 +41,11 @@ std::vector<Encoding> Tokenizer::encode(std::span<const Text> texts) const {
   return encodings;
 }
 
+std::vector<Encoding> Tokenizer::fit(const Text& text, int max_length, LongText long_text,
+                                     int max_windows) const {
+  return state_->tokenizer.fit(text, {max_length, long_text, max_windows});
+}
+
 std::string Tokenizer::token(std::int32_t id) const { return state_->tokenizer.token(id); }
 
 const std::vector<std::string>& Tokenizer::text_columns() const { return state_->text_columns; }

@@ -1,0 +1,40 @@
+// What a request's body asks for, and the tokens that this comes to.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "tamis/model.hpp"
+#include "tamis/tokenizer.hpp"
+
+namespace tamis::server {
+
+// What ["a", "b"] means. The protocols differ.
+enum class FlatList { pair, batch };
+
+enum class Scores { own, logits, sigmoid, softmax };
+
+struct Call {
+  std::vector<Text> texts;
+  bool batch = false;  // the reply is a list, with an item for each text
+  bool truncate = true;
+  bool keep_end = false;  // of a text that is too long, whatever the model's policy
+  Scores scores = Scores::own;
+  int top_k = 0;  // 0: every label
+  bool special_tokens = true;
+  ExplainOptions explain;
+};
+
+struct Fitted {
+  std::vector<int> tokens;  // that the model will read of each text
+  int truncated = 0;        // texts of which it will read only a part
+};
+
+// Both throw Refusal.
+
+Call read_call(std::string_view body, FlatList flat, const ModelInfo& model, int most_texts);
+
+// Applies the call's own rules for long texts.
+Fitted fit_texts(Call& call, const Tokenizer& tokenizer, const ModelInfo& model);
+
+}  // namespace tamis::server

@@ -1,0 +1,39 @@
+// Counters and histograms in Prometheus's text format, under text-embeddings-inference's names.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+namespace tamis::server {
+
+enum class Counter { requests, successes, failures, inputs, inputs_scored, inputs_cut, inputs_explained };
+enum class Histogram { duration, tokenizing, queueing, inference, input_tokens, batch_size, batch_tokens };
+
+// Any number of threads may call it.
+class Meters {
+ public:
+  // `label` is the value of the counter's one label, if it has one. It must be a literal.
+  void count(Counter counter, std::string_view label = {}, std::int64_t amount = 1);
+  void observe(Histogram histogram, double value);
+
+  std::string render(std::int64_t queue_size) const;
+
+ private:
+  static constexpr std::size_t kKinds = 7;
+  static constexpr int kBuckets = 20;  // each bound is twice the one before
+
+  struct Distribution {
+    std::array<std::int64_t, kBuckets + 1> counts{};  // the last is beyond every bound
+    double sum = 0;
+  };
+
+  mutable std::mutex mutex_;
+  std::array<std::map<std::string_view, std::int64_t>, kKinds> counters_;
+  std::array<Distribution, kKinds> histograms_;
+};
+
+}  // namespace tamis::server

@@ -1,0 +1,30 @@
+// Puts the page into the frame that all of Tamis's pages share, and the version into the OpenAPI document.
+#include "server/page.hpp"
+
+#include <fmt/core.h>
+
+#include "server/pages.hpp"
+#include "tamis/system.hpp"
+
+namespace tamis::server {
+namespace {
+
+std::string replaced(std::string_view text, std::string_view old_part, std::string_view new_part) {
+  return std::string(text).replace(text.find(old_part), old_part.size(), new_part);
+}
+
+}  // namespace
+
+std::string trial_page() {
+  // The frame forbids all requests. This page may call the server that it came from.
+  const std::string frame =
+      replaced(kFrameHtml, "default-src 'none'", "default-src 'none'; connect-src 'self'");
+  return fmt::format(fmt::runtime(frame), fmt::arg("title", "Try a text"), fmt::arg("body", kTrialHtml),
+                     fmt::arg("style", fmt::format("{}{}{}", kBaseCss, kHighlightCss, kTrialCss)),
+                     fmt::arg("data", "null"),
+                     fmt::arg("script", fmt::format("{}{}{}", kBaseJs, kHighlightJs, kTrialJs)));
+}
+
+std::string openapi_document() { return replaced(kOpenapiJson, "{version}", version()); }
+
+}  // namespace tamis::server

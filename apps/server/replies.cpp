@@ -1,0 +1,147 @@
+// Writes replies as text-embeddings-inference does. Floats are in their shortest form, as `predict` prints
+// them.
+#include "server/replies.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "tamis/system.hpp"
+
+namespace tamis::server {
+namespace {
+
+// A token may hold only a part of a character.
+std::string dumped(const nlohmann::json& value) {
+  return value.dump(-1, ' ', /*ensure_ascii=*/false, nlohmann::json::error_handler_t::replace);
+}
+
+std::string listed(const std::vector<std::string>& items) {
+  return fmt::format("[{}]", fmt::join(items, ","));
+}
+
+std::vector<float> scores_of(const Prediction& row, Scores kind, const ModelInfo& model) {
+  const bool one_logit = row.logits.size() == 1 && model.task != Task::regression;
+  const bool own = kind == Scores::own || (kind == Scores::softmax && model.task == Task::single_label) ||
+                   (kind == Scores::sigmoid && (model.task == Task::multi_label || one_logit));
+  if (own) return row.scores;
+  // Where two classes share a logit, it is the second's and the first has 0.
+  std::vector<float> scores(row.scores.size() - row.logits.size());
+  scores.insert(scores.end(), row.logits.begin(), row.logits.end());
+  if (kind == Scores::logits) return scores;
+  const double top = *std::ranges::max_element(scores);
+  double sum = 0;
+  for (const float logit : scores) sum += std::exp((logit - top) / model.temperature);
+  for (float& score : scores) {
+    score = static_cast<float>(kind == Scores::sigmoid ? 1 / (1 + std::exp(-score / model.temperature))
+                                                       : std::exp((score - top) / model.temperature) / sum);
+  }
+  return scores;
+}
+
+std::string ranked_labels(const Prediction& row, const Call& call, const ModelInfo& model) {
+  const std::vector<float> scores = scores_of(row, call.scores, model);
+  std::vector<int> ids(scores.size());
+  std::iota(ids.begin(), ids.end(), 0);
+  std::ranges::stable_sort(ids, [&](int one, int other) { return scores[one] > scores[other]; });
+  if (call.top_k > 0 && call.top_k < std::ssize(ids)) ids.resize(call.top_k);
+  std::vector<std::string> items;
+  items.reserve(ids.size());
+  for (const int id : ids) {
+    // Of several labels, the scores alone do not say which passed their thresholds.
+    const std::string chosen = model.task == Task::multi_label
+                                   ? fmt::format(R"(,"chosen":{})", std::ranges::count(row.labels, id) > 0)
+                                   : "";
+    items.push_back(
+        fmt::format(R"({{"score":{},"label":{}{}}})", scores[id], dumped(model.labels[id]), chosen));
+  }
+  return listed(items);
+}
+
+std::string token_list(const Text& text, const Encoding& encoding, const Call& call,
+                       const Tokenizer& tokenizer) {
+  std::vector<std::string> items;
+  for (std::size_t i = 0; i < encoding.ids.size(); ++i) {
+    const auto [segment, begin, end] = encoding.offsets[i];
+    const std::int32_t id = encoding.ids[i];
+    if (segment != Offset::kSpecial) {
+      items.push_back(fmt::format(
+          R"({{"id":{},"text":{},"special":false,"start":{},"stop":{}}})", id,
+          dumped((segment == 0 ? text.first : *text.second).substr(begin, end - begin)), begin, end));
+    } else if (call.special_tokens) {
+      items.push_back(fmt::format(R"({{"id":{},"text":{},"special":true,"start":null,"stop":null}})", id,
+                                  dumped(tokenizer.token(id))));
+    }
+  }
+  return listed(items);
+}
+
+}  // namespace
+
+std::string answers_body(std::span<const Answer> answers, const Call& call, const ModelInfo& model) {
+  std::vector<std::string> items;
+  for (const Answer& answer : answers) {
+    const auto* row = std::get_if<Prediction>(&answer);
+    items.push_back(row != nullptr ? ranked_labels(*row, call, model)
+                                   : explanation_json(std::get<Explanation>(answer)));
+  }
+  return call.batch ? listed(items) : items.front();
+}
+
+std::string tokens_body(const Call& call, const Tokenizer& tokenizer) {
+  // A token takes about 70 bytes, so a reply could be 70 times its request.
+  constexpr int kMostTokens = 100'000;
+  std::vector<std::string> items;
+  std::int64_t tokens = 0;
+  for (const Text& text : call.texts) {
+    const Encoding encoding = std::move(tokenizer.fit(text, kMostTokens + 1).front());
+    tokens += std::ssize(encoding.ids);
+    if (tokens > kMostTokens)
+      throw Refusal(kTooManyTokens, fmt::format("`inputs` has more than {} tokens; split it", kMostTokens));
+    items.push_back(token_list(text, encoding, call, tokenizer));
+  }
+  return listed(items);
+}
+
+std::string info_body(const std::string& name, const std::string& precision, const ModelInfo& model,
+                      const Settings& settings) {
+  constexpr std::array kTasks{"single-label", "multi-label", "regression"};
+  constexpr std::array kPolicies{"head", "head-tail", "windows"};
+  nlohmann::json classifier;
+  for (std::size_t id = 0; id < model.labels.size(); ++id) {
+    classifier["id2label"][std::to_string(id)] = model.labels[id];
+    classifier["label2id"][model.labels[id]] = id;
+  }
+  return dumped({{"model_id", name},
+                 {"model_sha", model.commit.empty() ? nlohmann::json() : nlohmann::json(model.commit)},
+                 {"model_dtype", precision == "f32"    ? "float32"
+                                 : precision == "bf16" ? "bfloat16"
+                                                       : precision},
+                 {"model_type", {{"classifier", classifier}}},
+                 {"max_concurrent_requests", settings.max_concurrent_requests},
+                 {"max_input_length", model.max_length},
+                 {"max_batch_tokens", settings.max_batch_tokens},
+                 {"max_batch_requests", nullptr},
+                 {"max_client_batch_size", settings.max_client_batch_size},
+                 {"auto_truncate", true},
+                 {"tokenization_workers", 1},
+                 {"version", version()},
+                 {"sha", nullptr},
+                 {"docker_label", nullptr},
+                 {"payload_limit", settings.payload_limit},
+                 {"max_explanations", settings.max_explanations},
+                 {"task", kTasks.at(static_cast<std::size_t>(model.task))},
+                 {"long_text", kPolicies.at(static_cast<std::size_t>(model.long_text))},
+                 {"temperature", model.temperature},
+                 {"thresholds", model.thresholds},
+                 {"text_columns", model.text_columns}});
+}
+
+std::string error_body(const Refusal& refusal) {
+  return dumped({{"error", refusal.what()}, {"error_type", refusal.fault.type}});
+}
+
+}  // namespace tamis::server

@@ -1,0 +1,23 @@
+// The JSON of each reply.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "server/batcher.hpp"
+#include "server/call.hpp"
+#include "server/message.hpp"
+#include "server/settings.hpp"
+
+namespace tamis::server {
+
+std::string answers_body(std::span<const Answer> answers, const Call& call, const ModelInfo& model);
+
+// Refuses texts with more tokens than a reply may hold.
+std::string tokens_body(const Call& call, const Tokenizer& tokenizer);
+
+std::string info_body(const std::string& name, const std::string& precision, const ModelInfo& model,
+                      const Settings& settings);
+std::string error_body(const Refusal& refusal);
+
+}  // namespace tamis::server
