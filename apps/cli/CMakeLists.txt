@@ -1,6 +1,8 @@
 find_package(CLI11 REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
+add_subdirectory(../server ${PROJECT_BINARY_DIR}/apps/server)
+
 add_executable(tamis
   arguments.cpp
   attention.cpp
@@ -25,9 +27,10 @@ add_executable(tamis
   quantize.cpp
   recipe.cpp
   rows.cpp
+  serve.cpp
   signals.cpp
   tokenize.cpp
   train.cpp
   training.cpp)
 target_link_libraries(tamis PRIVATE
-  tamis_api CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+  tamis_api tamis_server CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)

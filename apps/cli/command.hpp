@@ -55,6 +55,7 @@ Command distill_command();
 Command convert_command();
 Command tokenize_command();
 Command embed_command();
+Command serve_command();
 Command info_command();
 
 // Sets the command's flags from the words after its name. Returns its help if that was asked for, else

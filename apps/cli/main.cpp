@@ -36,10 +36,10 @@ Examples:
 }
 
 void run_program(std::vector<std::string> words, Console& console) {
-  const std::vector<Command> commands{train_command(),    eval_command(),      predict_command(),
-                                      explain_command(),  attention_command(), audit_command(),
-                                      quantize_command(), distill_command(),   convert_command(),
-                                      tokenize_command(), embed_command(),     info_command()};
+  const std::vector<Command> commands{
+      train_command(), eval_command(),     predict_command(), explain_command(), attention_command(),
+      audit_command(), quantize_command(), distill_command(), convert_command(), tokenize_command(),
+      embed_command(), serve_command(),    info_command()};
   if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
   const std::string name = words.empty() ? "" : words[0];
   if (name == "--version") return print(fmt::format("tamis {}\n", version()));
