@@ -129,7 +129,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void on_body(ErrorCode error) {
     if (error) return refuse_unread(error);
     enter(Phase::working);
-    seen_open_ = false;
+    seen_open_ = parser_->keep_alive();
     Request request = request_;
     request.body = std::move(parser_->get().body());
     Respond respond = [weak = weak_from_this(), executor = socket_.get_executor()](Reply reply) {
@@ -161,8 +161,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     refuse(kMalformed, "the request is not valid HTTP/1.1 without TLS: " + error.message());
   }
 
-  // A client that shuts its sending side with its request still wants the reply. One that does so later has
-  // given up.
+  // A client that shuts its sending side has given up, unless it did so along with its last request.
   void check_client(Clock::time_point now) {
     if (now - since_ < 20ms) return;
     char byte = 0;

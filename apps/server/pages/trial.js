@@ -81,7 +81,10 @@ async function classify(signal) {
     return;
   }
   await pause(SCORES_AFTER_MS, signal);
-  const { answer: scores, headers } = await call("predict", { inputs: inputs() }, signal);
+  const { answer: scores, headers } = await call("predict", { inputs: inputs() }, signal).catch((error) => {
+    if (!signal.aborted) byId("results").hidden = true; // they are another text's
+    throw error;
+  });
   const label = picked ?? scores[0].label;
   showScores(scores, label);
   byId("cut").hidden = headers.get("x-truncated-inputs") === "0";

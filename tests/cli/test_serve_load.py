@@ -1,0 +1,129 @@
+"""`tamis serve` with many clients, slow ones and ones that leave, and how it stops."""
+
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from cli_support import reviews
+from serving import LONG, PATIENCE, SLOW, Server, encoded, offline, scores, wait_until
+
+GOOD = {"inputs": "great"}
+
+
+def test_each_reply_goes_to_its_own_request(tamis, sentiment_model):
+    texts = [text for text, _, _ in reviews()]
+    rows = offline(tamis, sentiment_model, texts, "--logits")
+    expected = {text: row["logits"][1] for text, row in zip(texts, rows, strict=True)}
+
+    def client(number):
+        own, connection = texts[number::16], server.connect()
+        groups = [own[:1], own[1:5], [""], own[5:7], own[7:]]
+        # All are sent before any reply is read.
+        connection.send(b"".join(encoded("/", {"inputs": group, "raw_scores": True}) for group in groups))
+        for group in groups:
+            reply = connection.read()
+            if group == [""]:
+                reply.refuses(400, "Empty")
+                continue
+            got = [scores(labels)["positive"] for labels in reply.json()]
+            assert got == pytest.approx([expected[text] for text in group], abs=2e-6)
+        explained = connection.ask("/explain", {"inputs": own[0], "steps": 1}).json()
+        assert [word["text"] for word in explained["words"]] == own[0].split()
+
+    flags = ["--max-batch-tokens", 32, "--max-explanations", 16]
+    with Server(tamis, sentiment_model, *flags) as server, ThreadPoolExecutor(16) as pool:
+        list(pool.map(client, range(16)))
+        assert server.metric("te_batch_next_tokens_bucket", le="32") == server.metric(
+            "te_batch_next_size_count"
+        )
+
+
+def test_connections_share_batches_and_overtake_a_large_request(tamis, sentiment_model):
+    with Server(tamis, sentiment_model, *SLOW) as server:
+        server.occupy(100)
+        clients = [server.connect() for _ in range(16)]
+        for client in clients:
+            client.send(encoded("/predict", GOOD))
+        assert [client.read().status for client in clients] == [200] * 16
+        assert server.metric("te_batch_next_size_sum") > server.metric("te_batch_next_size_count")
+        assert server.metric("te_queue_size") == 100
+
+
+def test_a_full_queue_gets_429_and_a_client_that_leaves_frees_its_place(tamis, sentiment_model):
+    with Server(tamis, sentiment_model, *SLOW, "--max-concurrent-requests", 100) as server:
+        busy = server.occupy(100)
+        full = server.ask("/predict", GOOD)
+        full.refuses(429, "Overloaded")
+        assert full.headers["retry-after"] == "1"
+        assert server.ask("/health").status == 200
+        busy.close()
+        wait_until(lambda: server.metric("te_queue_size") == 0)
+        assert server.metric("te_batch_next_size_sum") < 100
+        assert server.ask("/predict", GOOD).status == 200
+
+
+def test_explanations_have_their_own_queue(tamis, sentiment_model):
+    with Server(tamis, sentiment_model, *SLOW, "--max-explanations", 1) as server:
+        endless = server.connect().send(encoded("/explain", {"inputs": LONG[:40], "steps": 1024}))
+        wait_until(lambda: server.metric("te_request_count", method="single") == 1)
+        server.ask("/explain", GOOD).refuses(429, "Overloaded")
+        assert server.ask("/predict", GOOD).status == 200
+        endless.close()
+        wait_until(lambda: server.metric("te_request_failure", err="dropped") == 1)
+    with Server(tamis, sentiment_model, "--max-explanations", 0) as server:
+        server.ask("/explain", GOOD).refuses(404, "Validation", "--max-explanations")
+
+
+def test_slow_and_idle_clients_time_out(tamis, sentiment_model):
+    with Server(tamis, sentiment_model, "--timeout", 1) as server:
+        request = encoded("/predict", GOOD)
+        idle, deaf = server.connect(), server.connect()
+        stalled = [server.connect().send(request[:20]), server.connect().send(request[:-3])]
+        deaf.send(encoded("/tokenize", {"inputs": "a " * 99_000}))
+        assert server.ask("/predict", GOOD).status == 200
+        for client in stalled:
+            client.read().refuses(408, "Validation", "--timeout")
+            assert client.was_closed()
+        assert idle.was_closed()
+        # The server ends although that client has taken none of its 7 MB.
+        server.process.terminate()
+        assert server.process.wait(PATIENCE) == 0
+
+
+def test_idle_and_slow_connections_give_way_to_a_new_one(tamis, sentiment_model):
+    with Server(tamis, sentiment_model, "--max-connections", 4, "--timeout", 1000) as server:
+        waiting = [server.connect().send(b"POST /pre" * (i % 2)) for i in range(8)]
+        assert server.ask("/predict", GOOD).status == 200
+        assert waiting[0].was_closed()
+
+
+def test_busy_connections_give_way_too(tamis, sentiment_model):
+    with Server(tamis, sentiment_model, "--max-connections", 1) as server:
+        busy = server.connect()
+        newcomer = server.connect().send(encoded("/health"))
+        wait_until(lambda: busy.ask("/health").headers["connection"] == "close")
+        assert newcomer.read().status == 200
+
+
+def test_sigterm_finishes_the_requests_in_flight(tamis, sentiment_model):
+    with Server(tamis, sentiment_model, *SLOW) as server:
+        idle, sending = server.connect(), server.connect()
+        request = encoded("/predict", GOOD, expect="100-continue")
+        assert sending.send(request[:-3]).read().status == 100
+        busy = server.occupy(8)
+        server.process.terminate()
+        assert idle.was_closed()
+        last = sending.send(request[-3:]).read()
+        assert (last.json()[0]["label"], last.headers["connection"]) == ("positive", "close")
+        assert len(busy.read().json()) == 8
+        assert server.process.wait(PATIENCE) == 0, server.log()
+
+
+def test_a_second_signal_ends_it_at_once(tamis, sentiment_model):
+    with Server(tamis, sentiment_model, *SLOW) as server:
+        idle = server.connect()
+        server.occupy(128)
+        server.process.send_signal(signal.SIGINT)
+        assert idle.was_closed()
+        wait_until(lambda: server.process.send_signal(signal.SIGINT) or server.process.poll() is not None)
+        assert server.process.returncode == -signal.SIGINT

@@ -1,0 +1,3 @@
+tamis_test(server
+  SOURCES batcher_test.cpp
+  LIBRARIES tamis_service tamis_model)
