@@ -4,6 +4,7 @@ import explain
 import finetune
 import predict
 import scale
+import serve
 from options import parse
 
 import train
@@ -13,6 +14,7 @@ PARTS = {
     "train": train.main,
     "predict": predict.main,
     "explain": explain.main,
+    "serve": serve.main,
     "scale": scale.main,
     "finetune": finetune.main,
 }

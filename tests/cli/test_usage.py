@@ -8,7 +8,7 @@ from cli_support import TINY, assert_one_line, summary
 
 ROOT = Path(__file__).resolve().parents[2]
 COMMANDS = ["train", "eval", "predict", "quantize", "distill", "convert", "tokenize", "embed", "info"]
-COMMANDS += ["attention", "explain", "audit"]
+COMMANDS += ["attention", "explain", "audit", "serve"]
 
 
 def test_version_and_overview(tamis):
