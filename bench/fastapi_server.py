@@ -23,6 +23,7 @@ MOST_TEXTS = 64
 BATCH_SIZE = 8
 
 folder, mode, max_length = sys.argv[1:]
+transformers.logging.disable_progress_bar()
 machine.keep_freed_memory()
 torch.set_num_threads(machine.threads())
 pipeline = transformers.pipeline("text-classification", folder, dtype=torch.float32, device="cpu")

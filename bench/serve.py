@@ -22,8 +22,8 @@ from tasks import TASKS
 CONNECTIONS = 64
 TEXTS_ONE_BY_ONE = 12
 OVERLOAD = 4
-OVERLOAD_SECONDS = 20
-PATIENCE_SECONDS = 20  # for the replies that are still owed after that
+OVERLOAD_SECONDS = 15
+PATIENCE_SECONDS = 25  # for the replies that are still owed after that
 # Far below what parts two texts' logits. The benchmark prints that.
 TOLERANCE = 1e-5
 
