@@ -71,4 +71,4 @@ venv:
 	@scripts/python-env.sh
 
 clean:
-	rm -rf build build-debug build-sanitize build-tidy build-fuzz build-onednn3
+	rm -rf build build-debug build-sanitize build-tidy build-fuzz build-onednn3 build-threads
