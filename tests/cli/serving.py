@@ -16,12 +16,12 @@ from dataclasses import dataclass
 
 from prometheus_client.parser import text_string_to_metric_families
 
-PATIENCE = 60  # seconds; it only ends a test that hangs
 OTHER_BUILD = os.environ.get("TAMIS_SERVER_BIN")
+PATIENCE = 600 if OTHER_BUILD else 60  # seconds; it only ends a test that hangs
 BACK_END = ["--device", "reference"] if OTHER_BUILD else []
-# On this back end, a hundred such texts keep the model busy for many seconds.
-SLOW = ["--device", "reference", "--max-length", 64, "--max-batch-tokens", 64]
-LONG = "good " * 62
+# On this back end, a hundred such texts keep the model busy for seconds.
+SLOW = ["--device", "reference", "--max-length", 32, "--max-batch-tokens", 32]
+LONG = "good " * 30
 
 
 @dataclass

@@ -14,8 +14,8 @@ KEY = "s3cret-key"
 
 @pytest.fixture(scope="module")
 def server(tamis, sentiment_model):
-    origin = ["--cors-allow-origin", "https://example.org/"]
-    with Server(tamis, sentiment_model, "--max-client-batch-size", 4, *origin) as running:
+    flags = ["--max-length", 16, "--cors-allow-origin", "https://example.org/"]
+    with Server(tamis, sentiment_model, "--max-client-batch-size", 4, *flags) as running:
         yield running
 
 

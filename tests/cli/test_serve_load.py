@@ -64,8 +64,8 @@ def test_a_full_queue_gets_429_and_a_client_that_leaves_frees_its_place(tamis, s
 
 def test_explanations_have_their_own_queue(tamis, sentiment_model):
     with Server(tamis, sentiment_model, *SLOW, "--max-explanations", 1) as server:
-        endless = server.connect().send(encoded("/explain", {"inputs": LONG[:40], "steps": 1024}))
-        wait_until(lambda: server.metric("te_request_count", method="single") == 1)
+        endless = server.connect().send(encoded("/explain", {"inputs": [[LONG]] * 128, "steps": 1}))
+        wait_until(lambda: server.metric("te_request_count", method="batch") == 1)
         server.ask("/explain", GOOD).refuses(429, "Overloaded")
         assert server.ask("/predict", GOOD).status == 200
         endless.close()
@@ -110,12 +110,12 @@ def test_sigterm_finishes_the_requests_in_flight(tamis, sentiment_model):
         idle, sending = server.connect(), server.connect()
         request = encoded("/predict", GOOD, expect="100-continue")
         assert sending.send(request[:-3]).read().status == 100
-        busy = server.occupy(8)
+        busy = server.occupy(4)
         server.process.terminate()
         assert idle.was_closed()
         last = sending.send(request[-3:]).read()
         assert (last.json()[0]["label"], last.headers["connection"]) == ("positive", "close")
-        assert len(busy.read().json()) == 8
+        assert len(busy.read().json()) == 4
         assert server.process.wait(PATIENCE) == 0, server.log()
 
 

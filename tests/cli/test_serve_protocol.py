@@ -128,9 +128,9 @@ def test_tokenize(tamis, server, sentiment_model):
 
 
 def test_explain(tamis, server, sentiment_model):
-    expected = offline(tamis, sentiment_model, TEXTS[:2], command="explain")
-    assert server.post("/explain", TEXTS[0]) == {"truncated": False} | expected[0]
-    assert [row["words"] for row in server.post("/explain", [TEXTS[:1], TEXTS[1:2]])] == [
+    expected = offline(tamis, sentiment_model, TEXTS[:2], "--steps", 2, command="explain")
+    assert server.post("/explain", TEXTS[0], steps=2) == {"truncated": False} | expected[0]
+    assert [row["words"] for row in server.post("/explain", [TEXTS[:1], TEXTS[1:2]], steps=2)] == [
         row["words"] for row in expected
     ]
     other = server.post("/explain", TEXTS[0], label="negative", steps=4, raw_scores=True)

@@ -161,6 +161,12 @@ TEST(Batcher, GivesEachOfManyThreadsItsOwnAnswersOnTheReferenceBackEnd) {
   for (std::size_t i = 0; i < clients.size(); ++i) clients[i] = std::jthread(client, RandomKey(i));
   clients.clear();
   EXPECT_EQ(predictions.load() + explanations.load(), 0);
+
+  // An explanation that has begun stops too.
+  Job left = job_of({"a b"}).first;
+  left.abandoned = std::make_shared<std::atomic<bool>>(true);
+  const Work explain = explaining(model, folder, options);
+  EXPECT_THROW(explain({.texts = left.texts, .first = left}), Interrupted);
 }
 
 }  // namespace
