@@ -39,6 +39,10 @@ std::string heading(const Series& series, std::string_view type) {
   return fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", series.name, series.help, type);
 }
 
+std::string gauge(const Series& series, std::int64_t value) {
+  return fmt::format("{}{} {}\n", heading(series, "gauge"), series.name, value);
+}
+
 double bound(const Series& series, int bucket) { return std::ldexp(series.first_bound, bucket); }
 
 }  // namespace
@@ -57,10 +61,11 @@ void Meters::observe(Histogram histogram, double value) {
   histograms_[kind].sum += value;
 }
 
-std::string Meters::render(std::int64_t queue_size) const {
+std::string Meters::render(std::int64_t to_predict, std::int64_t to_explain) const {
   static_assert(kCounterSeries.size() == kKinds && kHistogramSeries.size() == kKinds);
-  const Series queue{"te_queue_size", "Texts that wait or are being scored."};
-  std::string text = fmt::format("{}{} {}\n", heading(queue, "gauge"), queue.name, queue_size);
+  std::string text =
+      gauge({"te_queue_size", "Texts that wait or are being scored."}, to_predict) +
+      gauge({"tamis_explain_queue_size", "Texts that wait or are being explained."}, to_explain);
   const std::lock_guard lock(mutex_);
   for (std::size_t kind = 0; kind < kKinds; ++kind) {
     const Series& series = kCounterSeries[kind];

@@ -20,7 +20,7 @@ class Meters {
   void count(Counter counter, std::string_view label = {}, std::int64_t amount = 1);
   void observe(Histogram histogram, double value);
 
-  std::string render(std::int64_t queue_size) const;
+  std::string render(std::int64_t to_predict, std::int64_t to_explain) const;
 
  private:
   static constexpr std::size_t kKinds = 7;

@@ -142,7 +142,7 @@ std::optional<Reply> Service::perform(Action action, const Request& request, con
     case Action::health:
       return Reply{};
     case Action::metrics:
-      return Reply{.body = meters_.render(predictions_.load()),
+      return Reply{.body = meters_.render(predictions_.load(), explanations_.load()),
                    .type = "text/plain; version=0.0.4; charset=utf-8"};
     case Action::openapi:
       return Reply{.body = openapi_document()};

@@ -1,6 +1,6 @@
 """Starts `tamis serve` on a free loopback port, and talks to it.
 
-TAMIS_SERVER_BIN names another build of the program to serve with, on the reference back end.
+TAMIS_SERVER_BIN names another build of the program to serve with, such as a sanitizer's.
 """
 
 import contextlib
@@ -18,7 +18,6 @@ from prometheus_client.parser import text_string_to_metric_families
 
 OTHER_BUILD = os.environ.get("TAMIS_SERVER_BIN")
 PATIENCE = 600 if OTHER_BUILD else 60  # seconds; it only ends a test that hangs
-BACK_END = ["--device", "reference"] if OTHER_BUILD else []
 # On this back end, a hundred such texts keep the model busy for seconds.
 SLOW = ["--device", "reference", "--max-length", 32, "--max-batch-tokens", 32]
 LONG = "good " * 30
@@ -80,7 +79,6 @@ class Server:
     """Leaving its `with` block checks that it ends cleanly, as it does not after a sanitizer's report."""
 
     def __init__(self, tamis, model, *flags, env=None):
-        flags = [*flags, *([] if "--device" in flags else BACK_END)]
         command = [OTHER_BUILD or tamis.path, "serve", model, "--port", 0, "--threads", 2, "--json", *flags]
         self.errors = tempfile.TemporaryFile()  # noqa: SIM115
         self.clients = []
@@ -131,7 +129,7 @@ class Server:
     def occupy(self, texts):
         """Sends the first request, of long texts, and returns the connection once they are in the queue."""
         client = self.connect().send(encoded("/predict", {"inputs": [[LONG]] * texts}))
-        wait_until(lambda: self.metric("te_predict_count") == texts)
+        wait_until(lambda: self.metric("te_queue_size") or self.metric("te_predict_success"))
         return client
 
 
@@ -153,5 +151,5 @@ def offline(tamis, model, texts, *flags, command="predict"):
         json.dumps(dict(zip("ab", text if pairs else [text], strict=False))) + "\n" for text in texts
     )
     flags = ["--format", "jsonl", "--text", "a,b" if pairs else "a", "--json", *flags]
-    done = tamis(command, model, *flags, *([] if command == "tokenize" else BACK_END), input=rows)
+    done = tamis(command, model, *flags, input=rows)
     return [json.loads(line) for line in done.stdout.split("\n")[:-1]]

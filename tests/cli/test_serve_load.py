@@ -65,7 +65,7 @@ def test_a_full_queue_gets_429_and_a_client_that_leaves_frees_its_place(tamis, s
 def test_explanations_have_their_own_queue(tamis, sentiment_model):
     with Server(tamis, sentiment_model, *SLOW, "--max-explanations", 1) as server:
         endless = server.connect().send(encoded("/explain", {"inputs": [[LONG]] * 128, "steps": 1}))
-        wait_until(lambda: server.metric("te_request_count", method="batch") == 1)
+        wait_until(lambda: server.metric("tamis_explain_queue_size") == 1)
         server.ask("/explain", GOOD).refuses(429, "Overloaded")
         assert server.ask("/predict", GOOD).status == 200
         endless.close()
