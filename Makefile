@@ -39,7 +39,7 @@ test:
 test-full: build venv
 	"$(VENV)/pytest" -m full $(PYTEST_ARGS)
 	scripts/test-onednn3.sh
-	scripts/test-server-sanitizers.sh
+	scripts/test-threads.sh
 	scripts/fuzz.sh
 
 test-sanitize:
