@@ -97,6 +97,8 @@ def race(name: str, model: str, mode: str, steps: int, rounds: int) -> tuple[flo
         whole = steps_in_tamis(task, model, [batches[-1], *batches])
         for key in ("train_seconds", "tokens", "steps"):
             whole[key] -= min(run[key] for run in warm_ups)
+        if whole["train_seconds"] <= 0:
+            sys.exit("The round is too short to tell from its warm-up: give more --steps, or a quiet machine")
         ours.append(whole)
         shares.append(speed(ours[-1]) * work / machine.peak()[machine.float_type()])
         if (ours[-1]["tokens"], ours[-1]["steps"]) != (theirs[-1]["tokens"], len(batches)):

@@ -11,7 +11,8 @@ cmake --build build-fuzz --target fuzzer
 fuzz() {
   local corpus=build-fuzz/corpus/$1
   mkdir -p "$corpus"
-  if ! TAMIS_FUZZ_TARGET=$1 build-fuzz/bin/fuzzer "$corpus" "tests/fuzz/inputs/$1" -max_total_time="${FUZZ_SECONDS:-300}" \
+  # Most targets write each input to a file, and would wait on a disk.
+  if ! TMPDIR=/dev/shm TAMIS_FUZZ_TARGET=$1 build-fuzz/bin/fuzzer "$corpus" "tests/fuzz/inputs/$1" -max_total_time="${FUZZ_SECONDS:-300}" \
     -max_len=16384 -timeout=10 -malloc_limit_mb=512 -artifact_prefix="tests/fuzz/inputs/$1/" 2>"$corpus.log"; then
     tail -n 60 "$corpus.log"
     return 1
