@@ -1,6 +1,9 @@
 #include "base/thread_pool.hpp"
 
+#include <unistd.h>
+
 #include <chrono>
+#include <memory>
 #include <utility>
 
 namespace tamis {
@@ -17,9 +20,9 @@ void await_change(const std::atomic<T>& value, T old) {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads) {
+ThreadPool::ThreadPool(int threads) : size_(std::max(threads, 1)) {
   try {
-    for (int worker = 1; worker < threads; ++worker) workers_.emplace_back([this, worker] { work(worker); });
+    start();
   } catch (...) {
     stop();
     throw;
@@ -28,7 +31,21 @@ ThreadPool::ThreadPool(int threads) {
 
 ThreadPool::~ThreadPool() { stop(); }
 
+void ThreadPool::start() {
+  process_ = getpid();
+  for (int worker = 1; worker < size_; ++worker) workers_.emplace_back([this, worker] { work(worker); });
+}
+
+// A fork copies the handles but not the threads, so they can be neither joined nor detached.
+bool ThreadPool::forget_parents_workers() {
+  if (process_ == getpid()) return false;
+  for (std::thread& worker : workers_) std::construct_at(&worker);
+  workers_.clear();
+  return true;
+}
+
 void ThreadPool::stop() {
+  forget_parents_workers();
   stopping_ = true;
   ++round_;
   round_.notify_all();
@@ -37,10 +54,11 @@ void ThreadPool::stop() {
 
 void ThreadPool::dispatch(std::int64_t tasks, const void* body, Call call) {
   const std::lock_guard turn(turn_);
-  if (tasks <= 1 || workers_.empty()) {
+  if (tasks <= 1 || size_ == 1) {
     for (std::int64_t task = 0; task < tasks; ++task) call(body, task, 0);
     return;
   }
+  if (forget_parents_workers()) start();
   body_ = body;
   call_ = call;
   tasks_ = tasks;

@@ -1,6 +1,8 @@
 // The one thread pool. Tasks are claimed one by one, so a slow or descheduled core delays only its own task.
 #pragma once
 
+#include <sys/types.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
@@ -11,6 +13,7 @@
 
 namespace tamis {
 
+// It survives a fork between calls: the child starts threads of its own when it first needs them.
 class ThreadPool {
  public:
   // The calling thread counts as one of `threads`.
@@ -19,7 +22,7 @@ class ThreadPool {
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
-  int size() const { return static_cast<int>(workers_.size()) + 1; }
+  int size() const { return size_; }
 
   // Calls body(task, worker) for each task in [0, tasks), where worker is in [0, size()), and rethrows the
   // first exception. Allocates nothing. Callers on several threads take turns; a task must not call run().
@@ -44,8 +47,12 @@ class ThreadPool {
   void dispatch(std::int64_t tasks, const void* body, Call call);
   void claim_tasks(int worker);
   void work(int worker);
+  void start();
   void stop();
+  bool forget_parents_workers();
 
+  const int size_;
+  pid_t process_ = 0;  // the one that the workers run in
   std::mutex turn_;
   const void* body_ = nullptr;
   Call call_ = nullptr;

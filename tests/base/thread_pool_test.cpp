@@ -2,7 +2,11 @@
 #include "base/thread_pool.hpp"
 
 #include <gmock/gmock.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include <latch>
+#include <memory>
 #include <stdexcept>
 
 namespace tamis::test {
@@ -31,6 +35,28 @@ TEST(ThreadPool, PassesAnExceptionOnAndGoesOnWorking) {
   std::atomic<int> done = 0;
   pool.run(8, [&](std::int64_t, int) { ++done; });
   EXPECT_EQ(done, 8);
+}
+
+TEST(ThreadPool, HasAllItsThreadsInAForkedChildAndEndsThere) {
+  auto used = std::make_unique<ThreadPool>(3);
+  auto idle = std::make_unique<ThreadPool>(3);
+  const auto meet = [&] {
+    std::latch all(3);
+    used->run(3, [&](std::int64_t, int) { all.arrive_and_wait(); });
+  };
+  meet();
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    meet();
+    used.reset();
+    idle.reset();
+    _exit(0);
+  }
+  meet();
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
 }
 
 }  // namespace
