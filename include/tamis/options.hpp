@@ -1,6 +1,7 @@
 // Settings that several parts of the interface share. A zero or an empty value means "choose for me".
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -47,6 +48,17 @@ struct LoadOptions {
 
 enum class FileFormat { automatic, csv, tsv, jsonl, json, fasttext, lines };
 
+// Rows that the caller holds. Cells are UTF-8, and are read as a CSV file's would be.
+struct MemoryTable {
+  struct Column {
+    std::string name;
+    std::vector<std::string> cells;  // one a row
+  };
+
+  std::string name;  // given in place of a file's path, and used in messages
+  std::vector<Column> columns;
+};
+
 // How a file of rows is read. A column is given by its name, or by its number counted from 1.
 struct TableOptions {
   std::vector<std::string> text;   // one column, or two for a pair
@@ -55,6 +67,8 @@ struct TableOptions {
   std::string encoding;            // any name that iconv knows; empty: UTF-8
   FileFormat format = FileFormat::automatic;
   bool header = true;  // false: the first row is data
+  // A path that is the name of one of these means its rows, and no file is opened.
+  std::vector<std::shared_ptr<const MemoryTable>> in_memory;
 };
 
 }  // namespace tamis

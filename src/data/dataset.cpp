@@ -126,7 +126,8 @@ void append_file(Dataset& dataset, const fs::path& file, const DatasetOptions& o
     for (const std::size_t column : labels) dataset.label_cells.push_back(row.cells[column]);
     for (const std::size_t column : by) dataset.by.emplace_back(trimmed(row.cells[column]));
     for (const std::size_t column : group) dataset.groups.emplace_back(trimmed(row.cells[column]));
-    dataset.places.push_back({dataset.files.size(), row.line, table->has_decimal_commas()});
+    dataset.places.push_back(
+        {dataset.files.size(), row.line, table->has_decimal_commas(), table->is_in_memory()});
     dataset.texts.push_back(text.take(*table, row));
   }
   table->report();
@@ -143,7 +144,7 @@ void append_file(Dataset& dataset, const fs::path& file, const DatasetOptions& o
 }  // namespace
 
 std::string Dataset::where(std::size_t row) const {
-  return fmt::format("{}, line {}", files[places[row].file], places[row].line);
+  return place_of_row(files[places[row].file], places[row].line, places[row].in_memory);
 }
 
 Dataset Dataset::subset(std::span<const std::size_t> rows) const {

@@ -26,6 +26,7 @@ struct RowPlace {
   std::size_t file = 0;  // an index into Dataset::files
   std::int64_t line = 0;
   bool decimal_commas = false;  // the file parts its cells with semicolons, so "4,5" is a number
+  bool in_memory = false;
 };
 
 struct Dataset {

@@ -58,6 +58,10 @@ LayoutHints make_hints(FileFormat format, const TableOptions& options, const Tab
 
 }  // namespace
 
+std::string place_of_row(std::string_view table, std::int64_t line, bool in_memory) {
+  return fmt::format("{}, {} {}", table, in_memory ? "row" : "line", line);
+}
+
 void Table::add_column(std::string_view name) {
   if (columns_.size() == kMaxColumns) {
     refuse("{}: it has more columns than the limit of {}; keep those that are needed", this->name(),
@@ -93,9 +97,9 @@ bool Table::next(Row& row) {
 
 bool Table::filled_line_ready(std::string_view filler) {
   constexpr std::size_t kFarEnough = 4096;
-  for (std::size_t offset = 0; input_.line_ready(offset);) {
-    const std::size_t end = input_.held().find('\n', offset);
-    if (end > kFarEnough || input_.held().find_first_not_of(filler, offset) < end) return true;
+  for (std::size_t offset = 0; input().line_ready(offset);) {
+    const std::size_t end = input().held().find('\n', offset);
+    if (end > kFarEnough || input().held().find_first_not_of(filler, offset) < end) return true;
     offset = end + 1;
   }
   return false;
@@ -103,6 +107,9 @@ bool Table::filled_line_ready(std::string_view filler) {
 
 std::unique_ptr<Table> open_table(const fs::path& file, const TableOptions& options,
                                   const TableRequest& request) {
+  for (const auto& rows : options.in_memory) {
+    if (rows && rows->name == file.native()) return open_memory(rows);
+  }
   Input input(file, options.encoding);
   FileFormat format =
       options.format == FileFormat::automatic ? format_by_extension(input.name()) : options.format;

@@ -21,14 +21,18 @@ struct Row {
   std::vector<std::size_t> nested;
 };
 
+// "train.csv, line 7", or for rows in memory "X, row 7".
+std::string place_of_row(std::string_view table, std::int64_t line, bool in_memory);
+
 class Table {
  public:
   Table(const Table&) = delete;
   Table& operator=(const Table&) = delete;
   virtual ~Table() = default;
 
-  const std::string& name() const { return input_.name(); }
-  std::string where(std::int64_t line) const { return input_.where(line); }
+  const std::string& name() const { return name_; }
+  bool is_in_memory() const { return !input_; }
+  std::string where(std::int64_t line) const { return place_of_row(name_, line, is_in_memory()); }
 
   // Trimmed. A column with no name is called by its number. Empty if the file is.
   const std::vector<std::string>& columns() const { return columns_; }
@@ -49,13 +53,15 @@ class Table {
   virtual void report() {}
 
  protected:
-  Table(Input input, Observer* observer) : input_(std::move(input)), observer_(observer) {}
+  Table(Input input, Observer* observer)
+      : name_(input.name()), input_(std::move(input)), observer_(observer) {}
+  explicit Table(std::string name) : name_(std::move(name)) {}
 
   virtual bool read(Row& row) = 0;
   virtual void finish(Row& /*row*/) {}
-  virtual bool row_ready() { return input_.line_ready(); }
+  virtual bool row_ready() { return !input_ || input_->line_ready(); }
 
-  Input& input() { return input_; }
+  Input& input() { return *input_; }
   Observer* observer() const { return observer_; }
   std::span<const std::size_t> text_columns() const { return text_columns_; }
   void add_column(std::string_view name);
@@ -64,8 +70,9 @@ class Table {
   bool filled_line_ready(std::string_view filler);
 
  private:
-  Input input_;
-  Observer* observer_;
+  std::string name_;
+  std::optional<Input> input_;
+  Observer* observer_ = nullptr;
   std::vector<std::string> columns_;
   std::vector<std::size_t> text_columns_;
   std::deque<Row> sample_;

@@ -20,4 +20,6 @@ std::unique_ptr<Table> open_fasttext(Input input);
 // The column "text".
 std::unique_ptr<Table> open_lines(Input input);
 
+std::unique_ptr<Table> open_memory(std::shared_ptr<const MemoryTable> rows);
+
 }  // namespace tamis::data
