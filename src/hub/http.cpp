@@ -2,6 +2,7 @@
 #include "hub/http.hpp"
 
 #include <curl/curl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -73,6 +74,18 @@ CURL* start_curl() {
   return curl;
 }
 
+// libcurl knows only the place of the distribution that built it, and a wheel carries it to others.
+std::string system_certificates() {
+  for (const char* bundle : {"/etc/ssl/certs/ca-certificates.crt",  // Debian, Ubuntu, Arch
+                             "/etc/pki/tls/certs/ca-bundle.crt",    // Fedora, RHEL, Amazon Linux
+                             "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+                             "/etc/ssl/ca-bundle.pem",  // openSUSE
+                             "/etc/ssl/cert.pem"}) {
+    if (access(bundle, R_OK) == 0) return bundle;
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string HttpReply::header(std::string_view name) const {
@@ -89,7 +102,8 @@ std::optional<std::int64_t> HttpReply::count(std::string_view name) const {
 }
 
 HttpClient::HttpClient(std::string certificates)
-    : curl_(start_curl(), &curl_easy_cleanup), certificates_(std::move(certificates)) {}
+    : curl_(start_curl(), &curl_easy_cleanup),
+      certificates_(certificates.empty() ? system_certificates() : std::move(certificates)) {}
 
 HttpReply HttpClient::send(const HttpRequest& request) {
   CURL* curl = curl_.get();
