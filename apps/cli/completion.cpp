@@ -1,0 +1,87 @@
+// tamis completion: each shell's script, and the answers that it asks for, read off the commands' own flags.
+#include <memory>
+#include <sstream>
+
+#include "cli/completions.hpp"
+#include "flags.hpp"
+#include "output.hpp"
+
+namespace tamis::cli {
+namespace {
+
+constexpr Names<std::string_view, 3> kShellScripts{
+    {{"bash", kTamisBash}, {"zsh", kTamisZsh}, {"fish", kTamisFish}}};
+
+class Candidates {
+ public:
+  explicit Candidates(std::string typed) : typed_(std::move(typed)) {}
+
+  void offer(const std::string& word, const std::string& help = "") {
+    if (word.starts_with(typed_)) lines_ += word + (help.empty() ? "" : "\t" + help) + "\n";
+  }
+
+  void offer_choices(const Flag& flag, const std::string& prefix = "") {
+    if (flag.value.find('|') == std::string::npos) return;
+    std::istringstream choices(flag.value);
+    for (std::string choice; std::getline(choices, choice, '|');) offer(prefix + choice);
+  }
+
+  const std::string& lines() const { return lines_; }
+
+ private:
+  std::string typed_;
+  std::string lines_;
+};
+
+void offer_arguments(const Command& command, const std::string& previous, const std::string& typed,
+                     Candidates& candidates) {
+  for (const FlagGroup& group : command.groups) {
+    for (const Flag& flag : group.flags) {
+      const std::string spelled = "--" + flag.name;
+      if (flag.positional() ? previous == command.name : previous == spelled) candidates.offer_choices(flag);
+      if (flag.positional() || !typed.starts_with('-')) continue;
+      candidates.offer(spelled, flag.help);
+      if (typed.starts_with(spelled + "=")) candidates.offer_choices(flag, spelled + "=");
+    }
+  }
+  if (!typed.starts_with('-')) return;
+  if (command.takes_recipe) candidates.offer("--recipe", "TOML whose keys are these flags");
+  candidates.offer("--help", "Show the flags, with examples");
+}
+
+}  // namespace
+
+std::string completions(std::span<const Command> commands, std::vector<std::string> words) {
+  // bash makes three words of --head=mean.
+  if (words.empty() || words.back() == "=") words.emplace_back();
+  std::erase(words, "=");
+  Candidates candidates(words.back());
+  const bool first = words.size() == 1;
+  for (const Command& command : commands) {
+    if (first || (words.size() == 2 && words[0] == "help")) {
+      candidates.offer(command.name, command.summary);
+    } else if (command.name == words[0]) {
+      offer_arguments(command, words[words.size() - 2], words.back(), candidates);
+    }
+  }
+  if (first && words[0].starts_with('-')) {
+    candidates.offer("--help", "List the commands");
+    candidates.offer("--version", "Show the version");
+  }
+  return candidates.lines();
+}
+
+Command completion_command() {
+  const auto script = std::make_shared<std::string_view>();
+  return {
+      .name = "completion",
+      .summary = "Print a shell's script for completing commands and flags",
+      .examples =
+          "  source <(tamis completion bash)\n"
+          "  source <(tamis completion zsh)\n"
+          "  tamis completion fish > ~/.config/fish/completions/tamis.fish",
+      .groups = {{"Options", {required(choice_flag("SHELL", *script, kShellScripts, "bash, zsh or fish"))}}},
+      .run = [script](Console& /*console*/) { print(*script); }};
+}
+
+}  // namespace tamis::cli
