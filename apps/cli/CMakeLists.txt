@@ -8,6 +8,7 @@ add_executable(tamis
   attention.cpp
   audit.cpp
   comparison.cpp
+  completion.cpp
   console.cpp
   convert.cpp
   distill.cpp
@@ -34,3 +35,6 @@ add_executable(tamis
   training.cpp)
 target_link_libraries(tamis PRIVATE
   tamis_api tamis_server CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+
+file(GLOB scripts completions/*)
+tamis_embed(tamis cli/completions.hpp tamis::cli ${scripts})

@@ -57,6 +57,11 @@ Command tokenize_command();
 Command embed_command();
 Command serve_command();
 Command info_command();
+Command completion_command();
+
+// What could stand as the last of `words`, which follow "tamis": one a line, with its help after a tab.
+// Nothing means a file's name.
+std::string completions(std::span<const Command> commands, std::vector<std::string> words);
 
 // Sets the command's flags from the words after its name. Returns its help if that was asked for, else
 // nothing.
