@@ -1,0 +1,53 @@
+"""Fine-tunes and runs BERT-family text classifiers, with no torch and no transformers.
+
+classifier = tamis.Classifier("FacebookAI/roberta-base").fit(texts, labels)
+classifier.predict_proba(["A joy from start to finish."])
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__all__ = [
+    "Attention",
+    "Audit",
+    "Classifier",
+    "Conversion",
+    "Error",
+    "Evaluation",
+    "Explanation",
+    "Explanations",
+    "InputError",
+    "Model",
+    "ModelInfo",
+    "Regressor",
+    "convert",
+]
+
+if TYPE_CHECKING:
+    from tamis._classifier import Classifier
+    from tamis._errors import Error, InputError
+    from tamis._model import Model, convert
+    from tamis._regressor import Regressor
+    from tamis._results import Attention, Audit, Conversion, Evaluation, Explanation, Explanations, ModelInfo
+
+    __version__: str
+else:
+    # Names load when they are first used, so that the `tamis` command does not wait for scikit-learn.
+    _HOMES = {
+        "Classifier": "_classifier",
+        "Regressor": "_regressor",
+        "Error": "_errors",
+        "InputError": "_errors",
+        "Model": "_model",
+        "convert": "_model",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return import_module("tamis._core").version()
+        if name not in __all__:
+            raise AttributeError(f"module 'tamis' has no attribute {name!r}")
+        return getattr(import_module(f"tamis.{_HOMES.get(name, '_results')}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,0 +1,12 @@
+"""The `tamis` command, and `python -m tamis`: the process becomes the native program."""
+
+import os
+import sys
+
+
+def main() -> None:
+    os.execv(os.path.join(os.path.dirname(__file__), "bin", "tamis"), ["tamis", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,151 @@
+"""The scikit-learn classifier, and the way from Python's labels to a model's names and back."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+
+from tamis._columns import Column, cell_of
+from tamis._errors import InputError
+from tamis._estimator import Estimator, LabelTypes, Options
+from tamis._model import Model
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Classifier(ClassifierMixin, Estimator):
+    """Fine-tunes a BERT-family model to tell classes apart.
+
+    X is a column of texts, or two columns of pairs. y is a column of strings, whole numbers or booleans; for
+    several labels a row, it is one column of 0 and 1 for each label.
+
+    `model` is a folder or a Hub name. The other parameters are the flags of `tamis train --help`, with
+    `learning_rate` for --lr and `random_state` for --seed. What is left as None is chosen, and reported.
+
+    Fitting sets `classes_`, `model_`, `validation_`, `history_` and `n_iter_`.
+    """
+
+    __module__ = "tamis"
+
+    class_weight: Literal["balanced"] | Mapping[Any, float] | None = None
+    calibrate: bool = True
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """One of `classes_` for each text; with several labels a row, an indicator for each."""
+        return self._classes(self._fitted()._predict(X)[1])
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """[texts, classes_]."""
+        return self._probabilities(self._fitted().scores(X))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def _classes(self, chosen: NDArray[np.uint8]) -> NDArray[Any]:
+        if self.model_.info.task == "multi-label":
+            return chosen.astype(self._dtype)
+        return self.classes_[chosen[:, self._label_ids].argmax(axis=1)]
+
+    def _probabilities(self, scores: NDArray[np.float32]) -> NDArray[np.float64]:
+        wide = scores[:, self._label_ids].astype(np.float64)
+        # scikit-learn checks the sums in double precision.
+        return wide if self.model_.info.task == "multi-label" else wide / wide.sum(axis=1, keepdims=True)
+
+    def _read_labels(
+        self, labels: list[Column], names: list[str], folder: Path
+    ) -> tuple[Options, LabelTypes]:
+        classes: list[Any]
+        if several := len(labels) > 1:
+            _check_indicators(labels)
+            classes = names if all(column.name for column in labels) else list(range(len(labels)))
+            flags = all(isinstance(value, bool) for column in labels for value in column.values)
+            dtype = "bool" if flags else "int64"
+        else:
+            classes = _classes_of(labels[0])
+            names = [cell_of(one) for one in classes]
+            dtype = (labels[0].dtype or _as_array(classes).dtype).name
+        # The file fixes the labels' order, which a base model's own classifier would otherwise set.
+        (folder / "classes").write_text("".join(f"{name}\n" for name in names), "utf-8")
+        options: Options = {
+            "task": "multi-label" if several else "single-label",
+            "label_names": folder / "classes",
+        }
+        if isinstance(self.class_weight, Mapping):
+            options["class_weight"] = ",".join(f"{cell_of(one)}={w}" for one, w in self.class_weight.items())
+        return options, {"classes": classes, "dtype": dtype, "several": several}
+
+    def _suggested(self, scores: NDArray[Any], chosen: NDArray[Any], types: LabelTypes) -> NDArray[Any]:
+        picked = chosen if types["several"] else _as_array(types["classes"])[chosen.argmax(axis=1)]
+        return picked.astype(types["dtype"])
+
+    def _adopt(self, model: Model, types: LabelTypes) -> None:
+        if model.info.task is None:
+            raise InputError(
+                f"{model._name} is a plain encoder; fine-tune it with Classifier(model).fit(X, y)"
+            )
+        if model.info.task == "regression":
+            raise InputError(f"{model._name} predicts values; open it with Regressor.load")
+        classes = _as_array(types.get("classes") or _as_pandas_reads(model.info.labels))
+        several = model.info.task == "multi-label"
+        self._dtype: str = types.get("dtype", "int64" if several else classes.dtype.name)
+        # scikit-learn's metrics take the columns of probabilities to be in the classes' sorted order.
+        self._label_ids = np.arange(len(classes)) if several else np.argsort(classes, kind="stable")
+        self.classes_: NDArray[Any] = classes if several else classes[self._label_ids].astype(self._dtype)
+        super()._adopt(model, types)
+
+    def _label_types(self) -> LabelTypes:
+        return {"classes": self.classes_[np.argsort(self._label_ids)].tolist(), "dtype": self._dtype}
+
+
+def _as_array(classes: list[Any]) -> NDArray[Any]:
+    return np.array(classes, dtype=object if isinstance(classes[0], str) else None)
+
+
+def _as_pandas_reads(names: list[str]) -> list[Any]:
+    """The classes of a model that was trained on a file."""
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in names):
+        return [int(name) for name in names]
+    if sorted(name.lower() for name in names) == ["false", "true"]:
+        return [name.lower() == "true" for name in names]
+    return names
+
+
+def _check_indicators(labels: list[Column]) -> None:
+    for column in labels:
+        for row, value in enumerate(column.values):
+            if value not in (0, 1):
+                raise InputError(
+                    f"y[{row}] holds {value!r}, but several columns of labels must hold 0 and 1; "
+                    "MultiLabelBinarizer turns lists of labels into such columns"
+                )
+
+
+def _classes_of(labels: Column) -> list[Any]:
+    for row, value in enumerate(labels.values):
+        if isinstance(value, float) and not value.is_integer():
+            raise InputError(
+                f"y[{row}] is {value}, which is not a class; use Regressor for continuous values"
+            )
+        if not isinstance(value, str | int | float):
+            raise InputError(f"y[{row}] is {value!r}; a label must be a string, a whole number or a boolean")
+        if isinstance(value, str) != isinstance(labels.values[0], str):
+            raise InputError(f"y[{row}] is {value!r} and y[0] is {labels.values[0]!r}; use one type of label")
+    classes = sorted(set(labels.values))
+    if len(classes) < 2:
+        raise InputError(f"y has only one class, {classes[0]!r}; training needs at least two")
+    seen: dict[str, Any] = {}
+    for one in classes:
+        name = cell_of(one)
+        if not name.strip() or "\n" in name or "\r" in name:
+            raise InputError(
+                f"y[{labels.values.index(one)}] is {one!r}; a label must be one line, and not empty"
+            )
+        if (other := seen.setdefault(" ".join(name.lower().split()), one)) != one:
+            raise InputError(f"the labels {other!r} and {one!r} differ only in case or spacing; respell one")
+    return classes

@@ -1,0 +1,210 @@
+"""What Classifier and Regressor share: the parameters, fitting, saving and pickling."""
+
+import json
+import tempfile
+from dataclasses import KW_ONLY, dataclass, fields
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from tamis import _core
+from tamis._columns import Column, Table, read_columns, read_one_column, read_texts
+from tamis._errors import InputError
+from tamis._files import LABEL_TYPES, REPORT, save_files
+from tamis._model import (
+    PICKLE_FORMAT,
+    Device,
+    Location,
+    LongText,
+    Model,
+    Precision,
+    check_format,
+    engine_options,
+)
+from tamis._progress import Listener
+from tamis._results import Attention, Audit, Evaluation, Explanations
+
+Options = dict[str, Any]
+# What a model's folder cannot say: the classes as Python had them, in label-id order, and their dtype.
+LabelTypes = dict[str, Any]
+
+_RUNNING = ("precision", "device", "threads", "verbose")
+_LOADING = ("revision", "max_length", "long_text", *_RUNNING)
+
+
+@dataclass(repr=False, eq=False)
+class Estimator(BaseEstimator):
+    model: Location | None = None
+    _: KW_ONLY
+    revision: str | None = None
+    head: Literal["default", "cls", "mean", "mean-max"] | None = None
+    max_length: int | None = None
+    long_text: LongText | None = None
+    max_windows: int | None = None
+    freeze_layers: int = 0
+    dropout: float | None = None
+    head_dropout: float | None = None
+    epochs: int | None = None
+    max_steps: int | None = None
+    batch_size: int | None = None
+    token_budget: int | None = None
+    learning_rate: float | None = None
+    schedule: Literal["linear", "constant"] = "linear"
+    warmup: float | None = None
+    weight_decay: float = 0.01
+    clip: float = 1.0
+    shuffle: bool = True
+    fast: bool = False
+    valid_fraction: float | None = None
+    eval_every: int | None = None
+    metric: str | None = None
+    patience: int | None = None
+    random_state: Any = 0
+    precision: Precision = "auto"
+    device: Device = "auto"
+    threads: int | None = None
+    verbose: bool = True
+
+    def fit(self, X: Any, y: Any, *, valid: tuple[Any, Any] | None = None, groups: Any = None) -> Self:
+        """Fine-tunes `model` afresh, and keeps the weights that did best on the validation rows.
+
+        Those are `valid`, a pair (X, y), or else are held out of X. Rows that share a value of `groups` stay
+        on one side of that split. If the call fails or is interrupted, the estimator stays as it was.
+        """
+        with tempfile.TemporaryDirectory(prefix="tamis-", ignore_cleanup_errors=True) as folder:
+            out = Path(folder, "model")
+            options, types = self._job(X, y, valid, groups, Path(folder))
+            with Listener(self.verbose) as listener:
+                result = _core.train(engine_options(options | {"out": out}), listener)
+            model = Model(out, **{name: getattr(self, name) for name in _RUNNING})
+        model._name = f"{model.info.base_model}, fine-tuned"
+        self._adopt(model, types)
+        self.n_iter_: int = result["steps"]
+        self.history_ = listener.history
+        self.validation_: Evaluation | None = None
+        if result["validation"]:
+            html = bytes(model._files().get(REPORT, b"")).decode(errors="replace")
+            self.validation_ = Evaluation._of(result["validation"] | {"html": html})
+        return self
+
+    def audit(self, X: Any, y: Any, *, folds: int = 5, groups: Any = None) -> Audit:
+        """Ranks the rows by how likely each is to be mislabelled. The estimator is not changed.
+
+        It trains one model for each fold. Rows that share a value of `groups` stay in one fold.
+        """
+        with tempfile.TemporaryDirectory(prefix="tamis-") as folder, Listener(self.verbose) as listener:
+            options, types = self._job(X, y, None, groups, Path(folder))
+            found = _core.audit(engine_options(options | {"folds": folds}), listener)
+        scores, chosen = (flat.reshape(len(found["doubt"]), -1) for flat in found.pop("predictions"))
+        evaluation = Evaluation._of(found.pop("evaluation"))
+        suggested = self._suggested(scores, chosen, types)
+        return Audit(**found, scores=scores, suggested=suggested, evaluation=evaluation)
+
+    def evaluate(self, X: Any, y: Any, *, by: Any = None) -> Evaluation:
+        """Metrics and a report. `by` is a column such as the language; each of its values is also scored."""
+        return self._fitted().evaluate(X, y, by=by)
+
+    def explain(
+        self, X: Any, *, label: object = None, steps: int | None = None, logits: bool = False
+    ) -> Explanations:
+        """Which words drove the score of `label`, or of each text's likeliest label. X may be one string."""
+        return self._fitted().explain(X, label=label, steps=steps, logits=logits)
+
+    def attention(self, text: str, pair: str | None = None) -> Attention:
+        """The attention weights of one text, or of a pair."""
+        return self._fitted().attention(text, pair)
+
+    def save(self, path: Location) -> None:
+        """Writes an ordinary model to a folder that is new or empty, or that holds a saved model."""
+        model = self._fitted()
+        types = {"format_version": 1, "labels": model.info.labels, **self._label_types()}
+        save_files({**model._files(), LABEL_TYPES: json.dumps(types).encode()}, path)
+
+    @classmethod
+    def load(cls, path: Location, **params: Any) -> Self:
+        """A fitted estimator from a folder or a Hub name, whoever trained it. `path` becomes its `model`."""
+        estimator = cls(path, **params)
+        model = Model(path, **{name: getattr(estimator, name) for name in _LOADING})
+        estimator._adopt(model, _saved_types(model))
+        return estimator
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"format": PICKLE_FORMAT, "attributes": dict(vars(self))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A parameter that is newer than the pickle has its default, as an attribute of the class.
+        check_format(state)
+        vars(self).update(state["attributes"])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.one_d_array = tags.target_tags.required = True
+        return tags
+
+    def _fitted(self) -> Model:
+        check_is_fitted(self, "model_")
+        return self.model_
+
+    def _job(self, X: Any, y: Any, valid: Any, groups: Any, folder: Path) -> tuple[Options, LabelTypes]:
+        labels = read_columns(y, "y")
+        table = Table("the training data", read_texts(X), labels)
+        options = self._train_options()
+        if groups is not None:
+            options["group"] = table.add(read_one_column(groups, "groups"), "group", "groups")
+        others = [] if valid is None else [_validation_table(valid, table)]
+        options |= table.options(*others) | {"data": table.name, "valid": others[0].name if others else None}
+        task, types = self._read_labels(labels, table.label, folder)
+        return options | task, types
+
+    def _train_options(self) -> Options:
+        options = {field.name: getattr(self, field.name) for field in fields(self)}
+        # The engine would take a zero to mean its own choice.
+        for name in ("epochs", "max_steps", "batch_size", "token_budget", "max_length", "max_windows"):
+            if isinstance(options[name], Integral) and options[name] < 1:
+                raise InputError(f"{name} must be 1 or more, or None, not {options[name]}")
+        if not isinstance(self.random_state, Integral):
+            options["random_state"] = check_random_state(self.random_state).randint(2**31)
+        return options
+
+    def _read_labels(
+        self, labels: list[Column], names: list[str], folder: Path
+    ) -> tuple[Options, LabelTypes]:
+        """Checks y, whose columns the engine knows by `names`. The options state its task."""
+        raise NotImplementedError
+
+    def _suggested(self, scores: NDArray[Any], chosen: NDArray[Any], types: LabelTypes) -> NDArray[Any]:
+        raise NotImplementedError
+
+    def _adopt(self, model: Model, types: LabelTypes) -> None:
+        self.model_ = model
+
+    def _label_types(self) -> LabelTypes:
+        return {}
+
+
+def _validation_table(valid: tuple[Any, Any], train: Table) -> Table:
+    if not isinstance(valid, tuple | list) or len(valid) != 2:
+        raise InputError("valid must be a pair (X, y); valid_fraction sets a share to hold out")
+    try:
+        labels = read_columns(valid[1], "y", train.label)
+        return Table("valid", read_texts(valid[0], train.text), labels)
+    except InputError as error:
+        raise InputError(f"valid: {error}") from None
+
+
+def _saved_types(model: Model) -> LabelTypes:
+    if LABEL_TYPES not in model._held:
+        return {}
+    try:
+        types = dict(json.loads(bytes(model._held[LABEL_TYPES])))
+    except (TypeError, ValueError):
+        raise InputError(f"{model._name}: {LABEL_TYPES} is damaged; delete it") from None
+    if types.get("format_version") != 1:
+        raise InputError(f"{model._name}: {LABEL_TYPES} is newer than this Tamis; upgrade it")
+    # `tamis train` may have put another model in the folder since.
+    return types if types.get("labels") == model.info.labels else {}

@@ -1,0 +1,106 @@
+"""A model's files, held so that they outlive their folder, and written out again."""
+
+import mmap
+import os
+import re
+import shutil
+import tempfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from tamis._errors import InputError
+
+Files = Mapping[str, bytes | mmap.mmap]
+
+LABEL_TYPES = "tamis-python.json"
+REPORT = "report.html"
+_OURS = ("tamis.json", LABEL_TYPES)
+_STATE = "tamis-state.safetensors"
+_WEIGHTS = ("model*.safetensors", "model.safetensors.index.json", "tamis-int8.safetensors")
+_OTHERS = (
+    *_OURS,
+    *("config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"),
+    *("added_tokens.json", "vocab.txt", "vocab.json", "merges.txt", "sentencepiece.bpe.model"),
+)
+_DESCRIPTIONS = (REPORT, "README.md", "log.jsonl")
+_SEAL = re.compile(rb'(.*)([0-9a-f]{8})(?: -->|"})\n', re.DOTALL)
+
+
+def _find(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
+    return [path for pattern in patterns for path in folder.glob(pattern) if path.is_file()]
+
+
+def _sealed_descriptions(folder: Path) -> list[Path]:
+    """Those that are as the engine wrote them, with a checksum at the end. Any other is the user's."""
+    found = ((path, _SEAL.fullmatch(path.read_bytes())) for path in _find(folder, _DESCRIPTIONS))
+    return [path for path, seal in found if seal and zlib.crc32(seal[1]) == int(seal[2], 16)]
+
+
+def _model_files(folder: Path) -> list[Path]:
+    return _find(folder, _WEIGHTS + _OTHERS) + _sealed_descriptions(folder)
+
+
+def _hold(path: Path) -> bytes | mmap.mmap:
+    with open(path, "rb") as file:
+        if path.suffix != ".safetensors" or path.stat().st_size == 0:
+            return file.read()
+        # These are the pages that the engine has mapped, so they cost no more memory.
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def hold_files(folder: Path) -> Files:
+    """Empty unless the folder has transformers' layout, with safetensors."""
+    if not _find(folder, _WEIGHTS) or not (folder / "config.json").is_file():
+        return {}
+    return {path.name: _hold(path) for path in sorted(_model_files(folder))}
+
+
+def write_files(files: Files, folder: Path, *, durable: bool = False) -> None:
+    for name, content in files.items():
+        with open(folder / Path(name).name, "wb") as file:
+            file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+
+
+def _check_target(target: Path) -> None:
+    if not target.is_dir():
+        raise InputError(f"{target}: is a file; a model is saved as a folder")
+    if target.samefile(os.curdir):
+        raise InputError("a model cannot be saved as the current folder; name one inside it")
+    if (target / _STATE).exists():
+        raise InputError(f"{target}: holds an unfinished run; save to another folder")
+    if any(target.iterdir()) and not _find(target, _OURS):
+        raise InputError(f"{target}: is not empty and Tamis did not make it; give a new or empty folder")
+
+
+def save_files(files: Files, path: str | os.PathLike[str]) -> None:
+    """The folder appears whole. It replaces a saved model, whose folder keeps any other files."""
+    target = Path(path).resolve()
+    if target.exists():
+        _check_target(target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{target.name}.", dir=target.parent) as staging:
+        new, old = Path(staging, "new"), Path(staging, "old")
+        if target.exists():
+            stale = {file.name for file in _model_files(target)}
+            shutil.copytree(
+                target,
+                new,
+                symlinks=True,
+                copy_function=os.link,
+                ignore=lambda folder, _: stale if Path(folder) == target else (),
+            )
+        new.mkdir(exist_ok=True)
+        write_files(
+            {name: files[name] for name in files if not os.path.lexists(new / name)}, new, durable=True
+        )
+        try:
+            if target.exists():
+                target.rename(old)
+            new.rename(target)
+        finally:
+            if old.exists() and not target.exists():
+                old.rename(target)

@@ -1,0 +1,212 @@
+"""A loaded model, and conversion."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tamis import _core
+from tamis._columns import Table, cell_of, read_columns, read_one_column, read_texts
+from tamis._errors import InputError
+from tamis._files import Files, hold_files, save_files, write_files
+from tamis._forking import new_turn
+from tamis._progress import Listener
+from tamis._results import Attention, Conversion, Evaluation, Explanation, Explanations, ModelInfo
+
+Location = str | os.PathLike[str]
+LongText = Literal["head", "head-tail", "windows"]
+Precision = Literal["auto", "f32", "bf16", "int8"]
+Device = Literal["auto", "cpu", "reference"]
+_Result = TypeVar("_Result")
+
+PICKLE_FORMAT = 1
+# Several full batches, and still soon over, so that Ctrl-C is heard.
+_CHARACTERS_A_CALL = 24_000
+
+
+def check_format(state: dict[str, Any]) -> None:
+    if state["format"] > PICKLE_FORMAT:
+        raise InputError(
+            f"the pickle has format {state['format']}, which is newer than this Tamis; upgrade it"
+        )
+
+
+def engine_options(options: dict[str, Any]) -> dict[str, Any]:
+    plain = {
+        name: value.item() if isinstance(value, np.generic) else value for name, value in options.items()
+    }
+    # joblib and Spark set it in each worker, so that together they use each core once.
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    if plain.get("threads") is None and limit.isdecimal():
+        plain["threads"] = int(limit)
+    return plain
+
+
+def _pieces(columns: list[list[str]]) -> Iterator[slice]:
+    begin = size = 0
+    for end, row in enumerate(zip(*columns, strict=True), 1):
+        size += 8 + min(sum(map(len, row)), 2000)
+        if size >= _CHARACTERS_A_CALL and end < len(columns[0]):
+            yield slice(begin, end)
+            begin, size = end, 0
+    yield slice(begin, len(columns[0]))
+
+
+class Model:
+    """An encoder or a classifier, from a folder or by its Hub name.
+
+    It never changes, and threads may share it. It holds its files, so it can be saved or pickled whatever
+    becomes of the folder.
+    """
+
+    __module__ = "tamis"
+
+    def __init__(
+        self,
+        model: Location,
+        *,
+        revision: str | None = None,
+        max_length: int | None = None,
+        long_text: LongText | None = None,
+        precision: Precision = "auto",
+        device: Device = "auto",
+        threads: int | None = None,
+        verbose: bool = True,
+    ) -> None:
+        self._name = os.fsencode(model).decode(errors="replace")
+        self._source = {
+            "source": os.path.abspath(model) if os.path.exists(model) else model,
+            "revision": revision,
+        }
+        self._options: dict[str, Any] = {
+            "max_length": max_length,
+            "long_text": long_text,
+            "precision": precision,
+            "device": device,
+            "threads": threads,
+            "verbose": verbose,
+        }
+        with self._listener() as listener:
+            options = engine_options(self._options | {"model": model, "revision": revision})
+            self._core = _core.load(options, listener)
+        facts = self._core.info()
+        self._held = hold_files(facts.pop("folder"))
+        self._turn = new_turn()
+        self.info = ModelInfo(**facts)
+
+    def __repr__(self) -> str:
+        return f"<tamis.Model {self._name}: {self.info.family}, {self.info.task or 'encoder'}>"
+
+    def scores(self, X: Any) -> NDArray[np.float32]:
+        """[texts, info.labels]: probabilities, or regression's values."""
+        return self._predict(X)[0]
+
+    def embed(self, X: Any, *, pool: Literal["mean", "cls"] = "mean") -> NDArray[np.float32]:
+        """[texts, info.hidden_size]: the last hidden states, averaged or of the first token."""
+        if pool not in ("mean", "cls"):
+            raise InputError(f"pool must be 'mean' or 'cls', not {pool!r}")
+        parts = self._in_pieces(X, lambda texts: self._core.embed(texts, {"pool": pool}))
+        return np.concatenate(parts).reshape(-1, self.info.hidden_size)
+
+    def evaluate(self, X: Any, y: Any, *, by: Any = None) -> Evaluation:
+        """Metrics and a report. `by` is a column such as the language; each of its values is also scored."""
+        labels = read_columns(y, "y", self.info.label_columns)
+        if len(labels) == len(self.info.labels) > 1 and not any(column.name for column in labels):
+            for column, name in zip(labels, self.info.labels, strict=True):
+                column.name = name
+        table = Table("the data", read_texts(X, self.info.text_columns), labels)
+        groups = None if by is None else table.add(read_one_column(by, "by"), "group", "by")
+        with self._turn, self._listener() as listener:
+            return Evaluation._of(self._core.report(table.options() | {"by": groups}, listener))
+
+    def explain(
+        self, X: Any, *, label: object = None, steps: int | None = None, logits: bool = False
+    ) -> Explanations:
+        """Which words drove the score of `label`, or of each text's likeliest label. X may be one string."""
+        texts = self._texts([X] if isinstance(X, str) else X)
+        name = None if label is None else cell_of(label)
+        options = engine_options({"label": name, "steps": steps, "logits": logits})
+        with self._turn, self._listener() as listener:
+            items, html = self._core.explain(texts, self._name, options, listener)
+        return Explanations([Explanation(**item) for item in items], html=html)
+
+    def attention(self, text: str, pair: str | None = None) -> Attention:
+        """The attention weights of one text, or of a pair."""
+        columns = read_texts([(text,) if pair is None else (text, pair)])
+        with self._turn:
+            return Attention(**self._core.attention([column.values for column in columns], self._name))
+
+    def save(self, path: Location) -> None:
+        """Writes the model's files to a folder that is new or empty, or that holds a saved model."""
+        save_files(self._files(), path)
+
+    def __getstate__(self) -> dict[str, Any]:
+        files = {name: bytes(content) for name, content in self._files().items()}
+        return {"format": PICKLE_FORMAT, "name": self._name, "options": self._options, "files": files}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        check_format(state)
+        with tempfile.TemporaryDirectory(prefix="tamis-", ignore_cleanup_errors=True) as folder:
+            write_files(state["files"], Path(folder))
+            Model.__init__(self, folder, **state["options"])
+        self._name = state["name"]
+
+    def __deepcopy__(self, _: object) -> "Model":
+        return self
+
+    def _files(self) -> Files:
+        if not self._held:
+            with tempfile.TemporaryDirectory(prefix="tamis-", ignore_cleanup_errors=True) as folder:
+                target = Path(folder, "model")
+                _core.convert(self._source | {"target": target, "to": "hf"}, Listener(verbose=False))
+                self._held = hold_files(target)
+        return self._held
+
+    def _listener(self) -> Listener:
+        return Listener(self._options["verbose"])
+
+    def _texts(self, X: Any) -> list[list[str]]:
+        return [column.values for column in read_texts(X, self.info.text_columns)]
+
+    def _in_pieces(self, X: Any, call: Callable[[list[list[str]]], _Result]) -> list[_Result]:
+        columns = self._texts(X)
+        results = []
+        with self._listener() as listener:
+            for rows in _pieces(columns):
+                with self._turn:
+                    results.append(call([column[rows] for column in columns]))
+                listener.scored(rows.stop, len(columns[0]))
+        return results
+
+    def _predict(self, X: Any) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
+        """The scores, and a 1 for each label that is chosen."""
+        scores, chosen = zip(*self._in_pieces(X, self._core.predict), strict=True)
+        width = len(self.info.labels)
+        return np.concatenate(scores).reshape(-1, width), np.concatenate(chosen).reshape(-1, width)
+
+
+def convert(
+    source: Location,
+    target: Location,
+    *,
+    to: Literal["hf", "torch", "tf", "onnx"],
+    revision: str | None = None,
+    head: str | None = None,
+    encoder_only: bool = False,
+    check: bool = False,
+    threads: int | None = None,
+    verbose: bool = True,
+) -> Conversion:
+    """Writes a model in another format, and checks that its answers stay the same.
+
+    `target` is a new folder for "hf" and "tf", and a new file for the others. With `check`, nothing is
+    written: the source is compared with a target that exists.
+    """
+    options = {"source": source, "target": target, "to": to, "revision": revision, "head": head}
+    others = {"encoder_only": encoder_only, "check": check, "threads": threads}
+    with Listener(verbose) as listener:
+        return Conversion(**_core.convert(engine_options(options | others), listener))

@@ -1,0 +1,163 @@
+"""What the calls return. A result with a page shows it in a notebook."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from html import escape
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tamis._errors import InputError
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Page:
+    html: str = field(default="", repr=False)
+    """One document that needs no network."""
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes the page as an HTML file."""
+        if not self.html:
+            raise InputError("this result has no page; evaluate() gives one that has")
+        Path(path).write_text(self.html, encoding="utf-8")
+
+    def _repr_html_(self) -> str | None:
+        if not self.html:
+            return None
+        # With no allow-same-origin, the page can reach neither the notebook nor its server.
+        return (
+            '<div style="height:640px;resize:vertical;overflow:hidden">'
+            '<iframe title="Tamis" sandbox="allow-scripts" style="width:100%;height:100%;border:0" '
+            f'srcdoc="{escape(self.html)}"></iframe></div>'
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelInfo:
+    """A model's shape, and what it was trained for."""
+
+    __module__ = "tamis"
+
+    family: str
+    layers: int
+    hidden_size: int
+    attention_heads: int
+    parameters: int
+    max_length: int
+    task: str | None
+    """"single-label", "multi-label" or "regression"; None for a plain encoder."""
+    labels: list[str]
+    base_model: str
+    text_columns: list[str]
+    label_columns: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(Page):
+    """How well a model did on labelled rows. Labels and groups go by their names, which are strings."""
+
+    __module__ = "tamis"
+
+    rows: int
+    scores: dict[str, float]
+    intervals: dict[str, tuple[float, float]] = field(repr=False)
+    """At 95%."""
+    classes: dict[str, dict[str, float]] = field(repr=False)
+    """Each label's support, precision, recall and f1."""
+    confusion: list[list[int]] = field(repr=False)
+    """[true][predicted], in the order of `classes`."""
+    positive: str | None = field(repr=False)
+    groups: dict[str, "Evaluation"] = field(default_factory=dict, repr=False)
+    truncated_rows: int = field(default=0, repr=False)
+
+    @classmethod
+    def _of(cls, fields: dict[str, Any]) -> Self:
+        groups = {value: cls(**group) for value, group in fields.pop("groups").items()}
+        return cls(**fields, groups=groups)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Attention(Page):
+    """Where each head of each layer looks."""
+
+    __module__ = "tamis"
+
+    tokens: list[str]
+    weights: NDArray[np.float32] = field(repr=False)
+    """[layer, head, from, to]; each row sums to 1."""
+    truncated: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation:
+    """How far each word moved one label's score from the baseline's, by integrated gradients."""
+
+    __module__ = "tamis"
+
+    label: str
+    score: float
+    baseline_score: float
+    gap: float
+    """The attributions' sum, less (score - baseline_score). More steps narrow it."""
+    steps: int = field(repr=False)
+    words: list[tuple[str, float]]
+    tokens: list[str] = field(repr=False)
+    token_attributions: list[float] = field(repr=False)
+    truncated: bool = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Explanations(Page):
+    """One Explanation for each text, in order."""
+
+    __module__ = "tamis"
+
+    _items: list[Explanation]
+
+    def __repr__(self) -> str:
+        return repr(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __iter__(self) -> Iterator[Explanation]:
+        return iter(self._items)
+
+    def __getitem__(self, index: int) -> Explanation:
+        return self._items[index]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Audit:
+    """Which rows are likely to be mislabelled. Rows go by their position in X, from 0."""
+
+    __module__ = "tamis"
+
+    ranking: NDArray[np.int64]
+    """Every row, the most doubtful first."""
+    doubt: NDArray[np.float32] = field(repr=False)
+    """For each row. With classes, the probability that its label is another."""
+    suggested: NDArray[Any] = field(repr=False)
+    """What `predict` gives for each row, by a model that saw neither the row nor a duplicate of it."""
+    scores: NDArray[np.float32] = field(repr=False)
+    """[rows, labels], by those models. Classes are in sorted order."""
+    conflicts: list[list[int]] = field(repr=False)
+    """Sets of rows with the same text and not all the same label."""
+    evaluation: Evaluation
+    """Of `suggested`, against the labels as they are."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conversion:
+    """What was converted, and how far the answers moved on sample texts."""
+
+    __module__ = "tamis"
+
+    max_difference: float
+    tolerance: float
+    converted: list[str] = field(repr=False)
+    left_out: dict[str, str] = field(repr=False)
+    """Each tensor that was not converted, with the reason."""
