@@ -1,7 +1,11 @@
 cmake_minimum_required(VERSION 3.22)
+if(SKBUILD)
+  include(cmake/Requirements.cmake)
+endif()
 project(tamis VERSION 0.1.0 DESCRIPTION "Fine-tunes and runs BERT-family text classifiers" LANGUAGES C CXX)
 
 option(TAMIS_TESTS "Build the tests" ON)
+option(TAMIS_PYTHON "Build the Python package; needs nanobind" OFF)
 option(TAMIS_WERROR "Treat compiler warnings as errors" OFF)
 option(TAMIS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(TAMIS_FUZZ "Instrument for libFuzzer; needs clang" OFF)
@@ -22,6 +26,11 @@ endforeach()
 add_subdirectory(apps/cli)
 add_subdirectory(examples)
 add_subdirectory(bench)
+include(cmake/Install.cmake)
+
+if(TAMIS_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(TAMIS_TESTS)
   enable_testing()

@@ -1,0 +1,52 @@
+# pip cannot install system packages, so its build first names all those that are missing, in one message.
+
+file(GLOB multiarch /usr/include/*-linux-gnu)
+set(missing "")
+
+if(NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+  find_program(compiler NAMES c++ g++ clang++ NO_CACHE)
+  if(NOT compiler)
+    list(APPEND missing g++)
+  endif()
+endif()
+find_program(pkg_config NAMES pkg-config pkgconf NO_CACHE)
+if(NOT pkg_config)
+  list(APPEND missing pkg-config)
+endif()
+
+function(require_header package header)
+  find_path(found ${header} NO_CACHE PATH_SUFFIXES include
+    PATHS ${ARGN} ENV CPATH ENV CPLUS_INCLUDE_PATH ENV CONDA_PREFIX /usr/local /usr ${multiarch})
+  if(NOT found)
+    set(missing ${missing} ${package} PARENT_SCOPE)
+  endif()
+endfunction()
+
+require_header(libboost-dev boost/version.hpp)
+require_header(libcli11-dev CLI/CLI.hpp)
+require_header(libcsv-dev csv.h)
+require_header(libcurl4-openssl-dev curl/curl.h)
+require_header(libdnnl-dev oneapi/dnnl/dnnl.hpp)
+require_header(libfmt-dev fmt/core.h)
+require_header(libhwy-dev hwy/highway.h)
+require_header(libisal-dev isa-l/crc.h)
+require_header(libprotozero-dev protozero/pbf_reader.hpp)
+require_header(libsimdjson-dev simdjson.h)
+require_header(libsnappy-dev snappy.h)
+require_header(libssl-dev openssl/evp.h)
+require_header(libtomlplusplus-dev toml++/toml.h)
+require_header(libutf8proc-dev utf8proc.h)
+require_header(libzip-dev zip.h)
+require_header(nlohmann-json3-dev nlohmann/json.hpp)
+require_header(python3-dev Python.h ${Python_INCLUDE_DIR})
+require_header(zlib1g-dev zlib.h)
+# Only Debian's oneDNN asks for OpenCL.
+if(EXISTS /etc/debian_version)
+  require_header(ocl-icd-opencl-dev CL/cl.h)
+endif()
+
+if(missing)
+  list(JOIN missing " " missing)
+  message(FATAL_ERROR "Building Tamis needs packages that are not installed. On Debian or Ubuntu:\n"
+    "  sudo apt-get install ${missing}\n")
+endif()
