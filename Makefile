@@ -11,17 +11,32 @@ export CTEST_PARALLEL_LEVEL := $(JOBS)
 TAMIS := build/bin/tamis
 VENV := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tamis/venv/bin
 CONFIGURE := cmake --log-level=WARNING --preset release $(CMAKE_ARGS)
-CPP_FILES = $(shell find include src apps tests examples bench -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
-TYPED_PYTHON = $(shell find src scripts examples bench -name '*.py')
+WITH_PYTHON := -DTAMIS_PYTHON=ON -DPython_EXECUTABLE="$(VENV)/python"
+CPP_FILES = $(shell find include src apps python tests examples bench -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
+TYPED_PYTHON = $(shell find src python scripts examples bench -name '*.py')
 
-.PHONY: build demo test test-full test-sanitize bench lint format clean venv
+.PHONY: build python wheel deb demo test test-full test-sanitize bench lint format clean venv
 # The targets share one build folder, and Ninja does the parallel work.
 .NOTPARALLEL:
 
 build:
 	@scripts/install-packages.sh build
-	$(CONFIGURE) -DTAMIS_TESTS=OFF
+	$(CONFIGURE) -DTAMIS_TESTS=OFF -DTAMIS_PYTHON=OFF
 	cmake --build --preset release
+
+python: venv
+	@scripts/install-packages.sh build
+	$(CONFIGURE) $(WITH_PYTHON)
+	cmake --build --preset release --target tamis_python
+
+wheel: venv
+	@scripts/install-packages.sh build
+	@scripts/python-env.sh wheel
+	"$(VENV)/python" scripts/make_wheel.py dist
+
+deb: build
+	@scripts/install-packages.sh deb
+	cpack --config build/CPackConfig.cmake -B dist
 
 demo: build
 	$(TAMIS) train --model sentence-transformers/all-MiniLM-L6-v2 --data examples/tickets.csv \
@@ -30,13 +45,15 @@ demo: build
 
 test:
 	@scripts/install-packages.sh build test
-	$(CONFIGURE) -DTAMIS_TESTS=ON
+	$(CONFIGURE) -DTAMIS_TESTS=ON -DTAMIS_PYTHON=OFF
 	cmake --build --preset release
 	ctest --preset release
-	@scripts/python-env.sh
+	@$(MAKE) --no-print-directory python
 	"$(VENV)/pytest" -m "not full" $(PYTEST_ARGS)
 
-test-full: build venv
+test-full: build python
+	@scripts/install-packages.sh deb full
+	@scripts/python-env.sh spark wheel
 	"$(VENV)/pytest" -m full $(PYTEST_ARGS)
 	scripts/test-onednn3.sh
 	scripts/test-threads.sh
@@ -71,4 +88,4 @@ venv:
 	@scripts/python-env.sh
 
 clean:
-	rm -rf build build-debug build-sanitize build-tidy build-fuzz build-onednn3 build-threads
+	rm -rf build build-debug build-sanitize build-tidy build-fuzz build-onednn3 build-threads build-wheel dist

@@ -4,7 +4,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 # Most of the time goes to library headers, so each target is read as one unit.
-cmake --log-level=WARNING --preset tidy >/dev/null
+cmake --log-level=WARNING --preset tidy -DTAMIS_PYTHON=ON \
+  -DPython_EXECUTABLE="${XDG_CACHE_HOME:-$HOME/.cache}/tamis/venv/bin/python" >/dev/null
 units=$(sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' build-tidy/compile_commands.json | sort -u | grep -E "${1:-.}")
 
 echo "clang-tidy on $(wc -l <<<"$units") units"
