@@ -8,9 +8,10 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
-#include <array>
 #include <string>
 #include <type_traits>
+#include <utility>
+#include <vector>
 
 #include "tamis/tamis.hpp"
 
@@ -18,19 +19,47 @@ namespace tamis::python {
 
 namespace nb = nanobind;
 
-// An enumeration's spellings, in its order.
-constexpr std::array<const char*, 3> spellings(Task) { return {"single-label", "multi-label", "regression"}; }
-constexpr std::array<const char*, 4> spellings(Head) { return {"default", "cls", "mean", "mean-max"}; }
-constexpr std::array<const char*, 3> spellings(LongText) { return {"head", "head-tail", "windows"}; }
-constexpr std::array<const char*, 2> spellings(Schedule) { return {"linear", "constant"}; }
-constexpr std::array<const char*, 4> spellings(Precision) { return {"auto", "f32", "bf16", "int8"}; }
-constexpr std::array<const char*, 3> spellings(Device) { return {"auto", "cpu", "reference"}; }
-constexpr std::array<const char*, 3> spellings(Pooling) { return {"none", "cls", "mean"}; }
-constexpr std::array<const char*, 4> spellings(ModelFormat) { return {"hf", "torch", "tf", "onnx"}; }
+template <class Enum>
+using Spellings = std::vector<std::pair<const char*, Enum>>;
+
+inline Spellings<Task> spellings(Task /*type*/) {
+  return {{"single-label", Task::single_label},
+          {"multi-label", Task::multi_label},
+          {"regression", Task::regression}};
+}
+inline Spellings<Head> spellings(Head /*type*/) {
+  return {
+      {"default", Head::standard}, {"cls", Head::cls}, {"mean", Head::mean}, {"mean-max", Head::mean_max}};
+}
+inline Spellings<LongText> spellings(LongText /*type*/) {
+  return {{"head", LongText::head}, {"head-tail", LongText::head_tail}, {"windows", LongText::windows}};
+}
+inline Spellings<Schedule> spellings(Schedule /*type*/) {
+  return {{"linear", Schedule::linear}, {"constant", Schedule::constant}};
+}
+inline Spellings<Precision> spellings(Precision /*type*/) {
+  return {{"auto", Precision::automatic},
+          {"f32", Precision::f32},
+          {"bf16", Precision::bf16},
+          {"int8", Precision::int8}};
+}
+inline Spellings<Device> spellings(Device /*type*/) {
+  return {{"auto", Device::automatic}, {"cpu", Device::cpu}, {"reference", Device::reference}};
+}
+inline Spellings<Pooling> spellings(Pooling /*type*/) {
+  return {{"cls", Pooling::cls}, {"mean", Pooling::mean}};
+}
+inline Spellings<ModelFormat> spellings(ModelFormat /*type*/) {
+  return {{"hf", ModelFormat::hf},
+          {"torch", ModelFormat::torch},
+          {"tf", ModelFormat::tf},
+          {"onnx", ModelFormat::onnx}};
+}
 
 template <class Enum>
 const char* spelling_of(Enum value) {
-  return spellings(value).at(static_cast<std::size_t>(value));
+  const Spellings<Enum> all = spellings(value);
+  return std::ranges::find(all, value, &Spellings<Enum>::value_type::second)->first;
 }
 
 class Keywords {
@@ -61,11 +90,10 @@ class Keywords {
     T result{};
     std::string expected = "a string";
     if constexpr (std::is_enum_v<T>) {
-      const auto choices = spellings(result);
       expected = "one of";
-      for (std::size_t i = 0; i < choices.size(); ++i) {
-        if (nb::str(choices[i]).equal(given_[name])) return static_cast<T>(i);
-        expected.append(i == 0 ? " '" : ", '").append(choices[i]).append("'");
+      for (const auto& [spelling, choice] : spellings(result)) {
+        if (nb::str(spelling).equal(given_[name])) return choice;
+        expected.append(expected.ends_with('\'') ? ", '" : " '").append(spelling).append("'");
       }
     } else if (nb::try_cast(given_[name], result)) {
       return result;

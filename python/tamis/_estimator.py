@@ -139,7 +139,7 @@ class Estimator(BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A parameter that is newer than the pickle has its default, as an attribute of the class.
         check_format(state)
-        vars(self).update(state["attributes"])
+        self.__dict__.update(state["attributes"])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -107,8 +107,6 @@ class Model:
 
     def embed(self, X: Any, *, pool: Literal["mean", "cls"] = "mean") -> NDArray[np.float32]:
         """[texts, info.hidden_size]: the last hidden states, averaged or of the first token."""
-        if pool not in ("mean", "cls"):
-            raise InputError(f"pool must be 'mean' or 'cls', not {pool!r}")
         parts = self._in_pieces(X, lambda texts: self._core.embed(texts, {"pool": pool}))
         return np.concatenate(parts).reshape(-1, self.info.hidden_size)
 

@@ -75,7 +75,7 @@ class Evaluation(Page):
 
     @classmethod
     def _of(cls, fields: dict[str, Any]) -> Self:
-        groups = {value: cls(**group) for value, group in fields.pop("groups").items()}
+        groups = {value: Evaluation(**group) for value, group in fields.pop("groups").items()}
         return cls(**fields, groups=groups)
 
 

@@ -1,5 +1,6 @@
 """Batch scoring on Spark. Every worker needs this package, pandas and PyArrow."""
 
+import os
 import uuid
 from collections.abc import Callable
 from typing import Any
@@ -50,7 +51,7 @@ def predict_udf(model: Location | Classifier | Regressor, **params: Any) -> Call
         opened = Model(model, revision=params.get("revision"), threads=1, verbose=params["verbose"])
         kind = Regressor if opened.info.task == "regression" else Classifier
         # A worker has a current folder of its own.
-        place = opened._source["source"]
+        place = os.path.abspath(model) if os.path.exists(model) else model
         schema = _schema_of(kind.load(place, **params))
 
         def load() -> Classifier | Regressor:

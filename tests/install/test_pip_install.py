@@ -140,7 +140,7 @@ def test_an_install_from_git(base_model, tmp_path):
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     # With these, ccache sees the paths of any other build.
     environment = os.environ | {"TMPDIR": str(tmp_path), "CCACHE_BASEDIR": str(tmp_path)}
-    environment |= {"SKBUILD_BUILD_DIR": "build"}
+    environment |= {"SKBUILD_BUILD_DIR": "build", "CXX": "c++"}
     run(tmp_path / "venv/bin/pip", "install", "--no-compile", f"git+{ROOT.as_uri()}", env=environment)
     assert_trains_and_predicts([tmp_path / "venv/bin/tamis"], base_model, tmp_path)
     assert run(tmp_path / "venv/bin/python", "-I", "-c", FROM_PYTHON, cwd=tmp_path) == "positive True\n"

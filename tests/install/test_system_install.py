@@ -48,4 +48,4 @@ def test_the_deb_brings_its_dependencies(build, bare, tmp_path):
     bare("DEBIAN_FRONTEND=noninteractive", *install)
     assert_trains_and_predicts(bare.command("tamis"), "base", bare.path / "root")
     assert "_tamis" in bare("cat", "/usr/share/bash-completion/completions/tamis")
-    assert "not found" not in bare("sh", "-c", "ldd /usr/lib/*/libtamis.so")
+    assert "not found" not in bare("sh", "-c", "ldd $(dpkg --listfiles tamis | grep libtamis.so$)")
