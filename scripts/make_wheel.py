@@ -3,7 +3,6 @@
 auditwheel copies in the shared libraries and names the glibc floor. This adds each library's notice.
 """
 
-import json
 import os
 import re
 import shutil
@@ -25,19 +24,23 @@ The other notices are for code that is compiled in.
 
 
 def run_module(*arguments: str | Path) -> None:
-    # patchelf lies beside this Python.
+    # patchelf lies beside this Python, and ccache knows the compiler by the name that CMake gives it.
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    subprocess.run([sys.executable, "-m", *arguments], check=True, env=os.environ | {"PATH": path})
+    environment = {"CXX": "c++", **os.environ, "PATH": path}
+    subprocess.run([sys.executable, "-m", *arguments], check=True, env=environment)
+
+
+def package_of(library: Path) -> str:
+    """Fails for a library that came from no package, since its licence is unknown."""
+    original = re.sub(r"-[0-9a-f]{8}(?=\.)", "", library.name)
+    owner = subprocess.check_output(["dpkg-query", "--search", f"*-linux-gnu/{original}"], text=True)
+    return owner.split(":")[0]
 
 
 def add_notices(unpacked: Path) -> None:
     (metadata,) = unpacked.glob("*.dist-info")
     notices = metadata / "licenses/third-party"
-    # The first component is the wheel, and each other is one file's package.
-    bundled = json.loads((metadata / "sboms/auditwheel.cdx.json").read_text())["components"][1:]
-    if len(bundled) != len(list((unpacked / "tamis.libs").iterdir())):
-        sys.exit("a bundled library belongs to no Debian package, so its licence is unknown")
-    packages = sorted({component["name"] for component in bundled})
+    packages = sorted({package_of(library) for library in (unpacked / "tamis.libs").iterdir()})
     for package in packages:
         shutil.copy(f"/usr/share/doc/{package}/copyright", notices / f"{package}.txt")
     for notice in list(notices.iterdir()):
