@@ -37,13 +37,13 @@ std::vector<float> class_weights(std::string_view request, const LabelSet& label
   constexpr double kHeaviest = 1e6;
   const LabelIndex index(labels.names);
   std::vector<bool> given(weights.size());
-  // Cut at each "=" and the comma after it, so that a name may have commas.
+  // Cut at each comma after an "=", and at the last "=" before it, so that a name may have either.
   for (std::string_view rest = trimmed(request); !rest.empty();) {
-    const std::size_t equals = rest.find('=');
+    const std::size_t end = std::min(rest.find(',', rest.find('=')), rest.size());
+    const std::size_t equals = rest.rfind('=', end);
     if (equals == std::string_view::npos) {
       refuse("--class-weights has {}; give \"balanced\", or a list such as spam=5,ham=1", in_quotes(rest));
     }
-    const std::size_t end = std::min(rest.find(',', equals), rest.size());
     const std::string_view name = trimmed(rest.substr(0, equals));
     const std::string_view value = rest.substr(equals + 1, end - equals - 1);
     std::optional<std::size_t> id = index.by_name(name);

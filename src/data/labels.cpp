@@ -179,7 +179,7 @@ LabelSet model_labels(Task task, std::vector<std::string> names) {
 }
 
 LabelSet infer_labels(const Dataset& dataset, const LabelOptions& options) {
-  const LabelKind kind = find_label_kind(dataset, options);
+  LabelKind kind = find_label_kind(dataset, options);
   LabelSet labels{.separator = options.separator};
   if (kind == LabelKind::values) labels.task = Task::regression;
   if (kind == LabelKind::lists || kind == LabelKind::columns)
@@ -188,6 +188,10 @@ LabelSet infer_labels(const Dataset& dataset, const LabelOptions& options) {
   const bool by_column = kind == LabelKind::values || kind == LabelKind::columns;
   if (!options.names_file.empty()) {
     labels.names = read_label_names(options.names_file, options.encoding);
+    const LabelIndex index(labels.names);
+    const auto is_name = [&](const std::string& cell) { return index.by_name(trimmed(cell)).has_value(); };
+    if (kind == LabelKind::soft && std::ranges::all_of(dataset.label_cells, is_name))
+      kind = LabelKind::classes;
     const std::size_t needed = by_column ? dataset.label_columns.size() : 2;
     if ((by_column || kind == LabelKind::soft) && labels.names.size() != needed) {
       refuse("{}: it has {} names where the labels in {} need {}; check --label and --task",
