@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal
 
@@ -126,6 +127,12 @@ def _check_indicators(labels: list[Column]) -> None:
                 )
 
 
+def _label_key(name: str) -> object:
+    """Equal for what the engine takes as one label: "Spam" and " spam", or "1" and "1.0"."""
+    key = " ".join(name.lower().split())
+    return Decimal(key) if re.fullmatch(r"-?[0-9]+(\.0*)?", key) else key
+
+
 def _classes_of(labels: Column) -> list[Any]:
     for row, value in enumerate(labels.values):
         if isinstance(value, float) and not value.is_integer():
@@ -139,13 +146,13 @@ def _classes_of(labels: Column) -> list[Any]:
     classes = sorted(set(labels.values))
     if len(classes) < 2:
         raise InputError(f"y has only one class, {classes[0]!r}; training needs at least two")
-    seen: dict[str, Any] = {}
+    seen: dict[object, Any] = {}
     for one in classes:
         name = cell_of(one)
         if not name.strip() or "\n" in name or "\r" in name:
             raise InputError(
                 f"y[{labels.values.index(one)}] is {one!r}; a label must be one line, and not empty"
             )
-        if (other := seen.setdefault(" ".join(name.lower().split()), one)) != one:
-            raise InputError(f"the labels {other!r} and {one!r} differ only in case or spacing; respell one")
+        if (other := seen.setdefault(_label_key(name), one)) != one:
+            raise InputError(f"the labels {other!r} and {one!r} are two spellings of one label; respell one")
     return classes

@@ -14,6 +14,8 @@ _RENAMED = {
 }
 # Advice about flags that Python decides by itself.
 _NEEDLESS = re.compile(r"; --\w+ chooses another$| \(if the file is sorted by label, .*\)$")
+# A fit's folder is temporary.
+_REPORT = re.compile(r"^the report is in .*/report\.html")
 # Users' text stands in double quotes, and stays as it is.
 _QUOTED_OR_FLAG = re.compile(r'"(?:\\.|[^"\\])*"|(?<![^ (])--([a-z]+(?:-[a-z]+)*)')
 
@@ -36,7 +38,8 @@ def reworded(message: str) -> str:
     def parameter(found: re.Match[str]) -> str:
         return _RENAMED.get(found[1], found[1].replace("-", "_")) if found[1] else found[0]
 
-    return _QUOTED_OR_FLAG.sub(parameter, _NEEDLESS.sub("", message))
+    message = _REPORT.sub("the report is kept with the model", _NEEDLESS.sub("", message))
+    return _QUOTED_OR_FLAG.sub(parameter, message)
 
 
 def error_of(message: str, input_at_fault: bool) -> Error:

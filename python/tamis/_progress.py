@@ -53,7 +53,7 @@ class Listener:
 
     def validated(self, step: int, epoch: float, scores: dict[str, float], best: bool) -> None:
         self.history.append({"step": step, "epoch": epoch, **scores})
-        figures = "  ".join(f"{name} {value:.4f}" for name, value in scores.items())
+        figures = "  ".join(f"{name} {value:.4f}" for name, value in list(scores.items())[:4])
         self.note(f"validation at step {step}, epoch {epoch:.2f}: {figures}{'  (best)' if best else ''}")
 
     def _show(self, what: str, done: int, total: int, detail: str = "", **style: Any) -> None:

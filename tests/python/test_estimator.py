@@ -92,6 +92,14 @@ def test_given_validation_rows_and_class_weights():
     assert caught[0].filename == __file__
 
 
+@pytest.mark.parametrize("names", [["0.2", "0.5", "0.7"], ["<=50K", "=", ">50K"]], ids=str)
+def test_names_that_look_like_shares_or_weights(names):
+    weights = {names[0]: 2, names[1]: 3}
+    classifier = Classifier(TINY, **ONE_STEP, class_weight=weights).fit(TEXTS, names * 48)
+    assert classifier.classes_.tolist() == names
+    assert [one["support"] for one in classifier.evaluate(TEXTS, names * 48).classes.values()] == [48] * 3
+
+
 def test_cloning_and_the_unfitted_state(fitted):
     copy = clone(fitted)
     assert is_classifier(copy) and copy.get_params() == fitted.get_params()

@@ -70,7 +70,7 @@ def test_progress_goes_to_standard_error_in_pythons_words(capfd):
     tamis.Classifier(TINY, max_steps=5).fit(TEXTS, LABELS)
     out, err = capfd.readouterr()
     assert out == "" and "5/5" in err and "validation at step 5" in err
-    assert "valid_fraction" in err and "--" not in err
+    assert "valid_fraction" in err and "--" not in err and "report.html" not in err
     tamis.Classifier(TINY, max_steps=5, verbose=False).fit(TEXTS, LABELS).predict(NEW)
     assert capfd.readouterr() == ("", "")
 

@@ -10,7 +10,7 @@ from python_support import LIKED, ONE_STEP, TEXTS, TINY, TOPICS
 
 import tamis
 
-pytestmark = pytest.mark.full
+pytestmark = [pytest.mark.full, pytest.mark.filterwarnings("ignore:PySpark does not yet fully support")]
 PARTITIONS = 6
 
 
