@@ -51,7 +51,7 @@ void run_serve(ServeSettings& settings, Console& console) {
   console.settle();
   if (!listener.is_loopback() && settings.server.api_key.empty())
     console.on_warning("anyone who can reach this address can use the model; TAMIS_API_KEY sets a key");
-  stop_gently_on_signal();
+  stop_gently_on_signal("\nfinishing the requests in flight; a second signal ends the server at once\n");
   print(settings.json ? json_line({{"url", listener.url()}, {"port", listener.port()}})
                       : fmt::format("listening on {}\n", listener.url()));
   listener.run(service, stop_signalled);

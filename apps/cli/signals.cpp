@@ -19,6 +19,7 @@ namespace {
 constexpr std::int64_t kSameRequestNanoseconds = 100'000'000;
 
 std::atomic<std::int64_t> first_signal_at = 0;
+std::atomic<const char*> stop_notice = "";
 std::atomic<bool> has_unfinished_file = false;
 std::array<char, PATH_MAX> unfinished_file;
 
@@ -35,9 +36,8 @@ void ask_to_stop(int number) {
   const std::int64_t now = time.tv_sec * 1'000'000'000 + time.tv_nsec;
   std::int64_t first = 0;
   if (first_signal_at.compare_exchange_strong(first, now)) {
-    constexpr std::string_view kMessage =
-        "\nstopping after this batch; a second signal ends the run at once\n";
-    [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+    const std::string_view notice = stop_notice.load();
+    [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, notice.data(), notice.size());
   } else if (number != SIGHUP && now - first > kSameRequestNanoseconds) {
     end_now(number);
   }
@@ -62,7 +62,10 @@ void report_failed_writes() {
   (void)std::signal(SIGXFSZ, SIG_IGN);
 }
 
-void stop_gently_on_signal() { handle_endings(ask_to_stop); }
+void stop_gently_on_signal(const char* notice) {
+  stop_notice = notice;
+  handle_endings(ask_to_stop);
+}
 
 bool stop_signalled() { return first_signal_at != 0; }
 

@@ -9,7 +9,8 @@ namespace tamis::cli {
 void report_failed_writes();
 
 // From now on the first Ctrl-C, SIGTERM or hang-up only sets stop_signalled(); the second ends the process.
-void stop_gently_on_signal();
+// `notice` is a literal, which the first one prints.
+void stop_gently_on_signal(const char* notice);
 bool stop_signalled();
 
 // Those signals delete `file` before they end the process. An empty path withdraws the request.

@@ -91,7 +91,7 @@ FlagGroup validation_flags(TrainOptions& o) {
 void run_resumably(TrainOptions& options, Console& console, const std::function<void()>& work) {
   options.observer = &console;
   console.watch(options.metric);
-  stop_gently_on_signal();
+  stop_gently_on_signal("\nstopping after this batch; a second signal ends the run at once\n");
   try {
     work();
   } catch (const Interrupted& stop) {

@@ -117,6 +117,9 @@ def test_sigterm_finishes_the_requests_in_flight(tamis, sentiment_model):
         assert (last.json()[0]["label"], last.headers["connection"]) == ("positive", "close")
         assert len(busy.read().json()) == 4
         assert server.process.wait(PATIENCE) == 0, server.log()
+        assert server.log().endswith(
+            "finishing the requests in flight; a second signal ends the server at once\n"
+        )
 
 
 def test_a_second_signal_ends_it_at_once(tamis, sentiment_model):
