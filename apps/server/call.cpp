@@ -96,11 +96,11 @@ Text read_text(const Json& item, const std::string& where) {
   return text;
 }
 
-void read_inputs(const Json& body, FlatList flat, int most_texts, Call& call) {
+void read_inputs(const Json& body, CallKind kind, int most_texts, Call& call) {
   const Json* inputs = field(body, "inputs");
   if (inputs == nullptr) throw Refusal(kInvalid, R"(the body has no `inputs`; send {"inputs": "a text"})");
   if (inputs->is_array() && inputs->empty()) throw Refusal(kEmpty, "`inputs` cannot be empty");
-  call.batch = inputs->is_array() && (flat == FlatList::batch || !inputs->front().is_string());
+  call.batch = inputs->is_array() && (kind == CallKind::list || !inputs->front().is_string());
   if (!call.batch) return call.texts.push_back(read_text(*inputs, "inputs"));
   if (std::ssize(*inputs) > most_texts) throw too_many_texts(most_texts);
   for (const Json& item : *inputs)
@@ -132,18 +132,20 @@ Tokens last_tokens(const Text& text, const Tokenizer& tokenizer, int max_length)
 
 }  // namespace
 
-Call read_call(std::string_view body, FlatList flat, const ModelInfo& model, int most_texts) {
+Call read_call(std::string_view body, CallKind kind, const ModelInfo& model, int most_texts) {
   const Json json = parse_body(body, most_texts);
   Call call;
-  read_inputs(json, flat, most_texts, call);
+  read_inputs(json, kind, most_texts, call);
   call.truncate = truth(json, "truncate", true);
   const std::string direction = choice(json, "truncation_direction", {"Right", "Left", "right", "left"});
   call.keep_end = direction == "Left" || direction == "left";
   call.special_tokens = truth(json, "add_special_tokens", true);
-  call.explain = {.label = choice(json, "label", model.labels),
-                  .steps = count(json, "steps", ExplainOptions::kMostSteps),
-                  .logits = truth(json, "raw_scores", false)};
+  call.explain.logits = truth(json, "raw_scores", false);
   if (call.explain.logits) call.scores = Scores::logits;
+  if (kind == CallKind::explain) {
+    call.explain.label = choice(json, "label", model.labels);
+    call.explain.steps = count(json, "steps", ExplainOptions::kMostSteps);
+  }
   if (const Json* parameters = field(json, "parameters")) read_parameters(*parameters, call);
   return call;
 }

@@ -9,8 +9,8 @@
 
 namespace tamis::server {
 
-// What ["a", "b"] means. The protocols differ.
-enum class FlatList { pair, batch };
+// The protocols differ: ["a", "b"] is two texts to `list`, and one pair to the others.
+enum class CallKind { predict, explain, list };
 
 enum class Scores { own, logits, sigmoid, softmax };
 
@@ -32,7 +32,7 @@ struct Fitted {
 
 // Both throw Refusal.
 
-Call read_call(std::string_view body, FlatList flat, const ModelInfo& model, int most_texts);
+Call read_call(std::string_view body, CallKind kind, const ModelInfo& model, int most_texts);
 
 // Applies the call's own rules for long texts.
 Fitted fit_texts(Call& call, const Tokenizer& tokenizer, const ModelInfo& model);

@@ -149,7 +149,7 @@ std::optional<Reply> Service::perform(Action action, const Request& request, con
     case Action::info:
       return Reply{.body = info_};
     case Action::tokenize:
-      return Reply{.body = tokens_body(read_call(request.body, FlatList::batch, model_.info(),
+      return Reply{.body = tokens_body(read_call(request.body, CallKind::list, model_.info(),
                                                  settings_.max_client_batch_size),
                                        tokenizer_)};
     default:
@@ -163,8 +163,10 @@ void Service::enqueue(Action action, const Request& request, const Respond& resp
   const bool explains = action == Action::explain;
   if (explains && settings_.max_explanations == 0)
     throw Refusal(kNoRoute, "explanations are off; --max-explanations turns them on");
-  Call call = read_call(request.body, action == Action::classify ? FlatList::batch : FlatList::pair,
-                        model_.info(), settings_.max_client_batch_size);
+  const CallKind kind = explains                     ? CallKind::explain
+                        : action == Action::classify ? CallKind::list
+                                                     : CallKind::predict;
+  Call call = read_call(request.body, kind, model_.info(), settings_.max_client_batch_size);
   const std::string_view method = call.batch ? "batch" : "single";
   meters_.count(Counter::requests, method);
   if (!explains) meters_.count(Counter::inputs, {}, std::ssize(call.texts));

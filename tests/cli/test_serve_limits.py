@@ -43,8 +43,6 @@ def server(tamis, sentiment_model):
         (GOOD | {"truncate": "yes"}, 422, "Validation", "truncate"),
         (GOOD | {"truncation_direction": "Up"}, 422, "Validation", "Left"),
         (GOOD | {"parameters": {"top_k": -1}}, 422, "Validation", "top_k"),
-        (GOOD | {"label": "happy"}, 422, "Validation", "positive"),
-        (GOOD | {"steps": 1025}, 422, "Validation", "1024"),
     ],
     ids=lambda value: str(value)[:30],
 )
@@ -55,11 +53,19 @@ def test_a_bad_body_is_refused_and_the_connection_lives(server, body, status, ki
     assert client.ask("/predict", GOOD).status == 200
 
 
+def test_explains_own_fields_are_checked(server):
+    server.ask("/explain", GOOD | {"label": "happy"}).refuses(422, "Validation", "positive")
+    server.ask("/explain", GOOD | {"steps": 1025}).refuses(422, "Validation", "1024")
+
+
 def test_bodies_as_clients_really_send_them(server):
     expected = server.ask("/predict", GOOD).body
     body = json.dumps(GOOD).encode()
     assert server.ask("/predict", b"\xef\xbb\xbf" + body + b"\r\n").body == expected
     assert server.ask("//predict/?x=1", GOOD | {"truncate": None, "unknown": [1]}).body == expected
+    # A row of a data set, whose other columns have the names of /explain's fields.
+    for path in ("/predict", "/", "/tokenize"):
+        assert server.ask(path, GOOD | {"label": 1, "steps": "none"}).body == server.ask(path, GOOD).body
     chunks = b"5\r\n%s\r\n%x\r\n%s\r\n0\r\n\r\n" % (body[:5], len(body) - 5, body[5:])
     assert server.ask("/predict", chunks, content_length=None, transfer_encoding="chunked").body == expected
 
