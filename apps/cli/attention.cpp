@@ -41,9 +41,12 @@ JsonObject attention_json(const Attention& attention) {
 void run_attention(AttentionSettings& settings, Console& console) {
   if (settings.out.empty() && !settings.json)
     throw InputError("give --out PAGE.html for a page, or --json for the weights");
-  if (settings.out == "-" && settings.json)
-    throw InputError("--json needs standard output; give --out a file's name");
   Output page(settings.out);
+  if (!page.is_standard()) {
+    require_page_or_nothing(settings.out, "--out");
+  } else if (!settings.out.empty() && settings.json) {
+    throw InputError("--json needs standard output; give --out a file's name");
+  }
   settings.load.observer = &console;
   // One text is quick in any precision, and only f32 keeps the weights within 1e-4 of transformers'.
   Precision& precision = settings.load.runtime.precision;

@@ -122,6 +122,7 @@ void run_audit(AuditSettings& settings, Console& console) {
   for (const std::filesystem::path& file : settings.options.training.data)
     refuse_overwriting(file, settings.out);
   refuse_overwriting(settings.options.training.label_names, settings.out);
+  refuse_overwriting_model(settings.options.training.model, settings.out);
   Output output(settings.out);
   const RowFormat format = choose_format(settings.out, settings.json, /*terminal=*/false, RowShape::flat);
   settings.options.training.observer = &console;

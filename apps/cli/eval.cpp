@@ -30,12 +30,7 @@ void check_report_path(const std::filesystem::path& page, const std::filesystem:
     throw InputError(page.string() + " is a folder; give --report a file's name");
   if (is_same_file(input, page))
     throw InputError(page.string() + " is both the input and the report; write to another file");
-  // It could be other rows, or a part of the model.
-  const fs::path extension = fs::weakly_canonical(page, ignored).extension();
-  if (fs::is_regular_file(page, ignored) && !fs::is_empty(page, ignored) && extension != ".html" &&
-      extension != ".htm") {
-    throw InputError(page.string() + " exists and is not a page; give --report a name that ends in .html");
-  }
+  require_page_or_nothing(page, "--report");
 }
 
 Evaluation evaluate_model(const EvalSettings& settings, Console& console) {

@@ -106,4 +106,14 @@ void refuse_overwriting(const std::filesystem::path& input, const std::filesyste
                                (output.empty() ? input : output).string()));
 }
 
+void require_page_or_nothing(const std::filesystem::path& page, std::string_view flag) {
+  std::error_code ignored;
+  const std::filesystem::path extension = weakly_canonical(page, ignored).extension();
+  if (!is_regular_file(page, ignored) || is_empty(page, ignored) || extension == ".html" ||
+      extension == ".htm")
+    return;
+  throw InputError(
+      fmt::format("{} exists and is not a page; give {} a name that ends in .html", page.string(), flag));
+}
+
 }  // namespace tamis::cli

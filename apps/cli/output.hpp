@@ -42,4 +42,7 @@ bool is_same_file(const std::filesystem::path& input, const std::filesystem::pat
 
 void refuse_overwriting(const std::filesystem::path& input, const std::filesystem::path& output);
 
+// A page replaces only a page: any other file could be rows, or a part of the model. `flag` names `page`.
+void require_page_or_nothing(const std::filesystem::path& page, std::string_view flag);
+
 }  // namespace tamis::cli

@@ -63,12 +63,7 @@ void refuse_swallowed_file(const RowSettings& settings) {
 const std::filesystem::path& checked_out(const RowSettings& settings) {
   refuse_swallowed_file(settings);
   refuse_overwriting(settings.file, settings.out);
-  // A model's own files are input too, and some have the extensions that rows are written under.
-  const std::string extension = lower_extension(settings.out);
-  if ((extension == ".json" || extension == ".txt") &&
-      is_same_file(settings.model / settings.out.filename(), settings.out)) {
-    throw InputError(settings.out.string() + " is in the model's folder already; write to another file");
-  }
+  refuse_overwriting_model(settings.model, settings.out);
   return settings.out;
 }
 
@@ -104,6 +99,12 @@ RowFormat choose_format(const std::filesystem::path& out, bool json, bool termin
   }
   if (terminal) return RowFormat::terminal;
   return extension == ".csv" ? RowFormat::csv : RowFormat::tsv;
+}
+
+void refuse_overwriting_model(const std::filesystem::path& model, const std::filesystem::path& out) {
+  const std::string extension = lower_extension(out);
+  if ((extension == ".json" || extension == ".txt") && is_same_file(model / out.filename(), out))
+    throw InputError(out.string() + " is in the model's folder already; write to another file");
 }
 
 std::string table_line(std::span<const std::string> cells, RowFormat format) {

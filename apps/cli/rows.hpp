@@ -39,6 +39,9 @@ enum class RowShape {
 // What the name of `out` asks for, or else what suits where it goes.
 RowFormat choose_format(const std::filesystem::path& out, bool json, bool terminal, RowShape shape);
 
+// A model's own files are input too, and some have the extensions that rows are written under.
+void refuse_overwriting_model(const std::filesystem::path& model, const std::filesystem::path& out);
+
 // Of CSV or TSV.
 std::string table_line(std::span<const std::string> cells, RowFormat format);
 

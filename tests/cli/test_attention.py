@@ -39,6 +39,17 @@ def test_a_long_text_is_refused_or_cut_as_asked(tamis, tmp_path):
     assert (len(cut["tokens"]), cut["truncated"]) == (8, True)
 
 
+def test_a_page_replaces_nothing_but_a_page(tamis, tmp_path):
+    for name in ("rows.csv", "config.json", "old.html"):
+        (tmp_path / name).write_text("mine")
+    for name in ("rows.csv", "config.json"):
+        assert_one_line(tamis("attention", TINY, "a", "--out", tmp_path / name, status=2), name, "not a page")
+    assert_one_line(tamis("attention", TINY, "a", "--out", "/dev/stdout", "--json", status=2), "--json")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"] * 3
+    tamis("attention", TINY, "a", "--out", tmp_path / "old.html")
+    assert (tmp_path / "old.html").read_text().startswith("<!doctype html>")
+
+
 def test_the_filters_choose_each_side(pair, pages):
     page = pages.open(pair[0])
     assert column(page, "from") == column(page, "to") == FIRST + SECOND

@@ -1,6 +1,7 @@
 """`tamis audit`: planted faults come first, and conflicting duplicates are listed."""
 
 import json
+import shutil
 
 import pytest
 from browser import HOSTILE
@@ -126,3 +127,12 @@ def test_refusals_lose_nothing(tamis, tmp_path):
         "--folds",
     )
     assert (list(tmp_path.iterdir()), file.read_bytes()) == ([file], before)
+
+
+def test_the_models_own_files_are_not_replaced(tamis, sentiment_model, sentiment_file, tmp_path):
+    model = shutil.copytree(sentiment_model, tmp_path / "model")
+    done = tamis(
+        "audit", "--model", model, "--data", sentiment_file, "--out", model / "config.json", status=2
+    )
+    assert_one_line(done, "config.json", "model's folder")
+    assert (model / "config.json").read_bytes() == (sentiment_model / "config.json").read_bytes()
