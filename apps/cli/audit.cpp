@@ -27,14 +27,16 @@ struct AuditSettings {
 
 std::string given_label(const AuditedRow& row) { return fmt::format("{}", fmt::join(row.label_cells, ",")); }
 
-std::string suggested_label(const AuditResult& audit, const AuditedRow& row) {
-  if (audit.task == Task::regression) return fmt::format("{:.4g}", fmt::join(row.prediction.scores, ","));
+std::string suggested_label(const AuditResult& audit, const AuditedRow& row, const TrainOptions& options) {
+  if (audit.task == Task::regression) return fmt::format("{}", fmt::join(row.prediction.scores, ","));
+  const std::string separator = options.label_separator.empty() ? "," : options.label_separator;
   std::string names;
-  for (const int id : row.prediction.labels) names.append(names.empty() ? "" : ",").append(audit.labels[id]);
+  for (const int id : row.prediction.labels)
+    names.append(names.empty() ? "" : separator).append(audit.labels[id]);
   return names;
 }
 
-void write_ranking(const AuditResult& audit, Output& output, RowFormat format) {
+void write_ranking(const AuditResult& audit, const TrainOptions& options, Output& output, RowFormat format) {
   std::vector<std::size_t> conflict_of(audit.rows.size());
   for (std::size_t set = 0; set < audit.conflicts.size(); ++set) {
     for (const std::size_t row : audit.conflicts[set]) conflict_of[row] = set + 1;
@@ -51,7 +53,7 @@ void write_ranking(const AuditResult& audit, Output& output, RowFormat format) {
                         std::to_string(row.line),
                         number_cell(row.doubt),
                         given_label(row),
-                        suggested_label(audit, row),
+                        suggested_label(audit, row, options),
                         conflict > 0 ? std::to_string(conflict) : "",
                         row.text.first};
       if (row.text.second) cells.push_back(*row.text.second);
@@ -66,7 +68,7 @@ void write_ranking(const AuditResult& audit, Output& output, RowFormat format) {
                       {"line", row.line},
                       {"doubt", row.doubt},
                       {"label", given_label(row)},
-                      {"suggested", suggested_label(audit, row)},
+                      {"suggested", suggested_label(audit, row, options)},
                       {"conflict", conflict > 0 ? JsonValue(conflict) : JsonValue()},
                       {"scores", scores},
                       {"text", row.text.first}};
@@ -94,26 +96,30 @@ std::string audit_text(const AuditSettings& settings, const AuditResult& audit) 
   const auto first_few = [](const auto& items) {
     return std::span(items).first(std::min(items.size(), kRowsShown));
   };
+  const TrainOptions& options = settings.options.training;
+  const auto line_of = [&](const AuditedRow& row) {
+    return fmt::format("{}{}", options.data.size() > 1 ? row.file + ":" : "", row.line);
+  };
   Grid doubted{{"line", "doubt", "label", "suggested", "text"}};
   for (const std::size_t index : first_few(audit.ranking)) {
     const AuditedRow& row = audit.rows[index];
-    doubted.push_back(
-        {std::to_string(row.line), fmt::format("{:.4f}", row.doubt), shortened(given_label(row), kLabelBytes),
-         shortened(suggested_label(audit, row), kLabelBytes), shortened(row.text.first, kTextBytes)});
+    doubted.push_back({line_of(row), fmt::format("{:.4f}", row.doubt),
+                       shortened(given_label(row), kLabelBytes),
+                       shortened(suggested_label(audit, row, options), kLabelBytes),
+                       shortened(row.text.first, kTextBytes)});
   }
   Grid conflicts;
   for (const std::vector<std::size_t>& set : first_few(audit.conflicts)) {
     std::string places;
     for (const std::size_t row : first_few(set)) {
-      places += fmt::format("{}line {}: {}", places.empty() ? "" : "; ", audit.rows[row].line,
+      places += fmt::format("{}line {}: {}", places.empty() ? "" : "; ", line_of(audit.rows[row]),
                             shortened(given_label(audit.rows[row]), kLabelBytes));
     }
     conflicts.push_back({shortened(audit.rows[set.front()].text.first, kTextBytes), places});
   }
   return fmt::format(
       "{}\nMost doubtful\n{}\nDuplicates with conflicting labels: {}\n{}\nRanked {} in {}\n",
-      metric_tables(
-          {.title = "Out of fold", .evaluation = audit.evaluation, .by = settings.options.training.table.by}),
+      metric_tables({.title = "Out of fold", .evaluation = audit.evaluation, .by = options.table.by}),
       aligned(doubted, doubted.front().size()), counted(std::ssize(audit.conflicts), "text"),
       aligned(conflicts, 2), counted(std::ssize(audit.rows), "row"), printable(settings.out.string()));
 }
@@ -128,7 +134,7 @@ void run_audit(AuditSettings& settings, Console& console) {
   settings.options.training.observer = &console;
   const AuditResult result = audit(settings.options);
   console.settle();
-  write_ranking(result, output, format);
+  write_ranking(result, settings.options.training, output, format);
   if (!output.is_standard())
     print(settings.json ? json_line(audit_json(settings, result)) : audit_text(settings, result));
 }

@@ -9,6 +9,7 @@ from cli_support import (
     ONE_STEP,
     QUICK,
     assert_one_line,
+    json_rows,
     read_table,
     reviews,
     sentiment_rows,
@@ -136,3 +137,29 @@ def test_the_models_own_files_are_not_replaced(tamis, sentiment_model, sentiment
     )
     assert_one_line(done, "config.json", "model's folder")
     assert (model / "config.json").read_bytes() == (sentiment_model / "config.json").read_bytes()
+
+
+def test_a_suggested_value_keeps_its_digits(tamis, tmp_path):
+    file = write_csv(
+        tmp_path / "rows.csv", ["text", "value"], [(text, i / 7) for i, text in enumerate("abcdef")]
+    )
+    flags = ["--label", "value", "--task", "regression", "--folds", 2]
+    for row in json_rows(tamis("audit", *ONE_STEP, *flags, "--data", file, "--out", "-", "--json")):
+        assert float(row["suggested"]) == row["scores"]["value"]
+
+
+def test_suggested_labels_are_listed_as_the_file_lists_them(tamis, tmp_path):
+    rows = [(text, "a, b|c" + "|d" * (i < 2)) for i, (text, _, _) in enumerate(reviews()[:16])]
+    file = write_csv(tmp_path / "rows.csv", ["text", "label"], rows)
+    tamis(
+        "audit", *QUICK, "--label-separator", "|", "--folds", 2, "--data", file, "--out", tmp_path / "o.csv"
+    )
+    assert ranked(tmp_path / "o.csv")[-1]["suggested"] == "a, b|c"
+
+
+def test_lines_of_several_files_say_which(tamis, tmp_path):
+    write_csv(tmp_path / "a.csv", ["text", "label"], [("one", "x"), ("two", "y")])
+    write_csv(tmp_path / "b.csv", ["text", "label"], [("one", "y"), ("three", "x")])
+    done = tamis("audit", *ONE_STEP, "--folds", 2, "--data", "a.csv", "b.csv", "--out", "o.csv", cwd=tmp_path)
+    assert "line a.csv:2: x; line b.csv:2: y" in done.stdout
+    assert any(line.split()[::4] == ["b.csv:3", "three"] for line in done.stdout.splitlines())
