@@ -209,6 +209,7 @@ Explanation explain(const OpenedModel& model, Tape& tape, const Text& text, cons
   for (;; result.steps *= 2) {
     const std::vector<double> sums = path.integrate(target, result.steps, options.observer);
     result.token_attributions.assign(sums.begin(), sums.end());
+    model.require_finite(result.token_attributions);
     result.gap =
         static_cast<float>(std::reduce(sums.begin(), sums.end()) - (result.score - result.baseline_score));
     if (options.steps > 0 || result.steps >= kMostAutomaticSteps || gap_is_small(result)) break;

@@ -1,10 +1,12 @@
 """`tamis explain`: words, sums, the terminal and the page."""
 
 import json
+import shutil
 
 import pytest
 from browser import HOSTILE, PHONE, SCRIPTS, fits_width, screenshot
 from cli_support import ONE_STEP, TINY, assert_one_line, json_rows, predict, reviews, write_csv
+from safetensors.numpy import load_file, save_file
 from test_terminal import on_terminal
 
 
@@ -68,6 +70,15 @@ def test_the_other_label_gets_the_opposite(tamis, sentiment_model):
     )
     assert_one_line(tamis("explain", sentiment_model, "--steps", 1025, status=2), "--steps", 1024)
     assert_one_line(tamis("explain", TINY, status=2), "train")
+
+
+def test_gradients_that_overflow_are_refused(tamis, sentiment_model, tmp_path):
+    weights = shutil.copytree(sentiment_model, tmp_path / "m") / "model.safetensors"
+    tensors = load_file(weights)
+    save_file(tensors | {"classifier.weight": tensors["classifier.weight"] * 1e38}, weights)
+    assert_one_line(
+        tamis("explain", tmp_path / "m", "--logits", input="so good", status=2), "NaN or infinity"
+    )
 
 
 WORDS = {
