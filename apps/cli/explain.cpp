@@ -12,6 +12,7 @@
 #include "flags.hpp"
 #include "layout.hpp"
 #include "rows.hpp"
+#include "tamis/error.hpp"
 #include "tamis/model.hpp"
 
 namespace tamis::cli {
@@ -70,6 +71,8 @@ RowResult explained_row(const Explanation& explanation, const RowStream& stream)
 
 void run_explain(ExplainSettings& settings, Console& console) {
   RowStream stream(settings.rows, console, RowShape::pictured);
+  if (stream.format() == RowFormat::page && !settings.rows.keep.empty())
+    throw InputError("a page shows no other columns; drop --keep, or give --out a name that ends in .jsonl");
   settings.rows.load.observer = &console;
   const Model model = Model::load(settings.rows.model, settings.rows.load);
   // Refuses a plain encoder or an unknown label before any row is waited for.

@@ -116,6 +116,8 @@ def test_a_pair_and_kept_columns(tamis, sentiment_model, tmp_path):
     file = write_csv(tmp_path / "pairs.csv", ["gap", "a", "b"], [[7, "the soup", "was great"]])
     (row,) = json_rows(tamis("explain", sentiment_model, file, "--text", "a,b", "--keep", "gap", "--json"))
     assert row["input_gap"] == "7"
+    paged = tamis("explain", sentiment_model, file, "--keep", "gap", "--out", tmp_path / "a.html", status=2)
+    assert_one_line(paged, "--keep", ".jsonl")
     assert [(word["segment"], word["text"]) for word in row["words"]] == [
         (0, "the"),
         (0, "soup"),
