@@ -1,6 +1,8 @@
 // What a device must be able to do. Everything above this interface is the same for every device.
 #pragma once
 
+#include <cstring>
+#include <span>
 #include <string>
 
 #include "backend/operations.hpp"
@@ -9,6 +11,9 @@
 namespace tamis {
 
 // Used by one thread at a time. The same arguments always give the same bits.
+//
+// Matrices lie in memory(), and a device may do the work later, in the order that it was asked for. Spans of
+// indices, offsets and keys lie in the host's memory, and may change as soon as the call returns.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -18,7 +23,31 @@ class Backend {
   // The type that the encoder's products are computed in.
   virtual DType operand_type() const = 0;
 
+  // Null for the host's. The back end must outlive the arenas that draw on it.
+  virtual DeviceMemory* memory() { return nullptr; }
+  bool on_host() { return memory() == nullptr; }
+
+  // Between the host's memory and a matrix with no gaps between its rows. `download` waits for earlier work.
+  virtual void upload(const void* source, const Matrix& target) {
+    std::memcpy(target.data, source, target.bytes());
+  }
+  virtual void download(const Matrix& source, void* target) {
+    std::memcpy(target, source.data, source.bytes());
+  }
+
+  // Off the host: a download in two halves, one at a time. Work that is asked for between them is not waited
+  // for. The values last until the next one starts.
+  virtual void start_download(const Matrix& /*source*/) {}
+  virtual std::byte* await_download() { return nullptr; }
+
+  // Starts the work that has been asked for. A device may repeat it faster if the same comes again.
+  virtual void submit() {}
+  // And waits for it, so that another back end on the same device may read the results.
+  virtual void finish() {}
+
   // A weight that will not change, in the form that linear() reads fastest. Absent if there is no such form.
+  // Off the host it is a copy in the operand type, which input_gradient() reads too and adamw() can keep
+  // fresh.
   virtual Buffer prepare(const Matrix& weight, DType operand, Arena& arena) = 0;
 
   virtual void linear(const op::Linear& args) = 0;
@@ -47,6 +76,16 @@ class Backend {
   virtual void zero(const Matrix& matrix) = 0;
   virtual double squared_norm(const Matrix& matrix) = 0;
   virtual void adamw(const op::AdamW& args) = 0;
+
+  // For all of a model's tensors at once.
+  virtual double total_squared_norm(std::span<const Matrix> matrices) {
+    double total = 0;
+    for (const Matrix& matrix : matrices) total += squared_norm(matrix);
+    return total;
+  }
+  virtual void adamw_all(std::span<const op::AdamW> updates) {
+    for (const op::AdamW& update : updates) adamw(update);
+  }
 };
 
 }  // namespace tamis

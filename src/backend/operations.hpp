@@ -26,7 +26,7 @@ struct Linear {
   Matrix input;     // [tokens, in], operand
   Matrix weight;    // [out, in]; not read if `prepared` is given
   Matrix prepared;  // optional: from Backend::prepare, for the type of `input`
-  Matrix bias;      // [1, out]
+  Matrix bias;      // [1, out]; off the host, any
   Activation activation = Activation::none;
   Matrix output;  // [tokens, out], any
   Matrix slope;   // optional, as `output`: the activation's derivative
@@ -57,6 +57,7 @@ struct InputGradient {
   bool accumulate = false;
   bool rough = false;
   Index path_points = 0;
+  Matrix prepared;  // optional, as in Linear. Only a back end off the host reads it, in place of `weight`.
 };
 
 struct WeightGradient {
@@ -159,6 +160,7 @@ struct AdamW {
   double beta1 = 0.9;
   double beta2 = 0.999;
   double epsilon = 1e-8;
+  Matrix prepared;  // optional, off the host: from Backend::prepare, and made again from the new value
 };
 
 }  // namespace tamis::op

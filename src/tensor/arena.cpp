@@ -7,7 +7,8 @@
 #include <cstring>
 #include <utility>
 
-#include "base/errors.hpp"
+#include "base/joined.hpp"
+#include "tamis/error.hpp"
 
 namespace tamis {
 namespace {
@@ -37,6 +38,10 @@ Buffer::~Buffer() {
 
 Arena::~Arena() {
   for (const Chunk& chunk : chunks_) {
+    if (device_ != nullptr) {
+      device_->give_back(chunk.begin);
+      continue;
+    }
     ASAN_UNPOISON_MEMORY_REGION(chunk.begin, chunk.end - chunk.begin);
     munmap(chunk.begin, chunk.end - chunk.begin);
   }
@@ -44,6 +49,10 @@ Arena::~Arena() {
 
 Buffer Arena::allocate(DType dtype, Index rows, Index cols) {
   const Index bytes = rows * cols * static_cast<Index>(size_of(dtype));
+  if (device_ != nullptr) {
+    const Index room = round_up(std::max<Index>(bytes, 1), DeviceMemory::kAlignment);
+    return {Matrix::over(place(room), dtype, rows, cols), this};
+  }
   // The spare line is where AddressSanitizer sees an overrun.
   std::byte* data = place(round_up(bytes, kCacheLine) + kCacheLine);
   ASAN_UNPOISON_MEMORY_REGION(data, bytes);
@@ -77,13 +86,19 @@ std::byte* Arena::place(std::size_t bytes) {
   }
   const Index growth = std::min(static_cast<Index>(reserved_bytes()), kLargestSharedChunk);
   const Index size = round_up(std::max(static_cast<Index>(bytes), growth), kHugePage);
-  void* mapped = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapped == MAP_FAILED) fail("out of memory: no room for {} MB more", size >> 20U);
-  // Page faults are dear, above all in virtual machines, and matrices are large.
-  madvise(mapped, size, MADV_HUGEPAGE);
-  ASAN_POISON_MEMORY_REGION(mapped, size);
-  chunks_.push_back({static_cast<std::byte*>(mapped), static_cast<std::byte*>(mapped) + size});
+  std::byte* begin = take_chunk(size);
+  chunks_.push_back({begin, begin + size});
   return place(bytes);
+}
+
+std::byte* Arena::take_chunk(Index bytes) {
+  if (device_ != nullptr) return device_->take(bytes);
+  void* mapped = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) throw Error(joined("out of memory: no room for ", bytes >> 20U, " MB more"));
+  // Page faults are dear, above all in virtual machines, and matrices are large.
+  madvise(mapped, bytes, MADV_HUGEPAGE);
+  ASAN_POISON_MEMORY_REGION(mapped, bytes);
+  return static_cast<std::byte*>(mapped);
 }
 
 std::vector<Arena::Block>::iterator Arena::first_block_from(const std::byte* address) {
@@ -94,7 +109,7 @@ std::vector<Arena::Block>::iterator Arena::first_block_from(const std::byte* add
 void Arena::release(const std::byte* address) {
   const auto block = first_block_from(address);
   if (--block->owners > 0) return;
-  ASAN_POISON_MEMORY_REGION(block->begin, block->end - block->begin);
+  if (device_ == nullptr) ASAN_POISON_MEMORY_REGION(block->begin, block->end - block->begin);
   blocks_.erase(block);
 }
 

@@ -5,14 +5,6 @@
 namespace tamis {
 namespace {
 
-float half_to_float(std::uint16_t half) {
-  const std::uint32_t magnitude = (half & 0x7FFFU) << 13U;
-  // The multiplication moves the exponent's bias from 15 to 127, and handles subnormals too.
-  const float value = (half & 0x7C00U) == 0x7C00U ? std::bit_cast<float>(magnitude | 0x7F800000U)
-                                                  : std::bit_cast<float>(magnitude) * 0x1p112F;
-  return (half & 0x8000U) != 0 ? -value : value;
-}
-
 template <class Stored, class Convert>
 void convert_each(const std::byte* source, std::size_t count, float* target, Convert convert) {
   for (std::size_t i = 0; i < count; ++i) {

@@ -28,6 +28,14 @@ constexpr Bf16 to_bf16(float value) {
   return {static_cast<std::uint16_t>((bits + 0x7FFFU + ((bits >> 16U) & 1U)) >> 16U)};
 }
 
+constexpr float half_to_float(std::uint16_t half) {
+  const std::uint32_t magnitude = (half & 0x7FFFU) << 13U;
+  // The multiplication moves the exponent's bias from 15 to 127, and handles subnormals too.
+  const float value = (half & 0x7C00U) == 0x7C00U ? std::bit_cast<float>(magnitude | 0x7F800000U)
+                                                  : std::bit_cast<float>(magnitude) * 0x1p112F;
+  return (half & 0x8000U) != 0 ? -value : value;
+}
+
 // Widens or narrows `count` values of any type. `source` need not be aligned.
 void to_floats(const std::byte* source, DType dtype, std::size_t count, float* target);
 

@@ -29,6 +29,7 @@ struct Matrix {
   explicit operator bool() const { return data != nullptr; }
   Index size() const { return rows * cols; }
   Index element_bytes() const { return static_cast<Index>(size_of(dtype)); }
+  Index bytes() const { return size() * element_bytes(); }  // without the gaps between rows
   Index stride_bytes() const { return stride * element_bytes(); }
 
   std::byte* at(Index row, Index col = 0) const { return data + (row * stride + col) * element_bytes(); }

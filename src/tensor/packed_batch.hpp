@@ -31,6 +31,11 @@ class PackedBatch {
   // A token's dropout follows from `key` and its position, not from where the sequence lies in the batch.
   void add(std::span<const std::int32_t> ids, std::span<const std::uint8_t> type_ids, RandomKey key);
 
+  // Adds sequences that mean nothing, of at most `longest` (2 or more) tokens, until the numbers of tokens
+  // and of sequences are round ones. Batches then have few shapes, and a device can repeat the work that it
+  // has recorded.
+  void round_out(Index longest);
+
   std::span<const std::int32_t> ids() const { return ids_; }
   std::span<const std::int32_t> type_ids() const { return type_ids_; }
 
