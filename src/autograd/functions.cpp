@@ -84,8 +84,9 @@ Tensor linear(Tape& tape, const Tensor& input, const Dense& dense, Activation ac
   Buffer slope = recorded && activation != Activation::none ? tape.like(output.value) : Buffer();
   const bool rough = tape.rough() && !dense.precise;
   tape.replay().fill(tape.backend(), output.value, slope, [&] {
-    tape.backend().linear({operand, weight.value, weight.prepared, dense.bias->value, activation,
-                           output.value, slope, rough, tape.path_points});
+    const Matrix& bias = dense.bias->prepared ? dense.bias->prepared : dense.bias->value;
+    tape.backend().linear({operand, weight.value, weight.prepared, bias, activation, output.value, slope,
+                           rough, tape.path_points});
   });
   if (!recorded) return output;
 
@@ -99,8 +100,8 @@ Tensor linear(Tape& tape, const Tensor& input, const Dense& dense, Activation ac
     Buffer& total = tape.gradient(slot);
     const bool started = static_cast<bool>(total);
     if (!started) total = tape.arena().allocate(input_type, gradient.rows, dense.weight->value.cols);
-    tape.backend().input_gradient(
-        {gradient, dense.weight->value, tape.take_slope(slot), total, started, rough, tape.path_points});
+    tape.backend().input_gradient({gradient, dense.weight->value, tape.take_slope(slot), total, started,
+                                   rough, tape.path_points, dense.weight->prepared});
   };
   tape.record(output, step_back, std::move(slope));
   return output;

@@ -14,7 +14,7 @@ using op::Activation;
 // Row numbers that a model works out during a pass.
 class Indices {
  public:
-  Indices(Tape& tape, Index count) : memory_(tape.arena().allocate(DType::f32, 1, count)) {}
+  Indices(Tape& tape, Index count) : memory_(tape.host_arena().allocate(DType::f32, 1, count)) {}
   Indices(Tape& tape, std::span<const std::int32_t> values);
 
   std::span<std::int32_t> values() const {

@@ -11,7 +11,7 @@ namespace tamis {
 
 struct Parameter {
   Matrix value;     // has only its shape if `prepared` stands in for it
-  Matrix prepared;  // a frozen weight in the back end's own form
+  Matrix prepared;  // in the back end's own form: a frozen weight, or off the host any weight or bias
   Matrix gradient;  // absent if frozen
   Int8Weight int8;  // if present, a dense layer is computed with it, unless the pass is recorded
 

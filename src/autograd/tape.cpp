@@ -25,6 +25,7 @@ void Tape::backward(const Tensor& output, Buffer gradient, bool accumulate) {
     if (node.slope) backend_.blend({.input = node.gradient, .gate = node.slope, .output = node.gradient});
     node.step_back(node.gradient);
   }
+  backend_.submit();
 }
 
 int Tape::read(const Tensor& input) {

@@ -23,7 +23,7 @@ struct Tensor {
 
 class Tape {
  public:
-  explicit Tape(Backend& backend) : backend_(backend) {}
+  explicit Tape(Backend& backend) : backend_(backend), arena_(backend.memory()) {}
   Tape(const Tape&) = delete;
   Tape& operator=(const Tape&) = delete;
   ~Tape() { clear(); }
@@ -38,6 +38,7 @@ class Tape {
 
   Backend& backend() const { return backend_; }
   Arena& arena() { return arena_; }
+  Arena& host_arena() { return backend_.on_host() ? arena_ : host_arena_; }
   Replay& replay() { return replay_; }
   Buffer like(const Matrix& shape) { return arena_.allocate(shape.dtype, shape.rows, shape.cols); }
 
@@ -115,6 +116,7 @@ class Tape {
 
   Backend& backend_;
   Arena arena_;
+  Arena host_arena_;
   Replay replay_;
   std::pmr::unsynchronized_pool_resource node_memory_;
   Allocator allocator_{&node_memory_};

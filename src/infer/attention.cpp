@@ -10,21 +10,22 @@
 namespace tamis::infer {
 namespace {
 
-std::vector<float> values_of(const Matrix& matrix) {
+std::vector<float> values_of(Tape& tape, const Matrix& matrix) {
+  const Buffer whole = tape.arena().allocate(DType::f32, matrix.rows, matrix.cols);
+  tape.backend().blend({.input = matrix, .output = whole});
   std::vector<float> values(matrix.size());
-  for (Index row = 0; row < matrix.rows; ++row)
-    to_floats(matrix.at(row), matrix.dtype, matrix.cols, &values[row * matrix.cols]);
+  tape.backend().download(whole, values.data());
   return values;
 }
 
 // The back ends never store the weights, so they are worked out again from the queries and the keys.
-void append_weights(const op::Attention& attention, std::vector<float>& weights) {
+void append_weights(Tape& tape, const op::Attention& attention, std::vector<float>& weights) {
   const Index tokens = attention.input.key.rows;
   const Index size = attention.input.key.cols / attention.heads;
   std::vector<double> shares(tokens);
   for (Index head = 0; head < attention.heads; ++head) {
-    const std::vector<float> queries = values_of(attention.input.query.col_range(head * size, size));
-    const std::vector<float> keys = values_of(attention.input.key.col_range(head * size, size));
+    const std::vector<float> queries = values_of(tape, attention.input.query.col_range(head * size, size));
+    const std::vector<float> keys = values_of(tape, attention.input.key.col_range(head * size, size));
     for (auto query = queries.begin(); query != queries.end(); query += size) {
       for (Index to = 0; to < tokens; ++to)
         shares[to] = std::transform_reduce(query, query + size, &keys[to * size], 0.0) / std::sqrt(size);
@@ -54,7 +55,9 @@ Attention compute_attention(const OpenedModel& model, Backend& backend, const Te
   PackedBatch batch;
   TokenRows({&encoding, 1}, source).add_to(batch, 0);
   Tape tape(backend);
-  tape.attention_watcher = [&](const op::Attention& layer) { append_weights(layer, attention.weights); };
+  tape.attention_watcher = [&](const op::Attention& layer) {
+    append_weights(tape, layer, attention.weights);
+  };
   tape.begin(/*training=*/false);
   model.network.hidden_states(tape, batch, /*firsts_only=*/false);
   model.require_finite(attention.weights);

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "backend/transfer.hpp"
 #include "base/errors.hpp"
 #include "infer/words.hpp"
 
@@ -90,7 +91,7 @@ class Path {
   // The text's, then the baseline's.
   std::pair<std::vector<float>, std::vector<float>> end_logits() {
     tape_.begin(/*training=*/false);
-    const Tensor logits = forward(std::array{PathPoint{1}, PathPoint{0}}, {});
+    const Fetched logits(tape_.backend(), forward(std::array{PathPoint{1}, PathPoint{0}}, {}).value);
     return {row_logits(logits, 0), row_logits(logits, 1)};
   }
 
@@ -136,15 +137,17 @@ class Path {
   void project(const Matrix& table, const Matrix& gradient, std::span<double> sums) const {
     const Buffer way = tape_.arena().allocate(DType::f32, tokens_, table.cols);
     mix(table, 1, -1, way);
+    const Fetched ways(tape_.backend(), way);
+    const Fetched slopes(tape_.backend(), gradient);
     for (Index row = 0; row < gradient.rows; ++row) {
-      const float* own = way.floats(row % tokens_);
-      sums[row % tokens_] += std::transform_reduce(own, own + way.cols, gradient.floats(row), 0.0);
+      const float* own = ways.floats(row % tokens_);
+      sums[row % tokens_] += std::transform_reduce(own, own + way.cols, slopes.floats(row), 0.0);
     }
   }
 
-  std::vector<float> row_logits(const Tensor& logits, Index point) const {
-    std::vector<float> pooled(logits.value.cols);
-    pool_windows(logits.value.row_range(point * row_.windows(0), row_.windows(0)), pooled);
+  std::vector<float> row_logits(const Matrix& logits, Index point) const {
+    std::vector<float> pooled(logits.cols);
+    pool_windows(logits.row_range(point * row_.windows(0), row_.windows(0)), pooled);
     model_.require_finite(pooled);
     return pooled;
   }
@@ -152,11 +155,14 @@ class Path {
   Buffer logit_gradient(const Target& target, const Tensor& logits, std::span<const PathPoint> points) const {
     const Index windows = row_.windows(0);
     Buffer gradient = tape_.like(logits.value);
-    for (Index row = 0; row < gradient.rows; ++row) {
-      const double share = points[row / windows].weight / static_cast<double>(windows);
-      std::ranges::transform(target.slopes(row_logits(logits, row / windows)), gradient.floats(row),
-                             [&](double slope) { return static_cast<float>(share * slope); });
-    }
+    const Fetched all_logits(tape_.backend(), logits.value);
+    fill_from_host(tape_.backend(), gradient, [&](const Matrix& slopes) {
+      for (Index row = 0; row < gradient.rows; ++row) {
+        const double share = points[row / windows].weight / static_cast<double>(windows);
+        std::ranges::transform(target.slopes(row_logits(all_logits, row / windows)), slopes.floats(row),
+                               [&](double slope) { return static_cast<float>(share * slope); });
+      }
+    });
     return gradient;
   }
 

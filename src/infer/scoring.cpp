@@ -3,25 +3,29 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backend/transfer.hpp"
 #include "base/errors.hpp"
+#include "infer/batch_sizes.hpp"
 
 namespace tamis::infer {
 namespace {
 
-// Enough rows to pay for reading the weights, and few enough for the activations to stay in the last cache.
-constexpr Index kScoringTokens = 1536;
-
-// Calls body(batch, begin, end) for successive runs of rows.
-template <class Body>
-void for_each_batch(Tape& tape, const TokenRows& rows, const Body& body) {
+// For successive runs of rows, calls read(the result of compute(batch), begin, end).
+template <class Compute, class Read>
+void for_each_batch(const model::Network& network, Tape& tape, const TokenRows& rows, const Compute& compute,
+                    const Read& read) {
   PackedBatch batch;
+  ResultPipeline results(tape.backend());
   for (std::size_t begin = 0, end = 0; begin < rows.size(); begin = end) {
-    end = rows.end_of_batch(begin, kScoringTokens);
+    end = rows.end_of_batch(begin, tape.backend().on_host() ? kScoringTokens : kCardScoringTokens);
     batch.clear();
     for (std::size_t row = begin; row < end; ++row) rows.add_to(batch, row);
+    network.round_out(batch);
     tape.begin(/*training=*/false);
-    body(batch, begin, end);
+    results.push(compute(batch).value,
+                 [&read, begin, end](const Matrix& result) { read(result, begin, end); });
   }
+  results.flush();
 }
 
 }  // namespace
@@ -30,12 +34,14 @@ std::vector<float> compute_logits(const model::Network& network, Tape& tape, con
                                   Observer* observer) {
   const auto outputs = static_cast<std::size_t>(network.outputs());
   std::vector<float> logits(rows.size() * outputs);
-  for_each_batch(tape, rows, [&](const PackedBatch& batch, std::size_t begin, std::size_t end) {
+  const auto compute = [&](const PackedBatch& batch) {
     if (observer != nullptr && observer->stop_requested()) throw Interrupted("interrupted");
-    const Tensor result = network.logits(tape, batch);
+    return network.logits(tape, batch);
+  };
+  for_each_batch(network, tape, rows, compute, [&](const Matrix& result, std::size_t begin, std::size_t end) {
     Index window = 0;
     for (std::size_t row = begin; row < end; window += rows.windows(row++)) {
-      pool_windows(result.value.row_range(window, rows.windows(row)),
+      pool_windows(result.row_range(window, rows.windows(row)),
                    std::span(logits).subspan(row * outputs, outputs));
     }
     if (observer != nullptr) observer->on_scoring({static_cast<Index>(end), static_cast<Index>(rows.size())});
@@ -47,13 +53,16 @@ std::vector<Embedding> compute_embeddings(const model::Network& network, Tape& t
                                           Pooling pooling) {
   const Index width = network.config().hidden;
   std::vector<Embedding> embeddings;
-  for_each_batch(tape, rows, [&](const PackedBatch& batch, std::size_t begin, std::size_t end) {
+  const auto compute = [&](const PackedBatch& batch) {
     Tensor hidden = network.hidden_states(tape, batch, /*firsts_only=*/pooling == Pooling::cls);
     if (pooling == Pooling::mean) hidden = nn::pool(tape, hidden, batch.tokens(), /*with_maximum=*/false);
+    return hidden;
+  };
+  for_each_batch(network, tape, rows, compute, [&](const Matrix& hidden, std::size_t begin, std::size_t end) {
     Index next = 0;
     for (std::size_t row = begin; row < end; ++row) {
       const Matrix own =
-          hidden.value.row_range(next, pooling == Pooling::none ? rows.tokens(row) : rows.windows(row));
+          hidden.row_range(next, pooling == Pooling::none ? rows.tokens(row) : rows.windows(row));
       next += own.rows;
       Embedding& embedding =
           embeddings.emplace_back(Embedding{static_cast<int>(width), {}, rows.truncated(row)});

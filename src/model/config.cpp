@@ -1,6 +1,7 @@
 #include "model/config.hpp"
 
 #include "base/errors.hpp"
+#include "base/json.hpp"
 
 namespace tamis::model {
 

@@ -6,7 +6,10 @@
 #include <string_view>
 
 #include "backend/operations.hpp"
-#include "base/json.hpp"
+
+namespace tamis {
+class JsonFields;
+}
 
 namespace tamis::model {
 

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/errors.hpp"
+#include "base/json.hpp"
 
 namespace tamis::model {
 

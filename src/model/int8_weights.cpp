@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "backend/transfer.hpp"
 #include "base/errors.hpp"
 
 namespace tamis::model {
@@ -91,22 +92,38 @@ void bind_int8_weights(Network& network, const formats::Checkpoint& checkpoint) 
   }
 }
 
+void place_int8_weights(Network& network) {
+  for (const DenseEntries& layer : network.tensors().dense_layers()) {
+    Int8Weight& int8 = layer.weight->parameter.int8;
+    if (!int8) continue;
+    for (const Int8Field& field : fields_of(layer)) int8.*field.member = network.placed(int8.*field.member);
+  }
+}
+
 void dequantize(Network& network, const DenseEntries& layer) {
-  const Int8Weight& int8 = layer.weight->parameter.int8;
+  Backend& backend = network.backend();
+  Int8Weight int8 = layer.weight->parameter.int8;
+  std::vector<Fetched> fields;
+  for (const Int8Field& field : fields_of(layer))
+    int8.*field.member = fields.emplace_back(backend, int8.*field.member);
   const Index outputs = int8.scales.cols;
   const Index inputs = int8.input_scale.cols;
   const Matrix weight = network.keep(network.memory().allocate(DType::f32, outputs, inputs));
   const Matrix bias = network.keep(network.memory().allocate(DType::f32, 1, outputs));
-  for (Index output = 0; output < outputs; ++output) {
-    float* row = weight.floats(output);
-    float shifted = 0;
-    for (Index input = 0; input < inputs; ++input) {
-      row[input] = static_cast<float>(int8.at(output, input)) * int8.scales.floats()[output] *
-                   int8.input_scale.floats()[input];
-      shifted += row[input] * int8.input_shift.floats()[input];
+  std::vector<float> biases(outputs);
+  fill_from_host(backend, weight, [&](const Matrix& rows) {
+    for (Index output = 0; output < outputs; ++output) {
+      float* row = rows.floats(output);
+      float shifted = 0;
+      for (Index input = 0; input < inputs; ++input) {
+        row[input] = static_cast<float>(int8.at(output, input)) * int8.scales.floats()[output] *
+                     int8.input_scale.floats()[input];
+        shifted += row[input] * int8.input_shift.floats()[input];
+      }
+      biases[output] = int8.bias.floats()[output] - shifted;
     }
-    bias.floats()[output] = int8.bias.floats()[output] - shifted;
-  }
+  });
+  backend.upload(biases.data(), bias);
   layer.bias->parameter.value = bias;
   layer.weight->parameter.value = weight;
 }

@@ -12,6 +12,9 @@ Int8Weight allocate_int8(Network& network, const DenseEntries& layer);
 // Points each dense layer that the file has in int8 at the mapped file. Part of bind_weights.
 void bind_int8_weights(Network& network, const formats::Checkpoint& checkpoint);
 
+// Moves those to where the back end reads them. Part of load_weights.
+void place_int8_weights(Network& network);
+
 // Rounds the word embeddings to bf16, as the file holds them.
 void narrow_vocabulary(Network& network);
 

@@ -35,6 +35,25 @@ Network::Network(const Family& family, const Config& config, std::optional<Head>
   output_ = tensors_.dense({std::string(layout_.output)}, outputs, config.hidden);
 }
 
+void Network::run_on(Backend& backend) {
+  backend_ = &backend;
+  if (!backend.on_host() && !device_memory_) device_memory_.emplace(backend.memory());
+}
+
+Matrix Network::placed(const Matrix& matrix) {
+  if (!device_memory_ || !matrix) return matrix;
+  const Matrix copy = keep(memory().allocate(matrix.dtype, matrix.rows, matrix.cols));
+  backend_->upload(matrix.data, copy);
+  return copy;
+}
+
+void Network::add_operand_copy(TensorEntry& entry) {
+  const DType operand = backend_->operand_type();
+  if (!device_memory_ || operand == DType::f32 || entry.section.in_head) return;
+  if (entry.role == Role::weight || entry.role == Role::bias)
+    entry.parameter.prepared = keep(backend_->prepare(entry.parameter.value, operand, memory()));
+}
+
 Tensor Network::logits(Tape& tape, const PackedBatch& batch) const {
   const bool pooled = head_ == Head::mean || head_ == Head::mean_max;
   const auto dropout = [&](const Tensor& input) {

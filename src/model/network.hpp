@@ -30,17 +30,34 @@ class Network {
   Index outputs() const { return outputs_; }
   TensorTable& tensors() { return tensors_; }
   const TensorTable& tensors() const { return tensors_; }
-  Arena& memory() { return memory_; }
+
+  // From now on the weights are to lie where `backend` reads them. It must outlive the network.
+  void run_on(Backend& backend);
+  Backend& backend() const { return *backend_; }
+  Arena& memory() { return device_memory_ ? *device_memory_ : memory_; }
+
+  // Off the host, gives a batch one of few shapes. The results then have rows at their end that mean nothing.
+  void round_out(PackedBatch& batch) const {
+    if (device_memory_) batch.round_out(config_.length_limit());
+  }
 
   // Keeps `buffer` for as long as the network lives.
   Matrix keep(Buffer buffer) { return buffers_.emplace_back(std::move(buffer)); }
+
+  // A matrix of the host's, where the back end can read it.
+  Matrix placed(const Matrix& matrix);
+
+  // Off the host, gives a dense layer's weight or bias the copy in the operand type that products read.
+  void add_operand_copy(TensorEntry& entry);
 
  private:
   const Family& family_;
   Config config_;
   std::optional<Head> head_;
   Index outputs_;
+  Backend* backend_ = nullptr;
   Arena memory_;
+  std::optional<Arena> device_memory_;
   std::vector<Buffer> buffers_;
   TensorTable tensors_;
   std::unique_ptr<Encoder> encoder_;

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "base/errors.hpp"
+#include "base/joined.hpp"
 
 namespace tamis::model {
 namespace {
@@ -18,9 +18,7 @@ struct Layer {
 };
 
 Layer declare_layer(TensorTable& tensors, const Config& config, const PostNormLayout& layout, Index number) {
-  const auto name = [&](std::string_view part) {
-    return fmt::format("{}.{}.{}", layout.layers, number, part);
-  };
+  const auto name = [&](std::string_view part) { return joined(layout.layers, '.', number, '.', part); };
   const Index width = config.hidden;
   tensors.enter({.level = number + 1});
   Layer layer;

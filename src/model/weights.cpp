@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "backend/transfer.hpp"
 #include "base/errors.hpp"
 #include "model/int8_weights.hpp"
 
@@ -78,30 +79,41 @@ Matrix keep_like(Network& network, const Matrix& shape) {
 void load_frozen(Network& network, TensorEntry& entry, Backend& backend, Arena& staging) {
   Parameter& parameter = entry.parameter;
   if (entry.role == Role::table || entry.role == Role::vocabulary) {
-    parameter.value = entry.stored[0];
+    parameter.value = network.placed(entry.stored[0]);
     return;
   }
+  const auto read = [&](const Matrix& target) { read_parts(entry, target); };
   if (entry.role == Role::weight) {
-    const Buffer whole = read_stored(entry, staging);
+    const Buffer whole = staging.allocate(DType::f32, parameter.value.rows, parameter.value.cols);
+    fill_from_host(backend, whole, read);
     const DType operand = entry.section.in_head ? DType::f32 : backend.operand_type();
     parameter.prepared = network.keep(backend.prepare(whole, operand, network.memory()));
     if (parameter.prepared) return;
   }
   parameter.value = keep_like(network, parameter.value);
-  read_parts(entry, parameter.value);
+  fill_from_host(backend, parameter.value, read);
+  network.add_operand_copy(entry);
 }
 
 void load_used_rows(Network& network, TensorEntry& entry, std::span<const std::int32_t> ids) {
   Parameter& parameter = entry.parameter;
-  parameter.untouched = entry.stored[0];
+  const Matrix& table = entry.stored[0];
+  parameter.untouched = network.placed(table);
   parameter.slots.assign(entry.rows, -1);
   parameter.value =
       network.keep(network.memory().allocate(DType::f32, static_cast<Index>(ids.size()), entry.cols));
-  for (std::int32_t slot = 0; const std::int32_t id : ids) {
-    to_floats(parameter.untouched.at(id), parameter.untouched.dtype, entry.cols,
-              parameter.value.floats(slot));
-    parameter.slots[id] = slot++;
-  }
+  fill_from_host(network.backend(), parameter.value, [&](const Matrix& rows) {
+    for (std::int32_t slot = 0; const std::int32_t id : ids) {
+      to_floats(table.at(id), table.dtype, entry.cols, rows.floats(slot));
+      parameter.slots[id] = slot++;
+    }
+  });
+}
+
+void draw_values(const Network& network, const TensorEntry& entry, RandomKey key, const Matrix& target) {
+  const double deviation = entry.is_vector() ? 0 : network.config().initial_deviation;
+  for (Index i = 0; i < entry.size(); ++i)
+    target.floats()[i] = deviation == 0 ? 0 : static_cast<float>(deviation * key.fork(i).normal());
 }
 
 void load_trainable(Network& network, TensorEntry& entry, const Trainable& trainable) {
@@ -110,24 +122,23 @@ void load_trainable(Network& network, TensorEntry& entry, const Trainable& train
     load_used_rows(network, entry, trainable.used_ids);
   } else {
     parameter.value = keep_like(network, parameter.value);
-    if (!entry.stored.empty()) read_parts(entry, parameter.value);
-  }
-  if (entry.stored.empty()) {
-    const RandomKey key = trainable.key.fork(entry.names[0]);
-    const double deviation = entry.is_vector() ? 0 : network.config().initial_deviation;
-    for (Index i = 0; i < entry.size(); ++i) {
-      parameter.value.floats()[i] = deviation == 0 ? 0 : static_cast<float>(deviation * key.fork(i).normal());
-    }
+    fill_from_host(network.backend(), parameter.value, [&](const Matrix& target) {
+      if (entry.stored.empty())
+        return draw_values(network, entry, trainable.key.fork(entry.names[0]), target);
+      read_parts(entry, target);
+    });
+    network.add_operand_copy(entry);
   }
   parameter.gradient = keep_like(network, parameter.value);
 }
 
-void current_row(const TensorEntry& entry, Index part, Index row, std::span<float> values) {
+void current_row(const TensorEntry& entry, const Matrix& trained, Index part, Index row,
+                 std::span<float> values) {
   const Parameter& parameter = entry.parameter;
   const bool sparse = static_cast<bool>(parameter.untouched);
   if (parameter.trainable() && (!sparse || parameter.slots[row] >= 0)) {
-    const float* source = sparse ? parameter.value.floats(parameter.slots[row])
-                                 : entry.part_of(parameter.value, part).floats(row);
+    const float* source =
+        sparse ? trained.floats(parameter.slots[row]) : entry.part_of(trained, part).floats(row);
     std::copy_n(source, values.size(), values.begin());
     return;
   }
@@ -162,7 +173,9 @@ void bind_weights(Network& network, const formats::Checkpoint& checkpoint, bool 
 
 void load_weights(Network& network, const formats::Checkpoint& checkpoint, Backend& backend,
                   const Trainable* trainable) {
-  Arena staging;
+  network.run_on(backend);
+  place_int8_weights(network);
+  Arena staging(backend.memory());
   for (TensorEntry& entry : network.tensors().entries()) {
     if (entry.section.carried || entry.stored_in_int8) continue;
     if (trainable != nullptr && trainable->includes(entry)) {
@@ -172,12 +185,15 @@ void load_weights(Network& network, const formats::Checkpoint& checkpoint, Backe
     }
     if (!entry.is_vector()) checkpoint.release_pages();
   }
+  backend.finish();
 }
 
 void keep_float_weights(Network& network, const formats::Checkpoint& checkpoint) {
   for (const DenseEntries& layer : network.tensors().dense_layers()) {
     if (layer.weight->stored_in_int8 && !layer.weight->parameter.value) dequantize(network, layer);
   }
+  // Elsewhere a backward pass reads the prepared weights.
+  if (!network.backend().on_host()) return;
   for (TensorEntry& entry : network.tensors().entries()) {
     if (entry.role != Role::weight || entry.section.carried || entry.parameter.value) continue;
     entry.parameter.value = network.keep(read_stored(entry, network.memory()));
@@ -200,13 +216,17 @@ void save_weights(const Network& network, const formats::Checkpoint& checkpoint,
   formats::SafetensorsWriter writer(file, specs);
   std::vector<float> chunk;
   for (const TensorEntry& entry : network.tensors().entries()) {
+    std::optional<Fetched> fetched;
+    const Matrix trained =
+        entry.parameter.trainable() ? fetched.emplace(network.backend(), entry.parameter.value) : Matrix();
     const Index chunk_rows = ceil_div(Index{1} << 20U, entry.cols);
     for (Index part = 0; part < entry.parts() && has_values(entry); ++part) {
       for (Index first = 0; first < entry.rows; first += chunk_rows) {
         const Index rows = std::min(chunk_rows, entry.rows - first);
         chunk.resize(rows * entry.cols);
         for (Index row = 0; row < rows; ++row) {
-          current_row(entry, part, first + row, std::span(chunk).subspan(row * entry.cols, entry.cols));
+          current_row(entry, trained, part, first + row,
+                      std::span(chunk).subspan(row * entry.cols, entry.cols));
         }
         writer.write(std::as_bytes(std::span(chunk)));
         checkpoint.release_pages();

@@ -1,9 +1,11 @@
 #include "train/gradients.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <utility>
 
+#include "backend/transfer.hpp"
 #include "train/shortcuts.hpp"
 
 namespace tamis::training {
@@ -46,13 +48,15 @@ void GradientComputer::run_pass(std::span<const std::size_t> rows, RandomKey key
                                 std::optional<double> typical, Result& result) {
   shares_.clear();
   for (const std::size_t row : rows) shares_.push_back({row, scale, std::vector<float>(row_logits_.size())});
-  if (typical) tape_.replay().start_keeping();
+  // A card computes a pass again sooner than it could pick its rows out of every result.
+  if (typical && tape_.backend().on_host()) tape_.replay().start_keeping();
   Tensor logits = forward(key);
+  const Fetched all_logits(tape_.backend(), logits.value);
 
   std::vector<double> sizes;
   for (Index window = 0; Share & share : shares_) {
     const Index windows = rows_.tokens.windows(share.row);
-    infer::pool_windows(logits.value.row_range(window, windows), row_logits_);
+    infer::pool_windows(all_logits.row_range(window, windows), row_logits_);
     window += windows;
     result.loss += scale * loss_.value(row_logits_, rows_.targets.row(share.row), share.gradient);
     const double square =
@@ -69,6 +73,7 @@ void GradientComputer::run_pass(std::span<const std::size_t> rows, RandomKey key
 Tensor GradientComputer::forward(RandomKey key) {
   batch_.clear();
   for (const Share& share : shares_) rows_.tokens.add_to(batch_, share.row, key.fork(share.row));
+  network_.round_out(batch_);
   tape_.begin(/*training=*/true);
   return network_.logits(tape_, batch_);
 }
@@ -88,21 +93,26 @@ bool GradientComputer::drop_easy_rows(std::span<const double> sizes, double typi
   }
   shares_ = std::move(picked);
   if (shares_.size() == weights.size()) return false;
-  tape_.replay().start_recalling(batch_.tokens(), sequences);
+  if (tape_.backend().on_host()) tape_.replay().start_recalling(batch_.tokens(), sequences);
   return true;
 }
 
 void GradientComputer::backward(const Tensor& logits, bool accumulate) {
   Buffer gradient = tape_.like(logits.value);
-  for (Index window = 0; const Share& share : shares_) {
-    const Index windows = rows_.tokens.windows(share.row);
-    for (const Index end = window + windows; window < end; ++window) {
-      for (Index col = 0; col < gradient.cols; ++col) {
-        gradient.floats(window)[col] =
-            static_cast<float>(share.gradient[col] * share.scale / static_cast<double>(windows));
+  fill_from_host(tape_.backend(), gradient, [&](const Matrix& slopes) {
+    Index window = 0;
+    for (const Share& share : shares_) {
+      const Index windows = rows_.tokens.windows(share.row);
+      for (const Index end = window + windows; window < end; ++window) {
+        for (Index col = 0; col < gradient.cols; ++col) {
+          slopes.floats(window)[col] =
+              static_cast<float>(share.gradient[col] * share.scale / static_cast<double>(windows));
+        }
       }
     }
-  }
+    // The sequences that rounded the batch out teach nothing.
+    std::fill(slopes.floats(window), slopes.floats(slopes.rows), 0.F);
+  });
   tape_.backward(logits, std::move(gradient), accumulate);
 }
 

@@ -30,19 +30,19 @@ std::vector<std::int32_t> ids_in_use(const Job& job) {
 }
 
 // A row is never divided, so a long one may go over the budget; and a small batch may never reach it.
-Index largest_pass(const Job& job) {
+Index largest_pass(const Job& job, Index budget) {
   Index longest = 0;
   for (std::size_t row = 0; row < job.train.tokens.size(); ++row)
     longest = std::max(longest, job.train.tokens.tokens(row));
   const Index all = std::ssize(job.train.tokens.ids());
-  return std::max(longest, std::min({job.plan.token_budget, longest * job.plan.batch_size, all}));
+  return std::max(longest, std::min({budget, longest * job.plan.batch_size, all}));
 }
 
 void check_memory(const Job& job, const model::Network& network, const model::Trainable& trainable,
-                  DType operand) {
+                  Backend& backend) {
   constexpr Index kFloat = sizeof(float);
   const model::Config& config = network.config();
-  const auto operand_bytes = static_cast<Index>(size_of(operand));
+  const auto operand_bytes = static_cast<Index>(size_of(backend.operand_type()));
   Index weights = 0;
   for (const model::TensorEntry& entry : network.tensors().entries()) {
     // The value, the gradient and two moments; or one frozen copy.
@@ -51,16 +51,21 @@ void check_memory(const Job& job, const model::Network& network, const model::Tr
     } else if (entry.role == model::Role::weight) {
       weights += operand_bytes * entry.size();
     }
+    if (backend.on_host() || entry.section.carried) continue;
+    // What the host reads in the mapped file, and what it rounds as it goes.
+    if (entry.role == model::Role::vocabulary) weights += entry.stored[0].bytes();
+    if (entry.role == model::Role::weight && trainable.includes(entry) && operand_bytes < kFloat)
+      weights += operand_bytes * entry.size();
   }
   const Index per_layer = (job.options.fast ? 10 : 8) * config.hidden + 2 * config.intermediate;
   const Index per_token = per_layer * (operand_bytes * (config.layers - job.options.freeze_layers) + kFloat);
-  const Index needed = weights + per_token * largest_pass(job);
-  if (const Index available = available_memory(); needed > available) {
+  const Index needed = weights + per_token * largest_pass(job, token_budget(job, backend));
+  const Index available = backend.on_host() ? available_memory() : backend.memory()->available();
+  if (needed > available) {
     refuse(
-        "this run needs about {} MB of memory and {} MB is available; try a lower --token-budget, "
-        "--freeze-layers or a "
-        "smaller model",
-        needed / 1'000'000, available / 1'000'000);
+        "this run needs about {} MB of {} and {} MB is available; try a lower --token-budget, "
+        "--freeze-layers or a smaller model",
+        needed / 1'000'000, backend.on_host() ? "memory" : "GPU memory", available / 1'000'000);
   }
 }
 
@@ -71,12 +76,18 @@ model::Network& loaded(model::Network& network, const Job& job, Backend& backend
       .used_ids = used_ids,
       .key = RandomKey(job.options.seed).fork("head")};
   bind_weights(network, job.base.checkpoint, job.new_head);
-  check_memory(job, network, trainable, backend.operand_type());
+  check_memory(job, network, trainable, backend);
   load_weights(network, job.base.checkpoint, backend, &trainable);
   return network;
 }
 
 }  // namespace
+
+Index token_budget(const Job& job, Backend& backend) {
+  // About 2.5 GB with a base-size model in bf16.
+  constexpr Index kUsualOnACard = 8192;
+  return backend.on_host() || job.options.token_budget > 0 ? job.plan.token_budget : kUsualOnACard;
+}
 
 Learner::Learner(const Job& job, Backend& backend)
     : job_(job),
@@ -86,7 +97,7 @@ Learner::Learner(const Job& job, Backend& backend)
       tape_(backend),
       gradients_(network_, tape_, job.train,
                  Loss(job.settings.task, job.class_weights, job.teacher ? job.teacher->temperature : 1),
-                 job.plan.token_budget),
+                 token_budget(job, backend)),
       order_(job.train.tokens.size()) {
   tape_.rough_training = job.options.fast;
 }

@@ -7,6 +7,9 @@
 
 namespace tamis::training {
 
+// The most tokens in one pass. Unless the user has chosen it, a card gets more than the plan has.
+Index token_budget(const Job& job, Backend& backend);
+
 class Learner {
  public:
   // Refuses a run that would not fit in memory, before it takes any.

@@ -24,6 +24,10 @@ class Optimizer {
 
   bool weights_are_finite() const;
 
+  // After the weights have been overwritten from outside.
+  void refresh_operand_copies() const;
+
+  Backend& backend() const { return backend_; }
   const std::vector<Entry>& entries() const { return entries_; }
 
  private:
@@ -31,6 +35,9 @@ class Optimizer {
   double weight_decay_;
   double clip_;
   std::vector<Entry> entries_;
+  std::vector<Matrix> values_;
+  std::vector<Matrix> gradients_;
+  std::vector<op::AdamW> updates_;
 };
 
 }  // namespace tamis::training

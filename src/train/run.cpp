@@ -39,13 +39,13 @@ void mark_finished(const OutputFolder& out) {
   out.remove_state();
 }
 
-void announce(const Job& job, const std::string& runtime) {
+void announce(const Job& job, const std::string& runtime, bool on_host) {
   job.observer.on_note(fmt::format("training on {} rows: {}", job.train.tokens.size(), job.plan.summary()));
   job.observer.on_note(fmt::format("running on {}", runtime));
   if (job.options.fast) {
     job.observer.on_note(
-        "--fast: products are in int8, and most rows that the model already gets right skip the backward "
-        "pass");
+        fmt::format("--fast: {}most rows that the model already gets right skip the backward pass",
+                    on_host ? "products are in int8, and " : ""));
   }
   if (job.valid)
     job.observer.on_note(
@@ -62,7 +62,7 @@ Progress train_or_resume(Job& job, Backend& backend, const OutputFolder& out, in
   const StateHeader header{describe_run(job),
                            fmt::format("{}, {}, {}, passes of {} tokens", counted(threads, "thread"),
                                        backend.operand_type() == DType::bf16 ? "bf16" : "f32",
-                                       backend.description(), job.plan.token_budget)};
+                                       backend.description(), token_budget(job, backend))};
   std::optional<SavedState> state;
   if (out.has_state()) {
     require_same_run(state.emplace(out.state_file()).header().run, header.run, job.options.out.string());
@@ -81,7 +81,7 @@ Progress train_or_resume(Job& job, Backend& backend, const OutputFolder& out, in
   }
   Trainer trainer(job, backend, out, header);
   if (job.teacher) job.train.targets = job.teacher->score();
-  announce(job, header.runtime);
+  announce(job, header.runtime, backend.on_host());
   if (state) trainer.resume(*state);
   state.reset();
   return trainer.run();

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "backend/transfer.hpp"
 #include "base/errors.hpp"
 
 namespace tamis::training {
@@ -56,6 +57,7 @@ void for_each_number(Record& progress, const Optimizer& optimizer, const Visit& 
 void write_state(const fs::path& file, const StateHeader& header, const Progress& progress,
                  const Optimizer& optimizer) {
   std::vector<NamedMatrix> matrices = optimizer_matrices(optimizer);
+  const std::size_t on_device = matrices.size();
   for (const auto& [name, logits] : progress.logits) {
     matrices.push_back(
         {std::string(kLogitsPrefix) + name, Matrix::over(logits.data(), DType::f32, 1, std::ssize(logits))});
@@ -72,7 +74,12 @@ void write_state(const fs::path& file, const StateHeader& header, const Progress
                                      {"run", header.run},
                                      {"runtime", header.runtime},
                                      {"progress", numbers.dump()}});
-  for (const auto& [name, matrix] : matrices) writer.write({matrix.data, matrix.size() * sizeof(float)});
+  const auto write = [&](const Matrix& matrix) {
+    writer.write({matrix.data, matrix.size() * sizeof(float)});
+  };
+  for (const auto& [name, matrix] : std::span(matrices).first(on_device))
+    write(Fetched(optimizer.backend(), matrix));
+  for (const auto& [name, matrix] : std::span(matrices).subspan(on_device)) write(matrix);
   if (!progress.log.empty()) writer.write(std::as_bytes(std::span(progress.log)));
   writer.commit();
 }
@@ -97,9 +104,10 @@ Progress SavedState::restore(const Optimizer& optimizer) const {
         stored->shape != std::vector{matrix.rows, matrix.cols}) {
       refuse("{}: is damaged: {} is missing or has another shape", where, name);
     }
-    to_floats(stored->bytes.data(), DType::f32, matrix.size(), matrix.floats());
+    optimizer.backend().upload(stored->bytes.data(), matrix);
     file_.release_pages();
   }
+  optimizer.refresh_operand_copies();
   Progress progress;
   const Json numbers = parse_json_object(metadata("progress"), where);
   const JsonFields fields(numbers, where);

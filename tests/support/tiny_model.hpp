@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/json.hpp"
 #include "formats/safetensors.hpp"
 #include "model/network.hpp"
 #include "support/scratch.hpp"

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cmath>
+#include <set>
 
 #include "tensor/arena.hpp"
 #include "tensor/packed_batch.hpp"
@@ -67,6 +68,29 @@ TEST(PackedBatch, ATokensKeyDoesNotDependOnItsPlaceInTheBatch) {
   EXPECT_THAT(batch.first_rows(), testing::ElementsAre(0, 2));
   EXPECT_EQ(batch.tokens().keys[4], alone);
   EXPECT_EQ(batch.firsts().keys[1], batch.tokens().keys[2]);
+}
+
+TEST(PackedBatch, RoundingOutGivesFewShapesWithLittleWaste) {
+  std::set<std::pair<Index, Index>> shapes;
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    // Some models take only a few tokens.
+    const Index longest = seed % 3 == 0 ? 2 + static_cast<Index>(seed % 7) : 128;
+    PackedBatch batch;
+    for (std::uint64_t row = 0; row < 32; ++row) {
+      const std::vector<std::int32_t> ids(1 + RandomKey(seed).fork(row).below(longest), 7);
+      batch.add(ids, std::vector<std::uint8_t>(ids.size()), RandomKey());
+    }
+    const Index real = batch.tokens().rows();
+    batch.round_out(longest);
+    const Sequences all = batch.tokens();
+    ASSERT_EQ(all.offsets[32], real);
+    ASSERT_LE(all.rows(), real + real / 8 + 128);
+    ASSERT_THAT(batch.ids(), testing::Each(7));
+    for (Index row = 32; row < all.count(); ++row)
+      ASSERT_TRUE(all.length(row) >= 1 && all.length(row) <= longest);
+    if (longest == 128) shapes.emplace(all.count(), all.rows());
+  }
+  EXPECT_LE(shapes.size(), 12);
 }
 
 }  // namespace

@@ -1,8 +1,6 @@
 // BERT, and MiniLM, which is a small one.
 #include "model/families/bert.hpp"
 
-#include "model/post_norm_encoder.hpp"
-
 namespace tamis::model {
 
 Config read_bert_config(const ConfigReader& reader) {
@@ -25,16 +23,6 @@ Config read_bert_config(const ConfigReader& reader) {
           .head_dropout = reader.fraction("classifier_dropout", dropout),
           .initial_deviation = reader.fraction("initializer_range", 0.02F)};
 }
-
-const PostNormLayout kBertLayout = {.layers = "encoder.layer",
-                                    .query = "attention.self.query",
-                                    .key = "attention.self.key",
-                                    .value = "attention.self.value",
-                                    .attention_output = "attention.output.dense",
-                                    .attention_norm = "attention.output.LayerNorm",
-                                    .expand = "intermediate.dense",
-                                    .contract = "output.dense",
-                                    .output_norm = "output.LayerNorm"};
 
 std::unique_ptr<Encoder> declare_bert(TensorTable& tensors, const Config& config) {
   return declare_post_norm_encoder(tensors, config, kBertLayout);

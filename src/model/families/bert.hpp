@@ -5,7 +5,15 @@
 
 namespace tamis::model {
 
-extern const PostNormLayout kBertLayout;
+inline constexpr PostNormLayout kBertLayout = {.layers = "encoder.layer",
+                                               .query = "attention.self.query",
+                                               .key = "attention.self.key",
+                                               .value = "attention.self.value",
+                                               .attention_output = "attention.output.dense",
+                                               .attention_norm = "attention.output.LayerNorm",
+                                               .expand = "intermediate.dense",
+                                               .contract = "output.dense",
+                                               .output_norm = "output.LayerNorm"};
 
 Config read_bert_config(const ConfigReader& reader);
 std::unique_ptr<Encoder> declare_bert(TensorTable& tensors, const Config& config);
