@@ -1,15 +1,21 @@
 // The comparator must see each kind of fault that the conformance suite is there to find.
 #include <gmock/gmock.h>
 
-#include "backend/operands.hpp"
+#include <cmath>
+
+#include "backend/conformance/operands.hpp"
+#include "backend/reference/reference_backend.hpp"
 
 namespace tamis::test {
 namespace {
 
+using conformance::Operands;
+
 template <class Fault>
 std::string verdict_on(const Fault& fault) {
-  Operands expected;
-  Operands actual;
+  const auto host = make_reference_backend();
+  Operands expected(*host);
+  Operands actual(*host);
   for (Operands* operands : {&expected, &actual}) {
     const Matrix input = operands->input(DType::bf16, 2, 3);
     const Matrix output = operands->output(DType::f32, 1, 2, 1e-3);
@@ -33,7 +39,8 @@ TEST(Comparator, FindsPlantedFaults) {
 }
 
 TEST(Comparator, RejectsAnOutputThatNeitherSideWrote) {
-  Operands operands;
+  const auto host = make_reference_backend();
+  Operands operands(*host);
   operands.output(DType::f32, 1, 1, 1);
   EXPECT_NE(operands.differences(operands), "");
 }

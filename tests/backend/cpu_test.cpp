@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "backend/operands.hpp"
 #include "backend/subjects.hpp"
 #include "support/scratch.hpp"
 
