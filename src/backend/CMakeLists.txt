@@ -18,6 +18,8 @@ set_source_files_properties(cpu/kernels.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 
+add_subdirectory(cuda)
+
 # No fuzzer reaches the kernels, and clang takes minutes to instrument them.
 if(TAMIS_FUZZ)
   target_compile_options(tamis_backend PRIVATE -fno-sanitize=all)

@@ -1,0 +1,70 @@
+// The CUDA back end as a program of its own, which scripts/check-gpu.sh builds with the toolkit alone.
+//
+//   tamis-gpu check|quick                               the conformance suite, or its small cases
+//   tamis-gpu train|predict FOLDER plain|tensor         a worker for bench/gpu.py: one round for each line
+//   read
+#include <chrono>
+#include <iostream>
+
+#include "backend/conformance/suite.hpp"
+#include "backend/cuda/module.hpp"
+#include "workload.hpp"
+
+namespace tamis::bench {
+namespace {
+
+std::unique_ptr<Backend> open_card(const cuda::Options& options) {
+  return std::unique_ptr<Backend>(tamis_cuda_backend(TAMIS_VERSION, options));
+}
+
+bool conforms(bool quick) {
+  bool passed = true;
+  for (const cuda::Options options : {cuda::Options{DType::f32}, {DType::bf16}, {DType::bf16, true}}) {
+    const std::unique_ptr<Backend> card = open_card(options);
+    int cases = 0;
+    std::size_t failed = 0;
+    for (const conformance::Group& group : conformance::groups()) {
+      const conformance::Outcome outcome = run_group(group, std::vector{card.get()}, quick);
+      for (const std::string& failure : outcome.failures) std::cout << group.name << ", " << failure << '\n';
+      cases += outcome.cases;
+      failed += outcome.failures.size();
+    }
+    std::cout << (options.operand == DType::f32 ? "f32, " : "bf16, ") << card->description() << ": " << failed
+              << " of " << cases << " cases failed" << std::endl;
+    passed = passed && failed == 0;
+  }
+  return passed;
+}
+
+void serve(bool training, const std::string& folder, bool tensor_attention) {
+  const std::unique_ptr<Backend> card = open_card({DType::bf16, tensor_attention});
+  Workload work(folder, *card, training);
+  for (std::string request; std::getline(std::cin, request);) {
+    const auto start = std::chrono::steady_clock::now();
+    const double loss = training ? work.train() : 0;
+    const std::vector<float> margins = training ? std::vector<float>() : work.predict();
+    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+    std::cout << R"({"seconds": )" << taken.count() << R"(, "tokens": )" << work.tokens() << R"(, "loss": )"
+              << loss << R"(, "margins": [)";
+    for (std::size_t row = 0; row < margins.size(); ++row) std::cout << (row > 0 ? "," : "") << margins[row];
+    std::cout << "]}" << std::endl;
+  }
+}
+
+}  // namespace
+}  // namespace tamis::bench
+
+int main(int argc, char** argv) {
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  try {
+    if (words.size() == 1 && (words[0] == "check" || words[0] == "quick"))
+      return tamis::bench::conforms(words[0] == "quick") ? 0 : 1;
+    if (words.size() != 3)
+      throw std::runtime_error("give check, quick, or train|predict FOLDER plain|tensor");
+    tamis::bench::serve(words[0] == "train", words[1], words[2] == "tensor");
+    return 0;
+  } catch (const std::exception& error) {
+    std::cerr << "tamis-gpu: " << error.what() << '\n';
+    return 1;
+  }
+}

@@ -1,0 +1,42 @@
+// Tamis's side of bench/gpu.py: the library's network, tape and optimiser, on weights and rows from raw
+// files.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "model/network.hpp"
+#include "train/optimizer.hpp"
+
+namespace tamis::bench {
+
+class Workload {
+ public:
+  // bench/gpu_shapes.py writes the folder.
+  Workload(const std::filesystem::path& folder, Backend& backend, bool training);
+
+  // One pass over the rows. Returns the mean loss.
+  double train();
+  // For each row, the margin of label 1.
+  std::vector<float> predict();
+
+  Index tokens() const { return std::ssize(ids_); }
+
+ private:
+  void load(const std::filesystem::path& folder, bool training);
+  void pack(Index begin, Index end, RandomKey key);
+
+  Backend& backend_;
+  std::vector<std::int32_t> sizes_;
+  std::vector<std::int32_t> ids_;
+  std::vector<std::int32_t> offsets_;
+  std::vector<std::int32_t> labels_;
+  std::vector<std::uint8_t> type_ids_;
+  model::Network network_;
+  std::optional<training::Optimizer> optimizer_;
+  Tape tape_;
+  PackedBatch batch_;
+  Index steps_ = 0;
+};
+
+}  // namespace tamis::bench

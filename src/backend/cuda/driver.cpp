@@ -1,0 +1,80 @@
+#include "backend/cuda/driver.hpp"
+
+#include "base/joined.hpp"
+#include "tamis/error.hpp"
+
+namespace tamis::cuda {
+
+void check(cudaError_t status, const char* doing) {
+  if (status == cudaSuccess) return;
+  // Otherwise the next user of CUDA in this thread would meet it again.
+  cudaGetLastError();
+  throw Error(joined("CUDA failed while ", doing, ": ", cudaGetErrorString(status),
+                     status == cudaErrorMemoryAllocation
+                         ? "; other programs may be using the card's memory"
+                         : "; `tamis selftest --device cuda` checks the card"));
+}
+
+std::string open_card() {
+  constexpr int kAmpere = 8;
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  if (driver == 0)
+    throw InputError("there is no CUDA card to use: NVIDIA's driver is not installed; give --device cpu");
+  int count = 0;
+  if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
+    throw InputError(joined("there is no CUDA card to use: ", cudaGetErrorString(status),
+                            " (the driver is for CUDA ", driver / 1000, " and this build for CUDA ",
+                            CUDART_VERSION / 1000,
+                            "); see nvidia-smi and CUDA_VISIBLE_DEVICES, or give --device cpu"));
+  }
+  int device = 0;
+  cudaDeviceProp card{};
+  check(cudaGetDevice(&device), "choosing a card");
+  check(cudaGetDeviceProperties(&card, device), "choosing a card");
+  if (card.major < kAmpere) {
+    throw InputError(joined("the ", card.name, " has compute capability ", card.major, '.', card.minor,
+                            ", and Tamis needs 8.0 (Ampere) or later; give --device cpu"));
+  }
+  return card.name;
+}
+
+Stream make_stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "opening the card");
+  return Stream(stream);
+}
+
+Event make_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "opening the card");
+  return Event(event);
+}
+
+CardBytes card_bytes(std::size_t count) {
+  void* address = nullptr;
+  const cudaError_t status = cudaMalloc(&address, count);
+  if (status == cudaErrorMemoryAllocation) {
+    cudaGetLastError();
+    throw Error(joined("out of GPU memory: no room for ", count >> 20U, " MB more, with ",
+                       free_card_bytes() >> 20U,
+                       " MB free; try a lower --token-budget, a smaller model or --device cpu"));
+  }
+  check(status, "taking memory");
+  return CardBytes(static_cast<std::byte*>(address));
+}
+
+PinnedBytes pinned_bytes(std::size_t count) {
+  void* address = nullptr;
+  check(cudaMallocHost(&address, count), "pinning the host's memory");
+  return PinnedBytes(static_cast<std::byte*>(address));
+}
+
+std::size_t free_card_bytes() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "counting free memory");
+  return free;
+}
+
+}  // namespace tamis::cuda

@@ -1,0 +1,39 @@
+// The CUDA runtime's handles and errors, and the choice of a card.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <memory>
+#include <string>
+#include <type_traits>
+
+namespace tamis::cuda {
+
+// Throws Error, with `doing` in the message.
+void check(cudaError_t status, const char* doing);
+
+// The card's name, once it is ready for work. Throws InputError if there is none that will do.
+std::string open_card();
+
+template <auto kDestroy>
+struct Destroyer {
+  void operator()(auto* handle) const { kDestroy(handle); }
+};
+
+template <class Handle, auto kDestroy>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<kDestroy>>;
+
+using Stream = Owned<cudaStream_t, cudaStreamDestroy>;
+using Event = Owned<cudaEvent_t, cudaEventDestroy>;
+using CardBytes = Owned<std::byte*, cudaFree>;
+// Of the host's, but the card can copy to and from them while the host does something else.
+using PinnedBytes = Owned<std::byte*, cudaFreeHost>;
+
+Stream make_stream();
+Event make_event();
+CardBytes card_bytes(std::size_t count);
+PinnedBytes pinned_bytes(std::size_t count);
+
+std::size_t free_card_bytes();
+
+}  // namespace tamis::cuda

@@ -1,0 +1,146 @@
+#include "backend/cuda/launches.hpp"
+
+#include <cmath>
+
+namespace tamis::cuda {
+namespace {
+
+// `matrix` itself, or a copy that `holder` keeps.
+Matrix in_type(Launcher& launcher, const Matrix& matrix, DType dtype, Buffer& holder) {
+  if (!matrix || matrix.dtype == dtype) return matrix;
+  holder = launcher.scratch.allocate(dtype, matrix.rows, matrix.cols);
+  launcher.blend({.input = matrix, .output = holder});
+  return holder;
+}
+
+void activate(Queue& queue, const Matrix& sums, const Matrix& bias, op::Activation activation,
+              const Matrix& output, const Matrix& slope) {
+  queue.launch(
+      thread_per_quad(output),
+      Activate{{}, view(sums), view(bias), view(output), view(slope), static_cast<Index>(activation)});
+}
+
+// cuBLASLt can widen its result, but not narrow it.
+bool can_write(DType operand, const Matrix& output) {
+  return output.dtype == operand || output.dtype == DType::f32;
+}
+
+template <AttentionPass kPass>
+void attention_pass(Queue& queue, AttentionArguments args, const Sequences& own, const Sequences& other,
+                    bool tensor_cores) {
+  const std::vector<Tile> tiles = tiles_of(own, other);
+  args.tiles = queue.stage<Tile>(tiles);
+  args.tile_count = static_cast<int>(tiles.size());
+  if (!tensor_cores) return queue.launch(plain_attention_grid(args), PlainAttention<kPass>{args});
+  if (args.head_size == 32)
+    return queue.launch(tensor_attention_grid(args), TensorAttention<kPass, 32>{args});
+  queue.launch(tensor_attention_grid(args), TensorAttention<kPass, 64>{args});
+}
+
+}  // namespace
+
+Mask Launcher::mask(const Dropout& dropout) {
+  if (!dropout.active()) return {};
+  return {queue.stage(dropout.keys), Dropout::mix(dropout.site + 1), dropout.threshold(), dropout.scale()};
+}
+
+void Launcher::blend(const op::Blend& a) {
+  queue.launch(thread_per_quad(a.output),
+               Blend{{}, view(a.input), view(a.gate), view(a.output), mask(a.dropout), a.accumulate});
+}
+
+void Launcher::column_sums(const Matrix& input, const Matrix& sums, bool accumulate, const Matrix& factor,
+                           const Matrix& weighted_sums) {
+  const auto [slices, slice_rows] = slices_of(input.rows);
+  const Grid blocks = grid(column_blocks(input.cols), slices);
+  if (slices == 1) {
+    return queue.launch(blocks, ColumnSums{view(input), view(sums), view(factor), view(weighted_sums),
+                                           slice_rows, accumulate});
+  }
+  const Buffer plain = scratch.allocate(DType::f32, slices, input.cols);
+  const Buffer weighted = factor ? scratch.allocate(DType::f32, slices, input.cols) : Buffer();
+  queue.launch(blocks, ColumnSums{view(input), view(plain), view(factor), view(weighted), slice_rows, 0});
+  column_sums(plain, sums, accumulate);
+  if (factor) column_sums(weighted, weighted_sums, accumulate);
+}
+
+void Launcher::linear(const op::Linear& a) {
+  Buffer rounded_weight;
+  const Factor weight{in_type(*this, a.prepared ? a.prepared : a.weight, a.input.dtype, rounded_weight),
+                      true};
+  if (a.activation == op::Activation::none && !a.slope &&
+      suits_bias_epilogue(a.input, weight.matrix, a.output)) {
+    Buffer rounded_bias;
+    const Matrix bias = in_type(*this, a.bias, a.output.dtype, rounded_bias);
+    if (alignment_of(bias.data) >= 16)
+      return queue.multiply(product_of({a.input}, weight, a.output, bias, false));
+  }
+  // cuBLASLt's own GELU is the approximation by tanh. As on the processor, the sums are activated unrounded.
+  const Buffer sums = scratch.allocate(DType::f32, a.output.rows, a.output.cols);
+  queue.multiply(product_of({a.input}, weight, sums, {}, false));
+  activate(queue, sums, a.bias, a.activation, a.output, a.slope);
+}
+
+void Launcher::input_gradient(const op::InputGradient& a) {
+  Buffer rounded_weight;
+  const DType operand = a.output_gradient.dtype;
+  const Factor weight{in_type(*this, a.prepared ? a.prepared : a.weight, operand, rounded_weight)};
+  const Matrix& target = a.input_gradient;
+  if (can_write(operand, target) && !(a.gate && a.accumulate)) {
+    queue.multiply(product_of({a.output_gradient}, weight, target, {}, a.accumulate));
+    if (a.gate) blend({.input = target, .gate = a.gate, .output = target});
+    return;
+  }
+  const Buffer sums = scratch.allocate(DType::f32, target.rows, target.cols);
+  queue.multiply(product_of({a.output_gradient}, weight, sums, {}, false));
+  blend({.input = sums, .gate = a.gate, .output = target, .accumulate = a.accumulate});
+}
+
+void Launcher::weight_gradient(const op::WeightGradient& a) {
+  queue.multiply(product_of({a.output_gradient, true}, {a.input}, a.weight_gradient, {}, a.accumulate));
+  column_sums(a.output_gradient, a.bias_gradient, a.accumulate);
+}
+
+void Launcher::int8_linear(const op::Int8Linear& a) {
+  const Int8Weight& weight = a.weight;
+  const Index tokens = a.input.rows;
+  const Buffer levels =
+      scratch.allocate(DType::i8, tokens, round_up(a.input.cols, Int8Weight::kInputsPerWord));
+  const Buffer ranges = scratch.allocate(DType::f32, tokens, 2);
+  const Buffer sums = scratch.allocate(DType::f32, tokens, a.output.cols);
+  queue.launch(
+      warp_per_row(tokens),
+      RoundTokens{
+          {}, view(a.input), view(weight.input_shift), view(weight.input_scale), view(levels), view(ranges)});
+  queue.launch(grid(ceil_div(tokens, Int8Product::kTokens), ceil_div(sums.cols, Int8Product::kThreads)),
+               Int8Product{view(levels), view(ranges), view(weight.values), view(weight.scales),
+                           view(weight.sums), view(sums)});
+  activate(queue, sums, weight.bias, a.activation, a.output, {});
+}
+
+void Launcher::attention(const op::Attention& a, const op::QueryKeyValue* gradients, bool tensor_cores) {
+  const op::QueryKeyValue back = gradients != nullptr ? *gradients : op::QueryKeyValue();
+  const Index head_size = a.input.query.cols / a.heads;
+  const std::array operands = {a.input.query, a.input.key, a.input.value, a.output,
+                               back.query,    back.key,    back.value};
+  tensor_cores = tensor_cores && suits_tensor_cores(operands, head_size);
+  const Buffer statistics = back.query ? scratch.allocate(DType::f32, a.output.rows, 2 * a.heads) : Buffer();
+  const AttentionArguments args{.query = view(a.input.query),
+                                .key = view(a.input.key),
+                                .value = view(a.input.value),
+                                .output = view(a.output),
+                                .query_gradient = view(back.query),
+                                .key_gradient = view(back.key),
+                                .value_gradient = view(back.value),
+                                .statistics = view(statistics),
+                                .mask = mask(a.dropout),
+                                .heads = static_cast<int>(a.heads),
+                                .head_size = static_cast<int>(head_size),
+                                .scale = static_cast<float>(1 / std::sqrt(head_size))};
+  if (gradients == nullptr)
+    return attention_pass<AttentionPass::forward>(queue, args, a.queries, a.keys, tensor_cores);
+  attention_pass<AttentionPass::queries>(queue, args, a.queries, a.keys, tensor_cores);
+  attention_pass<AttentionPass::keys>(queue, args, a.keys, a.queries, tensor_cores);
+}
+
+}  // namespace tamis::cuda

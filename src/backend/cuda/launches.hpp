@@ -1,0 +1,30 @@
+// The operations that take several launches, and what they share.
+#pragma once
+
+#include "backend/cuda/queue.hpp"
+
+namespace tamis::cuda {
+
+struct Launcher {
+  explicit Launcher(bool graphs) : queue(graphs) {}
+
+  Mask mask(const Dropout& dropout);
+  void blend(const op::Blend& args);
+  // Also of input . factor, if that is given.
+  void column_sums(const Matrix& input, const Matrix& sums, bool accumulate, const Matrix& factor = {},
+                   const Matrix& weighted_sums = {});
+
+  void linear(const op::Linear& args);
+  void input_gradient(const op::InputGradient& args);
+  void weight_gradient(const op::WeightGradient& args);
+  void int8_linear(const op::Int8Linear& args);
+
+  // With `gradients`, backward.
+  void attention(const op::Attention& args, const op::QueryKeyValue* gradients, bool tensor_cores);
+
+  Queue queue;
+  // A buffer may be released as soon as its work is recorded, since the card keeps the order.
+  Arena scratch{&queue};
+};
+
+}  // namespace tamis::cuda
