@@ -39,8 +39,10 @@ def parse(description: str | None, parts: tuple[str, ...] = ()) -> argparse.Name
         parser.error(f"{TAMIS} does not exist: run `make`, or set TAMIS_BIN")
     options.tasks = [options.task] if options.task else list(TASKS)
 
-    # CI=true turns OpenVINO's telemetry off.
-    os.environ.update({"CI": "true"} | (machine.AVX2_ONLY if options.avx2 else {}))
+    # CI=true turns OpenVINO's telemetry off. Every side is to run on the processor.
+    os.environ.update(
+        {"CI": "true", "CUDA_VISIBLE_DEVICES": ""} | (machine.AVX2_ONLY if options.avx2 else {})
+    )
     system = measure(TAMIS, "info", "--json", "--threads", options.threads)
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: system["threads"]])
     print(f"{machine.name()}, {machine.threads()} threads")

@@ -11,6 +11,9 @@ from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).resolve().parent.parent
 
+# The expected values are the processor's, so `--device auto` must find no card.
+os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
 
 class Program:
     """Runs `tamis` as a user would, and asserts its exit status."""

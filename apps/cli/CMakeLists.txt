@@ -28,6 +28,7 @@ add_executable(tamis
   quantize.cpp
   recipe.cpp
   rows.cpp
+  selftest.cpp
   serve.cpp
   signals.cpp
   tokenize.cpp

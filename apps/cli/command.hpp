@@ -57,6 +57,7 @@ Command tokenize_command();
 Command embed_command();
 Command serve_command();
 Command info_command();
+Command selftest_command();
 Command completion_command();
 
 // What could stand as the last of `words`, which follow "tamis": one a line, with its help after a tab.

@@ -22,8 +22,10 @@ constexpr Names<Precision, 4> kPrecisionNames{{{"auto", Precision::automatic},
                                                {"f32", Precision::f32},
                                                {"bf16", Precision::bf16},
                                                {"int8", Precision::int8}}};
-constexpr Names<Device, 3> kDeviceNames{
-    {{"auto", Device::automatic}, {"cpu", Device::cpu}, {"reference", Device::reference}}};
+constexpr Names<Device, 4> kDeviceNames{{{"auto", Device::automatic},
+                                         {"cpu", Device::cpu},
+                                         {"cuda", Device::cuda},
+                                         {"reference", Device::reference}}};
 constexpr std::uint64_t kMostThreads = 1024;
 
 template <class T>
@@ -31,15 +33,6 @@ bool parse_number(const std::string& word, T& number) {
   const char* end = word.data() + word.size();
   const auto result = std::from_chars(word.data(), end, number);
   return result.ec == std::errc() && result.ptr == end;
-}
-
-Flag not_built(Flag flag, const std::string& missing) {
-  flag.set = [set = flag.set, choices = flag.value, missing](const std::string& word) {
-    if (word == missing)
-      throw InputError(fmt::format("{} is not in this build; use one of {}", word, choices));
-    set(word);
-  };
-  return flag;
 }
 
 }  // namespace
@@ -131,10 +124,8 @@ FlagGroup runtime_flags(RuntimeOptions& runtime) {
   };
   return {"Hardware",
           {choice_flag("precision", runtime.precision, kPrecisionNames,
-                       "auto is bf16 where the processor has it, else f32"),
-           not_built(choice_flag("device", runtime.device, kDeviceNames,
-                                 "reference is slow, and serves to check the others"),
-                     "cuda"),
+                       "auto is bf16 where the device has it, else f32"),
+           choice_flag("device", runtime.device, kDeviceNames, "auto takes a card that passes a quick check"),
            {"threads", "N", "Default: every core that the process may use", set_threads}}};
 }
 

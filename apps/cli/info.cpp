@@ -87,7 +87,7 @@ void run_info(InfoSettings& settings, Console& console) {
     add_model(facts, describe_model(settings.model, settings.load));
     facts.grid.emplace_back();
   }
-  add_system(facts, describe_system(settings.load.runtime));
+  add_system(facts, describe_system(settings.load.runtime, &console));
   console.settle();
   print(settings.json ? json_line(facts.json) : aligned(facts.grid, 2));
 }

@@ -37,9 +37,9 @@ Examples:
 
 void run_program(std::vector<std::string> words, Console& console) {
   const std::vector<Command> commands{
-      train_command(), eval_command(),     predict_command(), explain_command(),   attention_command(),
-      audit_command(), quantize_command(), distill_command(), convert_command(),   tokenize_command(),
-      embed_command(), serve_command(),    info_command(),    completion_command()};
+      train_command(), eval_command(),     predict_command(), explain_command(),  attention_command(),
+      audit_command(), quantize_command(), distill_command(), convert_command(),  tokenize_command(),
+      embed_command(), serve_command(),    info_command(),    selftest_command(), completion_command()};
   if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
   const std::string name = words.empty() ? "" : words[0];
   if (name == "--complete") return print(completions(commands, {words.begin() + 1, words.end()}));

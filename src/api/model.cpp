@@ -50,7 +50,7 @@ ModelInfo describe(const infer::OpenedModel& opened) {
 
 struct Model::State {
   State(const std::string& name, const LoadOptions& options)
-      : runtime(options.runtime),
+      : runtime(options.runtime, options.observer),
         model(name, options),
         info(describe(model)),
         tape(*runtime.backend),

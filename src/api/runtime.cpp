@@ -2,11 +2,14 @@
 
 #include <cstdlib>
 
+#include "backend/conformance/suite.hpp"
 #include "backend/cpu/cpu_backend.hpp"
+#include "backend/cuda/module.hpp"
 #include "backend/reference/reference_backend.hpp"
 #include "base/cores.hpp"
 #include "base/errors.hpp"
 #include "hub/resolve.hpp"
+#include "tamis/observer.hpp"
 #include "tamis/system.hpp"
 
 namespace tamis {
@@ -20,31 +23,98 @@ int thread_count(const RuntimeOptions& options) {
   return options.threads > 0 ? options.threads : usable_cores();
 }
 
-Products products_from_environment() {
-  const char* value = std::getenv("TAMIS_PRODUCTS");
+// Of an environment variable that has two values. Empty if it is not set.
+std::string_view either(const char* variable, std::string_view one, std::string_view other) {
+  const char* value = std::getenv(variable);
   const std::string_view name = value != nullptr ? value : "";
-  if (name.empty()) return Products::automatic;
-  if (name != "own" && name != "onednn")
-    refuse("TAMIS_PRODUCTS is {}, and must be own or onednn", in_quotes(name));
-  return name == "own" ? Products::own : Products::onednn;
+  if (!name.empty() && name != one && name != other)
+    refuse("{} is {}, and must be {} or {}", variable, in_quotes(name), one, other);
+  return name;
+}
+
+Products products_from_environment() {
+  const std::string_view name = either("TAMIS_PRODUCTS", "own", "onednn");
+  return name.empty() ? Products::automatic : name == "own" ? Products::own : Products::onednn;
+}
+
+cuda::Options card_options(Precision precision) {
+  return {.operand = precision == Precision::f32 ? DType::f32 : DType::bf16,
+          // Plain until the other has passed on a real card.
+          .tensor_attention = either("TAMIS_CUDA_ATTENTION", "plain", "tensor") == "tensor",
+          .graphs = either("TAMIS_CUDA_GRAPHS", "on", "off") != "off"};
+}
+
+// Null if there is no module, or no card that will do.
+std::unique_ptr<Backend> card_if_present(const cuda::Options& options) {
+  try {
+    return cuda::worth_trying() ? cuda::load_backend(options) : nullptr;
+  } catch (const InputError&) {
+    return nullptr;
+  }
+}
+
+std::unique_ptr<Backend> trusted_card(const cuda::Options& options, Observer* observer) {
+  std::string fault;
+  try {
+    std::unique_ptr<Backend> card = card_if_present(options);
+    if (card) fault = conformance::first_quick_failure(*card);
+    if (fault.empty()) return card;
+  } catch (const Error& error) {
+    fault = error.what();
+  }
+  if (observer != nullptr)
+    observer->on_warning(
+        fmt::format("running on the processor, since the CUDA card failed its check: {}", fault));
+  return nullptr;
 }
 
 }  // namespace
 
-Runtime::Runtime(const RuntimeOptions& options) : pool(thread_count(options)) {
-  if (options.device != Device::reference) {
-    backend = make_cpu_backend(pool, {options.precision, products_from_environment()});
-    return;
+Runtime::Runtime(const RuntimeOptions& options, Observer* observer) : pool(thread_count(options)) {
+  if (options.device == Device::reference) {
+    if (options.precision == Precision::bf16) refuse("the reference device has no --precision bf16");
+    backend = make_reference_backend();
+  } else if (options.device == Device::cuda) {
+    backend = cuda::load_backend(card_options(options.precision));
+  } else if (options.device == Device::automatic && options.precision != Precision::int8) {
+    backend = trusted_card(card_options(options.precision), observer);
   }
-  if (options.precision == Precision::bf16) refuse("the reference device has no --precision bf16");
-  backend = make_reference_backend();
+  if (!backend) backend = make_cpu_backend(pool, {options.precision, products_from_environment()});
+}
+
+std::vector<std::unique_ptr<Backend>> every_form(const RuntimeOptions& options, ThreadPool& pool) {
+  if (options.device == Device::reference)
+    refuse("the reference is what the others are checked against; give --device cpu or cuda");
+  const bool on_card =
+      options.device == Device::cuda || (options.device == Device::automatic && card_if_present({}));
+  std::vector<std::unique_ptr<Backend>> forms;
+  for (const Precision precision : {Precision::f32, Precision::bf16}) {
+    // int8 is among the cases of both.
+    const bool any = options.precision == Precision::automatic || options.precision == Precision::int8;
+    if (any ? precision == Precision::bf16 && !on_card && !cpu_has_bf16() : precision != options.precision)
+      continue;
+    if (!on_card) {
+      forms.push_back(make_cpu_backend(pool, {precision, products_from_environment()}));
+      continue;
+    }
+    cuda::Options card = card_options(precision);
+    for (const bool tensor_attention : {false, true}) {
+      card.tensor_attention = tensor_attention;
+      if (!tensor_attention || precision == Precision::bf16) forms.push_back(cuda::load_backend(card));
+    }
+  }
+  return forms;
 }
 
 const char* version() { return TAMIS_VERSION; }
 
-SystemInfo describe_system(const RuntimeOptions& options) {
-  const Runtime runtime(options);
-  return {.device = options.device == Device::reference ? "reference" : "cpu",
+SystemInfo describe_system(const RuntimeOptions& options) { return describe_system(options, nullptr); }
+
+SystemInfo describe_system(const RuntimeOptions& options, Observer* observer) {
+  const Runtime runtime(options, observer);
+  return {.device = options.device == Device::reference ? "reference"
+                    : runtime.backend->on_host()        ? "cpu"
+                                                        : "cuda",
           .precision = options.precision == Precision::int8             ? "int8"
                        : runtime.backend->operand_type() == DType::bf16 ? "bf16"
                                                                         : "f32",

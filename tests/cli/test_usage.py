@@ -8,7 +8,7 @@ from cli_support import TINY, assert_one_line, summary
 
 ROOT = Path(__file__).resolve().parents[2]
 COMMANDS = ["train", "eval", "predict", "quantize", "distill", "convert", "tokenize", "embed", "info"]
-COMMANDS += ["attention", "explain", "audit", "serve"]
+COMMANDS += ["attention", "explain", "audit", "serve", "selftest"]
 
 
 def test_version_and_overview(tamis):
@@ -52,7 +52,7 @@ def test_help_has_examples_and_the_manual_has_every_flag(tamis, command):
         ("predict m a.csv b.csv", '"b.csv"'),
         ("predict m --out scores.xlsx", ".csv"),
         ("embed m --pool none --out vectors.csv", ".jsonl"),
-        ("info --device cuda", "cuda is not in this build"),
+        ("info --device cuda", "CUDA"),
         ("train --data a.csv --out m --precision int8", "int8 is for prediction"),
         ("attention m text", "--out PAGE.html"),
         ("explain m --out words.csv", ".html or .jsonl"),

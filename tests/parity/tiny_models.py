@@ -35,8 +35,7 @@ def save_tiny_model(folder, family, classifier=True, layers=2, **settings):
         max_position_embeddings=80,
         pad_token_id=1,
         initializer_range=0.1,
-        **sizes,
-        **({"num_labels": 3} | settings),
+        **(sizes | {"num_labels": 3} | settings),
     )
     torch.manual_seed(0)
     model = (AutoModelForSequenceClassification if classifier else AutoModel).from_config(config)
