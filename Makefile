@@ -12,7 +12,7 @@ TAMIS := build/bin/tamis
 VENV := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tamis/venv/bin
 CONFIGURE := cmake --log-level=WARNING --preset release $(CMAKE_ARGS)
 WITH_PYTHON := -DTAMIS_PYTHON=ON -DPython_EXECUTABLE="$(VENV)/python"
-CPP_FILES = $(shell find include src apps python tests examples bench -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
+CPP_FILES = $(shell find include src apps python tests examples bench -name '*.cpp' -o -name '*.hpp' -o -name '*.h' -o -name '*.cu')
 TYPED_PYTHON = $(shell find src python scripts examples bench -name '*.py')
 
 .PHONY: build python wheel deb demo test test-full test-sanitize bench lint format clean venv
@@ -88,4 +88,4 @@ venv:
 	@scripts/python-env.sh
 
 clean:
-	rm -rf build build-debug build-sanitize build-tidy build-fuzz build-onednn3 build-threads build-wheel dist
+	rm -rf build build-debug build-sanitize build-tidy build-fuzz build-onednn3 build-threads build-gpu build-wheel dist
