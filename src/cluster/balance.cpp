@@ -1,0 +1,23 @@
+#include "cluster/balance.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+namespace tamis::cluster {
+
+// The longest first, each to the rank with the fewest: the short ones at the end even out what is left.
+std::vector<int> deal(std::span<const Index> tokens, std::span<Index> loads) {
+  std::vector<std::size_t> order(tokens.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t row) { return tokens[row]; });
+  std::vector<int> ranks(tokens.size());
+  for (const std::size_t row : order) {
+    const auto lightest = std::ranges::min_element(loads);
+    *lightest += tokens[row];
+    ranks[row] = static_cast<int>(lightest - loads.begin());
+  }
+  return ranks;
+}
+
+}  // namespace tamis::cluster

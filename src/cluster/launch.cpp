@@ -1,0 +1,88 @@
+#include "cluster/launch.hpp"
+
+#include <dlfcn.h>
+
+#include <array>
+#include <cstdlib>
+#include <sstream>
+
+#include "base/errors.hpp"
+
+namespace tamis::cluster {
+namespace {
+
+struct Launcher {
+  const char* ranks;
+  const char* local_rank;
+  bool always_wired;
+};
+
+// mpirun comes first, since inside a Slurm job it starts its daemons with srun. SLURM_NTASKS would not do: a
+// batch script has it too.
+constexpr std::array<Launcher, 2> kLaunchers{{{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK", true},
+                                              {"SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", false}}};
+
+std::optional<int> number_in(const char* variable) {
+  const char* text = std::getenv(variable);
+  if (text == nullptr || *text == '\0') return std::nullopt;
+  return static_cast<int>(std::strtol(text, nullptr, 10));
+}
+
+// The build puts the program's own folder on the search path. Nothing is closed: both libraries have threads.
+void* module_entry(const char* variable, const char* file, const char* symbol, std::string_view library) {
+  const char* named = std::getenv(variable);
+  void* module = dlopen(named != nullptr && *named != '\0' ? named : file, RTLD_NOW | RTLD_LOCAL);
+  void* entry = module != nullptr ? dlsym(module, symbol) : nullptr;
+  if (entry == nullptr) {
+    refuse("this is one of several ranks, and the {} module cannot be loaded ({}); build Tamis with {} installed",
+           library, dlerror(), library);
+  }
+  return entry;
+}
+
+}  // namespace
+
+std::optional<Launch> find_launch() {
+  if (number_in("TAMIS_CLUSTER") == 0) return std::nullopt;
+  for (const Launcher& launcher : kLaunchers) {
+    const std::optional<int> ranks = number_in(launcher.ranks);
+    if (!ranks) continue;
+    if (*ranks < 2) break;
+    return Launch{*ranks, number_in(launcher.local_rank).value_or(0),
+                  launcher.always_wired || number_in("PMIX_RANK") || number_in("PMI_RANK")};
+  }
+  return std::nullopt;
+}
+
+std::string own_card(const char* visible, int local_rank) {
+  if (visible == nullptr) return std::to_string(local_rank);
+  std::vector<std::string> cards;
+  std::istringstream list(visible);
+  for (std::string card; std::getline(list, card, ',');) cards.push_back(card);
+  // The launcher has given each rank its own already.
+  if (cards.size() == 1) return cards.front();
+  return local_rank >= 0 && local_rank < std::ssize(cards) ? cards[local_rank] : "";
+}
+
+std::unique_ptr<Transport> open_mpi(const Launch& launch) {
+  if (!launch.wired) {
+    refuse("srun has started {} tasks with no link between them; give it --mpi=pmix, or set TAMIS_CLUSTER=0",
+           launch.ranks);
+  }
+  const auto open = reinterpret_cast<decltype(&tamis_mpi_transport)>(
+      module_entry("TAMIS_MPI_MODULE", "libtamis-mpi.so", "tamis_mpi_transport", "MPI"));
+  std::unique_ptr<Transport> transport(open(TAMIS_VERSION));
+  if (!transport) refuse("the MPI module is from another release of Tamis; build them together");
+  if (transport->size() != launch.ranks) {
+    refuse("the launcher has started {} ranks and MPI sees {}; use the mpirun of the MPI that Tamis was built with",
+           launch.ranks, transport->size());
+  }
+  return transport;
+}
+
+decltype(&tamis_nccl_adder) find_nccl() {
+  return reinterpret_cast<decltype(&tamis_nccl_adder)>(
+      module_entry("TAMIS_NCCL_MODULE", "libtamis-nccl.so", "tamis_nccl_adder", "NCCL"));
+}
+
+}  // namespace tamis::cluster
