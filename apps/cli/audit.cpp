@@ -164,7 +164,8 @@ Command audit_command() {
                                        revision_flag(options.revision)}),
                  optimiser_flags(options),
                  runtime_flags(options.runtime)},
-      .run = [settings](Console& console) { run_audit(*settings, console); }};
+      .run = [settings](Console& console) { run_audit(*settings, console); },
+      .training = &options};
 }
 
 }  // namespace tamis::cli

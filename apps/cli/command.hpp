@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "tamis/train.hpp"
+
 namespace tamis::cli {
 
 class Console;
@@ -42,6 +44,7 @@ struct Command {
   std::vector<FlagGroup> groups;
   bool takes_recipe = false;
   std::function<void(Console&)> run;  // owns the settings that the flags write to
+  TrainOptions* training = nullptr;   // among those settings, if the command trains
 };
 
 Command train_command();

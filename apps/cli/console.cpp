@@ -118,6 +118,7 @@ void Console::error(std::string_view message) { line(fmt::format("tamis: {}", me
 bool Console::due() const { return Clock::now() - shown_at_ >= (terminal_ ? kBetweenBars : kBetweenLines); }
 
 void Console::show(const Status& status) {
+  if (muted) return;
   release_notes();
   shown_at_ = Clock::now();
   if (!terminal_) return line(fmt::format("{}  {}", status.what, status.details));
@@ -143,6 +144,7 @@ void Console::release_notes() {
 }
 
 void Console::line(std::string_view text) {
+  if (muted) return;
   erase_bar();
   to_stderr(printable(text) + '\n');
 }

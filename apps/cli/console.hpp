@@ -31,6 +31,9 @@ class Console final : public Observer {
 
   void error(std::string_view message);
 
+  // Of several ranks, one prints.
+  bool muted = false;
+
  private:
   using Clock = std::chrono::steady_clock;
 

@@ -21,6 +21,7 @@ void run_distill(DistillSettings& settings, Console& console) {
   TrainOptions& training = settings.options.training;
   DistillResult result;
   run_resumably(training, console, [&] { result = distill(settings.options); });
+  if (console.muted) return;
   const Sides sides{"teacher", "student"};
   if (settings.json) {
     JsonObject object = training_json(training, result.training);
@@ -70,7 +71,8 @@ Command distill_command() {
                  validation_flags(o),
                  runtime_flags(o.runtime)},
       .takes_recipe = true,
-      .run = [settings](Console& console) { run_distill(*settings, console); }};
+      .run = [settings](Console& console) { run_distill(*settings, console); },
+      .training = &o};
 }
 
 }  // namespace tamis::cli

@@ -8,6 +8,7 @@
 #include "layout.hpp"
 #include "output.hpp"
 #include "signals.hpp"
+#include "tamis/cluster.hpp"
 #include "tamis/error.hpp"
 #include "tamis/system.hpp"
 
@@ -35,7 +36,21 @@ Examples:
                      aligned(grid, 2));
 }
 
-void run_program(std::vector<std::string> words, Console& console) {
+void run_command(const Command& command, std::span<const std::string> words, Console& console,
+                 std::unique_ptr<Cluster>& cluster) {
+  const auto run = [&] {
+    const std::string help = parse_arguments(command, words);
+    if (help.empty()) return command.run(console);
+    if (!console.muted) print(help);
+  };
+  if (command.training != nullptr) cluster = Cluster::join();
+  if (!cluster) return run();
+  command.training->cluster = cluster.get();
+  console.muted = !cluster->speaks();
+  cluster->together(run);
+}
+
+void run_program(std::vector<std::string> words, Console& console, std::unique_ptr<Cluster>& cluster) {
   const std::vector<Command> commands{
       train_command(), eval_command(),     predict_command(), explain_command(),  attention_command(),
       audit_command(), quantize_command(), distill_command(), convert_command(),  tokenize_command(),
@@ -49,9 +64,7 @@ void run_program(std::vector<std::string> words, Console& console) {
   std::string names;
   for (const Command& command : commands) {
     names.append(names.empty() ? "" : ", ").append(command.name);
-    if (command.name != name) continue;
-    const std::string help = parse_arguments(command, std::span(words).subspan(1));
-    return help.empty() ? command.run(console) : print(help);
+    if (command.name == name) return run_command(command, std::span(words).subspan(1), console, cluster);
   }
   throw InputError(
       fmt::format("{}; use one of {}, or see `tamis --help`",
@@ -66,16 +79,22 @@ int main(int argc, char** argv) {
   using tamis::cli::kFailure;
   tamis::cli::report_failed_writes();
   tamis::cli::Console console;
+  // It outlives the message, since a launcher ends every rank as soon as one has left with an error.
+  std::unique_ptr<tamis::Cluster> cluster;
+  const auto report = [&](std::string_view message) {
+    console.muted = cluster && !cluster->speaks();
+    console.error(message);
+  };
   try {
-    tamis::cli::run_program({argv + 1, argv + argc}, console);
+    tamis::cli::run_program({argv + 1, argv + argc}, console, cluster);
     return 0;
   } catch (const tamis::InputError& error) {
-    console.error(error.what());
+    report(error.what());
     return kBadInput;
   } catch (const std::bad_alloc&) {
-    console.error("out of memory");
+    report("out of memory");
   } catch (const std::exception& error) {
-    console.error(error.what());
+    report(error.what());
   }
   return kFailure;
 }

@@ -38,7 +38,7 @@ void ask_to_stop(int number) {
   if (first_signal_at.compare_exchange_strong(first, now)) {
     const std::string_view notice = stop_notice.load();
     [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, notice.data(), notice.size());
-  } else if (number != SIGHUP && now - first > kSameRequestNanoseconds) {
+  } else if (number != SIGHUP && number != SIGUSR1 && now - first > kSameRequestNanoseconds) {
     end_now(number);
   }
   errno = saved_errno;
@@ -65,6 +65,11 @@ void report_failed_writes() {
 void stop_gently_on_signal(const char* notice) {
   stop_notice = notice;
   handle_endings(ask_to_stop);
+}
+
+void stop_as_a_rank(bool quietly) {
+  if (quietly) stop_notice = "";
+  (void)std::signal(SIGUSR1, ask_to_stop);
 }
 
 bool stop_signalled() { return first_signal_at != 0; }

@@ -13,6 +13,9 @@ void report_failed_writes();
 void stop_gently_on_signal(const char* notice);
 bool stop_signalled();
 
+// SIGUSR1 then asks for a stop too: mpirun passes it on, whereas it follows its own SIGTERM with a SIGKILL.
+void stop_as_a_rank(bool quietly);
+
 // Those signals delete `file` before they end the process. An empty path withdraws the request.
 void remove_on_signal(const std::filesystem::path& file);
 

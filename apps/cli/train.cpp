@@ -46,6 +46,7 @@ std::string training_text(const TrainOptions& options, const TrainResult& result
 void run_train(TrainSettings& settings, Console& console) {
   TrainResult result;
   run_resumably(settings.options, console, [&] { result = train(settings.options); });
+  if (console.muted) return;
   print(settings.json ? json_line(training_json(settings.options, result))
                       : training_text(settings.options, result));
 }
@@ -73,7 +74,8 @@ Command train_command() {
                  validation_flags(options),
                  runtime_flags(options.runtime)},
       .takes_recipe = true,
-      .run = [settings](Console& console) { run_train(*settings, console); }};
+      .run = [settings](Console& console) { run_train(*settings, console); },
+      .training = &options};
 }
 
 }  // namespace tamis::cli

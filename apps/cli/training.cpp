@@ -92,6 +92,7 @@ void run_resumably(TrainOptions& options, Console& console, const std::function<
   options.observer = &console;
   console.watch(options.metric);
   stop_gently_on_signal("\nstopping after this batch; a second signal ends the run at once\n");
+  if (options.cluster != nullptr) stop_as_a_rank(console.muted);
   try {
     work();
   } catch (const Interrupted& stop) {
@@ -113,6 +114,10 @@ JsonObject training_json(const TrainOptions& options, const TrainResult& result)
                     {"train_seconds", result.train_seconds},
                     {"loss", result.loss},
                     {"metrics", result.validation ? evaluation_json(*result.validation) : JsonObject()}};
+  if (result.ranks > 1) {
+    object.emplace_back("ranks", std::int64_t{result.ranks});
+    object.emplace_back("bytes_sent_a_step", result.bytes_sent_a_step);
+  }
   const auto add = [&](const char* key, const std::optional<Evaluation>& evaluation) {
     if (evaluation) object.emplace_back(key, evaluation_json(*evaluation));
   };

@@ -12,6 +12,8 @@
 
 namespace tamis {
 
+class Cluster;
+
 enum class Head {
   standard,  // the family's own in transformers; "default" on the command line
   cls,       // one dense layer on the first token
@@ -73,6 +75,8 @@ struct TrainOptions {
   // Multiplies in int8, and skips the backward pass for most rows that the model already gets right,
   // reweighting the rest.
   bool fast = false;
+
+  Cluster* cluster = nullptr;  // the ranks that share each batch; null: this process alone
 };
 
 struct TrainResult {
@@ -90,6 +94,8 @@ struct TrainResult {
   std::optional<Evaluation> training;    // with `eval_before`: the training rows, by the model that was kept
   std::optional<Evaluation> training_before;
   std::optional<Evaluation> test;
+  int ranks = 1;
+  std::int64_t bytes_sent_a_step = 0;  // of gradients, by each rank
 };
 
 // Whatever happens, `options.out` holds a whole model or none, and a whole training state or none.

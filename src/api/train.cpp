@@ -2,12 +2,14 @@
 #include "tamis/train.hpp"
 
 #include "api/runtime.hpp"
+#include "base/cores.hpp"
 #include "compress/distill.hpp"
 #include "compress/quantize.hpp"
 #include "convert/convert.hpp"
 #include "tamis/error.hpp"
 #include "train/audit.hpp"
 #include "train/run.hpp"
+#include "train/teamwork.hpp"
 
 namespace tamis {
 namespace {
@@ -22,14 +24,27 @@ auto with_runtime(const RuntimeOptions& options, Observer* observer, const Work&
   }
 }
 
+template <class Result, class Work>
+Result on_every_rank(const TrainOptions& options, const Work& work) {
+  cluster::Team* team = training::team_of(options);
+  if (team == nullptr) return with_runtime(options.runtime, options.observer, work);
+  RuntimeOptions runtime = options.runtime;
+  if (runtime.threads == 0) runtime.threads = std::max(1, usable_cores() / team->sharers());
+  Result result;
+  team->together([&] { result = with_runtime(runtime, options.observer, work); });
+  return result;
+}
+
 }  // namespace
 
 TrainResult train(const TrainOptions& options) {
-  return with_runtime(options.runtime, options.observer,
-                      [&](auto&... parts) { return training::run(options, parts...); });
+  return on_every_rank<TrainResult>(options,
+                                    [&](auto&... parts) { return training::run(options, parts...); });
 }
 
 AuditResult audit(const AuditOptions& options) {
+  if (options.training.cluster != nullptr)
+    throw InputError("audit does not run on several ranks; start it without mpirun or srun");
   return with_runtime(options.training.runtime, options.training.observer,
                       [&](auto&... parts) { return training::run_audit(options, parts...); });
 }
@@ -51,8 +66,8 @@ ConvertResult convert(const ConvertOptions& options) {
 }
 
 DistillResult distill(const DistillOptions& options) {
-  return with_runtime(options.training.runtime, options.training.observer,
-                      [&](auto&... parts) { return compress::run_distill(options, parts...); });
+  return on_every_rank<DistillResult>(
+      options.training, [&](auto&... parts) { return compress::run_distill(options, parts...); });
 }
 
 }  // namespace tamis

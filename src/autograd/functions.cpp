@@ -95,6 +95,7 @@ Tensor linear(Tape& tape, const Tensor& input, const Dense& dense, Activation ac
     if (dense.weight->trainable()) {
       tape.backend().weight_gradient(
           {gradient, kept, dense.weight->gradient, dense.bias->gradient, tape.accumulating(), rough});
+      tape.gradients_made(*dense.weight, *dense.bias);
     }
     if (slot == Tensor::kConstant) return;
     Buffer& total = tape.gradient(slot);
@@ -129,6 +130,7 @@ Tensor add_norm(Tape& tape, const Tensor& branch, const Dropout& dropout, const 
     tape.backend().add_norm_backward({gradient, normalized, inverse, norm.gain->value, dropout, to_branch,
                                       to_residual, norm.gain->gradient, norm.bias->gradient,
                                       tape.accumulating()});
+    tape.gradients_made(*norm.gain, *norm.bias);
     tape.add_gradient(branch_slot, std::move(to_branch));
     tape.add_gradient(residual_slot, std::move(to_residual));
   });

@@ -48,6 +48,9 @@ class Tape {
   // If set, is shown the operands of each attention.
   std::function<void(const op::Attention& attention)> attention_watcher;
 
+  // If set, is told of a dense layer's or a norm's parameter once the backward pass has made its gradient.
+  std::function<void(const Parameter& parameter)> gradient_watcher;
+
   // If set, gives the words' vectors in place of their rows of the vocabulary.
   std::function<Tensor(const Parameter& vocabulary)> word_vectors;
 
@@ -80,6 +83,11 @@ class Tape {
 
   bool accumulating() const { return accumulating_; }
   void add_gradient(int slot, Buffer gradient);
+  void gradients_made(const Parameter& weight, const Parameter& bias) const {
+    if (!gradient_watcher || !weight.trainable()) return;
+    gradient_watcher(weight);
+    gradient_watcher(bias);
+  }
 
   // The gradient so far, for an operation that can add to it in place. Absent at first.
   Buffer& gradient(int slot) { return nodes_[slot]->gradient; }

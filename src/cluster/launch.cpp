@@ -34,8 +34,10 @@ void* module_entry(const char* variable, const char* file, const char* symbol, s
   void* module = dlopen(named != nullptr && *named != '\0' ? named : file, RTLD_NOW | RTLD_LOCAL);
   void* entry = module != nullptr ? dlsym(module, symbol) : nullptr;
   if (entry == nullptr) {
-    refuse("this is one of several ranks, and the {} module cannot be loaded ({}); build Tamis with {} installed",
-           library, dlerror(), library);
+    refuse(
+        "this is one of several ranks, and the {} module cannot be loaded ({}); build Tamis with {} "
+        "installed",
+        library, dlerror(), library);
   }
   return entry;
 }
@@ -74,8 +76,10 @@ std::unique_ptr<Transport> open_mpi(const Launch& launch) {
   std::unique_ptr<Transport> transport(open(TAMIS_VERSION));
   if (!transport) refuse("the MPI module is from another release of Tamis; build them together");
   if (transport->size() != launch.ranks) {
-    refuse("the launcher has started {} ranks and MPI sees {}; use the mpirun of the MPI that Tamis was built with",
-           launch.ranks, transport->size());
+    refuse(
+        "the launcher has started {} ranks and MPI sees {}; use the mpirun of the MPI that Tamis was built "
+        "with",
+        launch.ranks, transport->size());
   }
   return transport;
 }

@@ -25,7 +25,8 @@ class NcclAdder final : public Adder {
   explicit NcclAdder(Transport& transport) {
     ncclUniqueId id{};
     if (transport.rank() == 0) require(ncclGetUniqueId(&id));
-    std::memcpy(id.internal, transport.gather({id.internal, sizeof id.internal})[0].data(), sizeof id.internal);
+    std::memcpy(id.internal, transport.gather({id.internal, sizeof id.internal})[0].data(),
+                sizeof id.internal);
     require(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
     require(ncclCommInitRank(&communicator_, transport.size(), id, transport.rank()));
   }
@@ -38,7 +39,8 @@ class NcclAdder final : public Adder {
   void start(std::span<const Matrix> bucket) override {
     require(ncclGroupStart());
     for (const Matrix& matrix : bucket)
-      require(ncclAllReduce(matrix.data, matrix.data, matrix.size(), ncclFloat, ncclSum, communicator_, stream_));
+      require(
+          ncclAllReduce(matrix.data, matrix.data, matrix.size(), ncclFloat, ncclSum, communicator_, stream_));
     require(ncclGroupEnd());
   }
 

@@ -1,4 +1,5 @@
-// What a way of connecting ranks must be able to do. Each is a module, so that Tamis runs without its library.
+// What a way of connecting ranks must be able to do. Each is a module, so that Tamis runs without its
+// library.
 #pragma once
 
 #include <span>

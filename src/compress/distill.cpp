@@ -10,6 +10,7 @@
 #include "model/weights.hpp"
 #include "train/identity.hpp"
 #include "train/run.hpp"
+#include "train/teamwork.hpp"
 
 namespace tamis::compress {
 namespace {
@@ -64,6 +65,7 @@ class Distillation {
   }
 
   DistillResult report(TrainResult trained) {
+    if (!training::leads(training_)) return {.training = std::move(trained)};
     infer::OpenedModel student(training_.out.string(), {});
     student.load(tape_.backend());
     const auto compared = [&](const data::Dataset& rows) {
@@ -143,7 +145,10 @@ class Distillation {
   data::Targets teacher_targets(const infer::TokenRows& rows) {
     bench_.observer.on_note(
         fmt::format("the teacher scores {}; any labels in --data are not used", counted(rows.size(), "row")));
-    const std::vector<float> logits = loaded_teacher().logits(tape_, rows, &bench_.observer);
+    const std::vector<float> logits =
+        training::score_together(training_, rows, [&](const infer::TokenRows& share) {
+          return loaded_teacher().logits(tape_, share, &bench_.observer);
+        });
     data::Targets targets{rows.size(), teacher_->source.settings.labels.size()};
     for (const Prediction& prediction : teacher_->decide(logits, options_.temperature))
       targets.values.insert(targets.values.end(), prediction.scores.begin(), prediction.scores.end());

@@ -4,6 +4,6 @@ tamis_library(train
   SOURCES
     audit.cpp description.cpp
     gradients.cpp identity.cpp job.cpp learner.cpp loss.cpp optimizer.cpp output_folder.cpp plan.cpp record.cpp
-    run.cpp shortcuts.cpp state.cpp trainer.cpp
-  PUBLIC tamis_report
+    reducer.cpp run.cpp shared_gradients.cpp shortcuts.cpp state.cpp teamwork.cpp trainer.cpp
+  PUBLIC tamis_cluster tamis_report
   PRIVATE ZLIB::ZLIB)

@@ -21,39 +21,54 @@ GradientComputer::GradientComputer(const model::Network& network, Tape& tape, co
 
 GradientComputer::Result GradientComputer::compute(std::span<const std::size_t> rows, RandomKey key,
                                                    std::optional<double> typical) {
+  const double scale = loss_scale(rows);
+  Result result;
+  for (const Pass pass : passes_of(rows)) {
+    std::vector<double> sizes;
+    Tensor logits = score(pass, key, scale, typical.has_value(), result, sizes);
+    if (typical && drop_rows(sample_rows(sizes, *typical, picking_key(key, pass)))) logits = forward(key);
+    tape_.replay().stop();
+    backward(logits, /*accumulate=*/result.tokens > 0);
+    for (const std::size_t row : pass) result.tokens += rows_.tokens.tokens(row);
+  }
+  return result;
+}
+
+double GradientComputer::loss_scale(std::span<const std::size_t> rows) const {
+  double shares = 0;
+  for (const std::size_t row : rows) shares += loss_.share(rows_.targets.row(row));
+  // Classes may weigh nothing, and a batch may hold no others.
+  return shares > 0 ? 1 / shares : 0;
+}
+
+std::vector<GradientComputer::Pass> GradientComputer::passes_of(std::span<const std::size_t> rows) const {
   const auto length = [&](std::size_t i) { return rows_.tokens.tokens(rows[i]); };
   Index left = 0;
-  double shares = 0;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    left += length(i);
-    shares += loss_.share(rows_.targets.row(rows[i]));
-  }
-  // Classes may weigh nothing, and a batch may hold no others.
-  const double scale = shares > 0 ? 1 / shares : 0;
-  Result result;
+  for (std::size_t i = 0; i < rows.size(); ++i) left += length(i);
+  std::vector<Pass> passes;
   for (std::size_t begin = 0, end = 0; begin < rows.size(); begin = end) {
     // Even passes take less memory than a full one and a remainder, and no more time.
     const Index even = ceil_div(left, ceil_div(left, token_budget_));
     Index tokens = length(end++);
     while (end < rows.size() && tokens < even && tokens + length(end) <= token_budget_)
       tokens += length(end++);
-    run_pass(rows.subspan(begin, end - begin), key, scale, typical, result);
+    passes.push_back(rows.subspan(begin, end - begin));
     left -= tokens;
-    result.tokens += tokens;
   }
-  return result;
+  return passes;
 }
 
-void GradientComputer::run_pass(std::span<const std::size_t> rows, RandomKey key, double scale,
-                                std::optional<double> typical, Result& result) {
+// The forward pass, and each row's loss. `sizes` gains those of the rows' gradients by their logits.
+Tensor GradientComputer::score(Pass rows, RandomKey key, double scale, bool sampling, Result& result,
+                               std::vector<double>& sizes) {
   shares_.clear();
+  if (rows.empty()) return {};
   for (const std::size_t row : rows) shares_.push_back({row, scale, std::vector<float>(row_logits_.size())});
   // A card computes a pass again sooner than it could pick its rows out of every result.
-  if (typical && tape_.backend().on_host()) tape_.replay().start_keeping();
+  if (sampling && tape_.backend().on_host()) tape_.replay().start_keeping();
   Tensor logits = forward(key);
   const Fetched all_logits(tape_.backend(), logits.value);
 
-  std::vector<double> sizes;
   for (Index window = 0; Share & share : shares_) {
     const Index windows = rows_.tokens.windows(share.row);
     infer::pool_windows(all_logits.row_range(window, windows), row_logits_);
@@ -64,10 +79,7 @@ void GradientComputer::run_pass(std::span<const std::size_t> rows, RandomKey key
     result.squared_sizes += square;
     sizes.push_back(std::sqrt(square));
   }
-  if (typical && drop_easy_rows(sizes, *typical, key.fork("picking").fork(rows.front())))
-    logits = forward(key);
-  tape_.replay().stop();
-  backward(logits, /*accumulate=*/result.tokens > 0);
+  return logits;
 }
 
 Tensor GradientComputer::forward(RandomKey key) {
@@ -79,8 +91,7 @@ Tensor GradientComputer::forward(RandomKey key) {
 }
 
 // Returns whether any was dropped. If so, the next forward pass recalls the results of those that are left.
-bool GradientComputer::drop_easy_rows(std::span<const double> sizes, double typical, RandomKey key) {
-  const std::vector<float> weights = sample_rows(sizes, typical, key);
+bool GradientComputer::drop_rows(std::span<const float> weights) {
   std::vector<Share> picked;
   std::vector<Index> sequences;
   Index sequence = 0;

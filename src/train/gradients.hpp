@@ -8,6 +8,7 @@
 #include "infer/evaluation.hpp"
 #include "model/network.hpp"
 #include "train/loss.hpp"
+#include "train/reducer.hpp"
 
 namespace tamis::training {
 
@@ -27,7 +28,13 @@ class GradientComputer {
   // sample_rows.
   Result compute(std::span<const std::size_t> rows, RandomKey key, std::optional<double> typical = {});
 
+  // The same on every rank of the reducer's team, each of which computes its share of `rows`.
+  Result compute_shared(std::span<const std::size_t> rows, RandomKey key, std::optional<double> typical,
+                        Reducer& reducer);
+
  private:
+  using Pass = std::span<const std::size_t>;
+
   // What a pass does with one row.
   struct Share {
     std::size_t row;
@@ -35,10 +42,16 @@ class GradientComputer {
     std::vector<float> gradient;  // of its loss, by its logits
   };
 
-  void run_pass(std::span<const std::size_t> rows, RandomKey key, double scale, std::optional<double> typical,
-                Result& result);
+  double loss_scale(std::span<const std::size_t> rows) const;
+  std::vector<Pass> passes_of(std::span<const std::size_t> rows) const;
+  Tensor score(Pass rows, RandomKey key, double scale, bool sampling, Result& result,
+               std::vector<double>& sizes);
   Tensor forward(RandomKey key);
-  bool drop_easy_rows(std::span<const double> sizes, double typical, RandomKey key);
+  static RandomKey picking_key(RandomKey key, Pass rows) { return key.fork("picking").fork(rows.front()); }
+  static std::vector<float> pick_together(std::span<const Pass> passes, std::span<const int> owners,
+                                          std::span<const double> own_sizes, double typical, RandomKey key,
+                                          cluster::Team& team);
+  bool drop_rows(std::span<const float> weights);
   void backward(const Tensor& logits, bool accumulate);
 
   const model::Network& network_;

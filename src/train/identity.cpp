@@ -90,7 +90,8 @@ std::string describe_run(const Job& job) {
       .dump();
 }
 
-void require_same_run(const std::string& saved, const std::string& current, const std::string& where) {
+std::optional<Difference> first_difference(const std::string& saved, const std::string& current,
+                                           const std::string& where) {
   Json before = parse_json_object(saved, where);
   // What a run means that was saved by a release without these keys.
   before.emplace("--fast", false);
@@ -106,8 +107,15 @@ void require_same_run(const std::string& saved, const std::string& current, cons
                  ? run[key].dump()
                  : in_quotes(run[key].is_string() ? run[key].get<std::string>() : run[key].dump());
     };
+    return Difference{key == "steps" ? "its steps (--epochs, --max-steps)" : key, shown(before), shown(now)};
+  }
+  return std::nullopt;
+}
+
+void require_same_run(const std::string& saved, const std::string& current, const std::string& where) {
+  if (const auto difference = first_difference(saved, current, where)) {
     refuse("{}: cannot resume, since that run differs in {}: it had {}, and this one has {}", where,
-           key == "steps" ? "its steps (--epochs, --max-steps)" : key, shown(before), shown(now));
+           difference->what, difference->first, difference->second);
   }
 }
 

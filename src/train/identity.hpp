@@ -10,6 +10,16 @@ namespace tamis::training {
 // A JSON object: the hyperparameters by their flags' names, and checksums of the base model and of the rows.
 std::string describe_run(const Job& job);
 
+struct Difference {
+  std::string what;  // a flag, as a rule
+  std::string first;
+  std::string second;
+};
+
+// The one that explains the others, if two runs differ. `where` holds the first.
+std::optional<Difference> first_difference(const std::string& saved, const std::string& current,
+                                           const std::string& where);
+
 // Refuses, naming the difference, unless the two describe one run. `where` holds the saved one.
 void require_same_run(const std::string& saved, const std::string& current, const std::string& where);
 

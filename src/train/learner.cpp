@@ -9,6 +9,7 @@
 #include "infer/scoring.hpp"
 #include "model/weights.hpp"
 #include "train/shortcuts.hpp"
+#include "train/teamwork.hpp"
 
 namespace tamis::training {
 namespace {
@@ -100,13 +101,15 @@ Learner::Learner(const Job& job, Backend& backend)
                  token_budget(job, backend)),
       order_(job.train.tokens.size()) {
   tape_.rough_training = job.options.fast;
+  if (cluster::Team* team = team_of(job.options)) reducer_.emplace(network_, tape_, *team);
 }
 
 GradientComputer::Result Learner::step(Index steps_taken, float* typical_size) {
   const RandomKey key = RandomKey(job_.options.seed).fork("dropout").fork(steps_taken);
   const std::span<const std::size_t> rows = rows_of_step(steps_taken);
-  GradientComputer::Result result = gradients_.compute(
-      rows, key, typical_size != nullptr ? std::optional<double>(*typical_size) : std::nullopt);
+  const auto typical = typical_size != nullptr ? std::optional<double>(*typical_size) : std::nullopt;
+  GradientComputer::Result result = reducer_ ? gradients_.compute_shared(rows, key, typical, *reducer_)
+                                             : gradients_.compute(rows, key, typical);
   if (typical_size != nullptr)
     *typical_size = next_typical_size(*typical_size, result.squared_sizes / static_cast<double>(rows.size()));
   if (!std::isfinite(result.loss) || !optimizer_.update(steps_taken + 1, job_.plan.rate_after(steps_taken))) {
@@ -116,7 +119,9 @@ GradientComputer::Result Learner::step(Index steps_taken, float* typical_size) {
 }
 
 std::vector<float> Learner::logits(const infer::TokenRows& rows) {
-  std::vector<float> result = infer::compute_logits(network_, tape_, rows, &job_.observer);
+  std::vector<float> result = score_together(job_.options, rows, [&](const infer::TokenRows& share) {
+    return infer::compute_logits(network_, tape_, share, &job_.observer);
+  });
   job_.base.checkpoint.release_pages();
   return result;
 }

@@ -24,6 +24,7 @@ class Learner {
 
   const model::Network& network() const { return network_; }
   const Optimizer& optimizer() const { return optimizer_; }
+  Index bytes_sent_a_step() const { return reducer_ ? reducer_->bytes_sent_a_step() : 0; }
 
  private:
   std::span<const std::size_t> rows_of_step(Index step);
@@ -33,6 +34,7 @@ class Learner {
   Optimizer optimizer_;
   Tape tape_;
   GradientComputer gradients_;
+  std::optional<Reducer> reducer_;
   std::vector<std::size_t> order_;
   Index epoch_of_order_ = -1;
 };

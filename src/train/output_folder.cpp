@@ -74,9 +74,10 @@ OutputFolder::OutputFolder(const fs::path& path) {
 
 fs::path OutputFolder::state_file() const { return path_ / kStateFile; }
 
-bool OutputFolder::has_model() const { return fs::exists(path_ / model::kSettingsFile); }
+bool OutputFolder::has_model() const { return !path_.empty() && fs::exists(path_ / model::kSettingsFile); }
 
 void OutputFolder::replace(const std::function<void(const fs::path&)>& write) const {
+  if (path_.empty()) return;
   StagedFolder staged(path_);
   write(staged.path());
   if (fs::exists(path_)) {
@@ -99,6 +100,7 @@ void OutputFolder::replace_state(const std::function<void(const fs::path&)>& wri
 }
 
 bool OutputFolder::describe(std::string_view name, std::string_view text) const {
+  if (path_.empty()) return false;
   const fs::path file = path_ / name;
   if (fs::exists(fs::symlink_status(file)) && !report::is_sealed(file)) return false;
   fs::create_directories(path_);
@@ -107,6 +109,7 @@ bool OutputFolder::describe(std::string_view name, std::string_view text) const 
 }
 
 void OutputFolder::remove_state() const {
+  if (path_.empty()) return;
   bool removed = fs::remove(state_file());
   if (!has_model() && report::is_sealed(path_ / report::kLogFile))
     removed = fs::remove(path_ / report::kLogFile);

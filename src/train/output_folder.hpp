@@ -14,9 +14,12 @@ class OutputFolder {
   // Tamis did not make.
   explicit OutputFolder(const fs::path& path);
 
+  // For the ranks that do not write: it holds nothing, and takes nothing.
+  OutputFolder() = default;
+
   const fs::path& path() const { return path_; }
   fs::path state_file() const;
-  bool has_state() const { return fs::exists(state_file()); }
+  bool has_state() const { return !path_.empty() && fs::exists(state_file()); }
   bool has_model() const;
 
   // write(folder) fills a new folder, which then takes this one's place in one step. The user's own files

@@ -7,6 +7,7 @@
 #include "train/description.hpp"
 #include "train/identity.hpp"
 #include "train/record.hpp"
+#include "train/teamwork.hpp"
 #include "train/trainer.hpp"
 
 namespace tamis::training {
@@ -58,15 +59,20 @@ void announce(const Job& job, const std::string& runtime, bool on_host) {
   }
 }
 
-Progress train_or_resume(Job& job, Backend& backend, const OutputFolder& out, int threads) {
+Progress train_or_resume(Job& job, Backend& backend, const OutputFolder& out, int threads,
+                         Index& bytes_sent) {
+  const std::string ranks =
+      ranks_of(job.options) > 1 ? fmt::format("{} ranks of ", ranks_of(job.options)) : "";
   const StateHeader header{describe_run(job),
-                           fmt::format("{}, {}, {}, passes of {} tokens", counted(threads, "thread"),
+                           fmt::format("{}{}, {}, {}, passes of {} tokens", ranks, counted(threads, "thread"),
                                        backend.operand_type() == DType::bf16 ? "bf16" : "f32",
                                        backend.description(), token_budget(job, backend))};
+  agree_on_run(job, header.run, backend);
   std::optional<SavedState> state;
+  std::optional<Index> finished_at;
   if (out.has_state()) {
     require_same_run(state.emplace(out.state_file()).header().run, header.run, job.options.out.string());
-  } else if (job.options.resume) {
+  } else if (job.options.resume && leads(job.options)) {
     const std::optional<Record> record = record_in(out);
     if (record) {
       require_same_run(record->run, header.run,
@@ -75,16 +81,20 @@ Progress train_or_resume(Job& job, Backend& backend, const OutputFolder& out, in
     }
     if (record && record->finished) {
       job.observer.on_note("that run is finished, so there is nothing to resume");
-      return {.best_step = record->best_step};
+      finished_at = record->best_step;
+    } else {
+      job.observer.on_note("there is no saved state to resume, so the run starts from the beginning");
     }
-    job.observer.on_note("there is no saved state to resume, so the run starts from the beginning");
   }
+  if (anywhere(job.options, finished_at.has_value())) return {.best_step = finished_at.value_or(0)};
   Trainer trainer(job, backend, out, header);
   if (job.teacher) job.train.targets = job.teacher->score();
   announce(job, header.runtime, backend.on_host());
-  if (state) trainer.resume(*state);
+  if (anywhere(job.options, state.has_value())) trainer.resume(state);
   state.reset();
-  return trainer.run();
+  Progress progress = trainer.run();
+  bytes_sent = trainer.bytes_sent_a_step();
+  return progress;
 }
 
 // Scores rows with the saved model, which it loads only if it has to.
@@ -158,10 +168,11 @@ void describe_if_due(const Job& job, const Progress& progress, const TrainResult
 TrainResult run(const TrainOptions& options, Backend& backend, ThreadPool& pool, const JobMaker& make_job) {
   Observer silent;
   check_options(options);
-  const OutputFolder out(options.out);
+  const OutputFolder out = leads(options) ? OutputFolder(options.out) : OutputFolder();
   check_output(options, out);
   Job job = make_job(options, options.observer != nullptr ? *options.observer : silent, pool);
-  const Progress progress = train_or_resume(job, backend, out, pool.size());
+  Index bytes_sent = 0;
+  const Progress progress = train_or_resume(job, backend, out, pool.size(), bytes_sent);
 
   TrainResult result{.base_model = job.base.name,
                      .rows = static_cast<Index>(job.train.tokens.size()),
@@ -171,7 +182,10 @@ TrainResult run(const TrainOptions& options, Backend& backend, ThreadPool& pool,
                      .loss = progress.loss,
                      .best_step = progress.best_step,
                      .stopped_early = progress.step > 0 && progress.step < job.plan.steps,
-                     .truncated_rows = job.train.tokens.truncated_rows()};
+                     .truncated_rows = job.train.tokens.truncated_rows(),
+                     .ranks = ranks_of(options),
+                     .bytes_sent_a_step = bytes_sent};
+  if (!leads(options)) return result;
   Reporter reporter(job, backend, out, progress);
   if (job.valid) {
     result.validation = reporter.after(*job.valid, kValidationBest);

@@ -84,6 +84,20 @@ void write_state(const fs::path& file, const StateHeader& header, const Progress
   writer.commit();
 }
 
+std::string pack_progress(const Progress& progress, const Optimizer& optimizer) {
+  Json packed{{"logits", progress.logits}};
+  for_each_number(progress, optimizer, [&](const char* key, auto value) { packed[key] = value; });
+  return packed.dump();
+}
+
+Progress unpack_progress(const std::string& packed, const Optimizer& optimizer) {
+  const Json fields = Json::parse(packed);
+  Progress progress;
+  fields.at("logits").get_to(progress.logits);
+  for_each_number(progress, optimizer, [&](const char* key, auto& value) { fields.at(key).get_to(value); });
+  return progress;
+}
+
 SavedState::SavedState(const fs::path& file) : file_(formats::Checkpoint::open_file(file)) {
   file_.require_version(kStateVersion);
   header_ = {metadata("run"), metadata("runtime")};

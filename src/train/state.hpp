@@ -35,6 +35,10 @@ struct StateHeader {
 void write_state(const fs::path& file, const StateHeader& header, const Progress& progress,
                  const Optimizer& optimizer);
 
+// For another rank: all but the weights, the moments and the log.
+std::string pack_progress(const Progress& progress, const Optimizer& optimizer);
+Progress unpack_progress(const std::string& packed, const Optimizer& optimizer);
+
 class SavedState {
  public:
   // Refuses a damaged file, or one from a newer release.

@@ -17,8 +17,10 @@ void agree_on_run(const Job& job, const std::string& run, Backend& backend) {
   const std::vector<std::string> runs = team->exchange(own.dump());
   for (int rank = 1; rank < team->size(); ++rank) {
     if (const auto difference = first_difference(runs[0], runs[rank], "rank 0")) {
-      refuse("{} differs from rank 0 in {}: it has {}, and rank 0 has {}; give every rank the same files and options",
-             team->name_of(rank), difference->what, difference->second, difference->first);
+      refuse(
+          "{} differs from rank 0 in {}: it has {}, and rank 0 has {}; give every rank the same files and "
+          "options",
+          team->name_of(rank), difference->what, difference->second, difference->first);
     }
   }
   if (!backend.on_host()) team->use_cards();

@@ -14,8 +14,14 @@ inline cluster::Team* team_of(const TrainOptions& options) {
   return options.cluster != nullptr ? &options.cluster->team() : nullptr;
 }
 
+inline int ranks_of(const TrainOptions& options) {
+  return options.cluster != nullptr ? team_of(options)->size() : 1;
+}
+
 // Only the leader reads and writes --out, so the machines need share no disk.
-inline bool leads(const TrainOptions& options) { return options.cluster == nullptr || team_of(options)->leads(); }
+inline bool leads(const TrainOptions& options) {
+  return options.cluster == nullptr || team_of(options)->leads();
+}
 
 // Whether it holds on any rank.
 inline bool anywhere(const TrainOptions& options, bool here) {
@@ -27,7 +33,8 @@ void agree_on_run(const Job& job, const std::string& run, Backend& backend);
 
 // score(rows), with each rank taking its share of them.
 using Scorer = std::function<std::vector<float>(const infer::TokenRows& rows)>;
-std::vector<float> score_together(const TrainOptions& options, const infer::TokenRows& rows, const Scorer& score);
+std::vector<float> score_together(const TrainOptions& options, const infer::TokenRows& rows,
+                                  const Scorer& score);
 
 // Gives the other ranks the state that the leader has restored.
 void spread_state(cluster::Team& team, Progress& progress, const Optimizer& optimizer);

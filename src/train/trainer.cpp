@@ -9,6 +9,7 @@
 #include "model/weights.hpp"
 #include "report/report_seal.hpp"
 #include "train/record.hpp"
+#include "train/teamwork.hpp"
 
 namespace tamis::training {
 namespace {
@@ -52,13 +53,14 @@ report::Log log_of(const Progress& progress, const Plan& plan) {
 Trainer::Trainer(const Job& job, Backend& backend, const OutputFolder& out, StateHeader header)
     : job_(job), out_(out), header_(std::move(header)), learner_(job, backend) {}
 
-void Trainer::resume(const SavedState& state) {
-  progress_ = state.restore(learner_.optimizer());
+void Trainer::resume(const std::optional<SavedState>& state) {
+  if (state) progress_ = state->restore(learner_.optimizer());
+  if (cluster::Team* team = team_of(job_.options)) spread_state(*team, progress_, learner_.optimizer());
   job_.observer.on_note(fmt::format("resuming after step {} of {}", progress_.step, job_.plan.steps));
-  if (state.header().runtime != header_.runtime) {
+  if (state && state->header().runtime != header_.runtime) {
     job_.observer.on_note(
         fmt::format("the run was on {} and is now on {}, so it may differ in rounding from an unbroken one",
-                    state.header().runtime, header_.runtime));
+                    state->header().runtime, header_.runtime));
   }
 }
 
@@ -75,7 +77,7 @@ Progress Trainer::run() {
     if (job_.options.eval_before && progress_.step == 0) score_untrained();
     if (validation_is_due()) validate();
     while (!is_over()) {
-      if (job_.observer.stop_requested()) throw Interrupted("interrupted");
+      if (anywhere(job_.options, job_.observer.stop_requested())) throw Interrupted("interrupted");
       take_step();
       if (validation_is_due()) validate();
       if (!is_over() && state_is_due()) save_state();

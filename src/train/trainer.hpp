@@ -22,10 +22,13 @@ class Trainer {
  public:
   Trainer(const Job& job, Backend& backend, const OutputFolder& out, StateHeader header);
 
-  void resume(const SavedState& state);
+  // Only the leader of several ranks has the state.
+  void resume(const std::optional<SavedState>& state);
 
   // Ends with the model that was kept in the folder.
   Progress run();
+
+  Index bytes_sent_a_step() const { return learner_.bytes_sent_a_step(); }
 
  private:
   using Clock = std::chrono::steady_clock;
