@@ -1,16 +1,17 @@
 # Ranks, and the modules that connect them. docs/cluster.md describes both.
 tamis_library(cluster SOURCES balance.cpp launch.cpp team.cpp PUBLIC tamis_tensor PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(tamis_cluster PRIVATE TAMIS_VERSION="${PROJECT_VERSION}")
-target_link_options(tamis_cluster INTERFACE "LINKER:-rpath,$ORIGIN:$ORIGIN/bin")
 
 # tamis_transport(NAME SOURCE LIBRARIES...) declares libtamis-NAME.so, beside the program.
 function(tamis_transport name source)
   add_library(tamis_${name} MODULE ${source})
   set_target_properties(tamis_${name} PROPERTIES
-    OUTPUT_NAME tamis-${name} LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+    OUTPUT_NAME tamis-${name} LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+    INSTALL_RPATH_USE_LINK_PATH ON)
   target_compile_definitions(tamis_${name} PRIVATE TAMIS_VERSION="${PROJECT_VERSION}")
   target_link_libraries(tamis_${name} PRIVATE tamis_tensor ${ARGN})
   target_link_options(tamis_${name} PRIVATE LINKER:--exclude-libs,ALL)
+  install(TARGETS tamis_${name} LIBRARY DESTINATION lib COMPONENT cluster)
 endfunction()
 
 if(TAMIS_FUZZ)

@@ -28,18 +28,24 @@ std::optional<int> number_in(const char* variable) {
   return static_cast<int>(std::strtol(text, nullptr, 10));
 }
 
-// The build puts the program's own folder on the search path. Nothing is closed: both libraries have threads.
-void* module_entry(const char* variable, const char* file, const char* symbol, std::string_view library) {
-  const char* named = std::getenv(variable);
-  void* module = dlopen(named != nullptr && *named != '\0' ? named : file, RTLD_NOW | RTLD_LOCAL);
-  void* entry = module != nullptr ? dlsym(module, symbol) : nullptr;
-  if (entry == nullptr) {
-    refuse(
-        "this is one of several ranks, and the {} module cannot be loaded ({}); build Tamis with {} "
-        "installed",
-        library, dlerror(), library);
+// Beside the program, where it is installed, or on the library path. Nothing is closed: both libraries have
+// threads.
+void* module_entry(const char* variable, const std::string& file, const char* symbol,
+                   std::string_view library) {
+  std::vector<std::string> places{"$ORIGIN/" + file, "$ORIGIN/../lib/" + file, file};
+  if (const char* named = std::getenv(variable); named != nullptr && *named != '\0') places = {named};
+  std::string reason;
+  for (const std::string& place : places) {
+    void* module = dlopen(place.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (void* entry = module != nullptr ? dlsym(module, symbol) : nullptr) return entry;
+    reason = dlerror();
+    // It is there, and lacks its library.
+    if (reason.find(file) == std::string::npos) break;
   }
-  return entry;
+  refuse(
+      "this is one of several ranks, and the {0} module cannot be loaded ({1}); build Tamis with {0} "
+      "installed",
+      library, reason);
 }
 
 }  // namespace

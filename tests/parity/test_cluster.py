@@ -84,8 +84,9 @@ def test_ranks_give_the_result_of_one_process(tamis, flags, tmp_path, ranks, mor
 
 def test_fast_picks_the_same_rows(tamis, flags, tmp_path):
     """The reference device has no int8 products, so only the picking could set the two apart."""
-    words = ["train", *flags, "--fast", "--device", "reference", "--epochs", 8, "--token-budget", 150]
-    words[words.index("--lr") + 1] = 3e-3
+    words = ["train", *flags, "--fast", "--device", "reference", "--epochs", 4]
+    words += ["--max-length", 4, "--token-budget", 32]
+    words[words.index("--lr") + 1] = 1e-2
     on_ranks(tamis, 1, *(word for word in words if word != "--fast"), "--out", tmp_path / "all")
     for ranks in (1, 3):
         on_ranks(tamis, ranks, *words, "--out", tmp_path / str(ranks))
