@@ -29,6 +29,11 @@ std::string given_label(const AuditedRow& row) { return fmt::format("{}", fmt::j
 
 std::string suggested_label(const AuditResult& audit, const AuditedRow& row, const TrainOptions& options) {
   if (audit.task == Task::regression) return fmt::format("{}", fmt::join(row.prediction.scores, ","));
+  if (audit.task == Task::multi_label && row.label_cells.size() > 1) {
+    std::vector<int> cells(audit.labels.size());
+    for (const int id : row.prediction.labels) cells[id] = 1;
+    return fmt::format("{}", fmt::join(cells, ","));
+  }
   const std::string separator = options.label_separator.empty() ? "," : options.label_separator;
   std::string names;
   for (const int id : row.prediction.labels)

@@ -163,3 +163,11 @@ def test_lines_of_several_files_say_which(tamis, tmp_path):
     done = tamis("audit", *ONE_STEP, "--folds", 2, "--data", "a.csv", "b.csv", "--out", "o.csv", cwd=tmp_path)
     assert "line a.csv:2: x; line b.csv:2: y" in done.stdout
     assert any(line.split()[::4] == ["b.csv:3", "three"] for line in done.stdout.splitlines())
+
+
+def test_label_columns_get_a_suggestion_for_each(tamis, tmp_path):
+    rows = [(text, 1, int(i < 2), int(i > 1)) for i, (text, _, _) in enumerate(reviews()[:16])]
+    file = write_csv(tmp_path / "rows.csv", ["text", "z", "b", "a"], rows)
+    tamis("audit", *QUICK, "--label", "z,b,a", "--folds", 2, "--data", file, "--out", tmp_path / "o.csv")
+    surest = ranked(tmp_path / "o.csv")[-1]
+    assert surest["suggested"] == surest["label"] == "1,0,1"
