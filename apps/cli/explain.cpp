@@ -79,17 +79,25 @@ void run_explain(ExplainSettings& settings, Console& console) {
   model.explain({}, settings.options);
 
   std::vector<Explanation> all;
-  stream.run(
-      {.text_columns = model.info().text_columns,
-       .columns = {"label", "score", "baseline_score", "gap", "steps", "logits", "words", "tokens", "parts"},
-       .chunk_rows = 1,
-       .process =
-           [&](std::span<const Text> texts) {
-             const Explanation explanation = model.explain(texts, settings.options).front();
-             if (stream.format() == RowFormat::page) all.push_back(explanation);
-             return std::vector{explained_row(explanation, stream)};
-           },
-       .page = [&] { return explanation_page(all, settings.rows.model); }});
+  int large_gaps = 0;
+  stream.run({.text_columns = model.info().text_columns,
+              .columns = {"label", "score", "baseline_score", "gap", "gap_is_large", "steps", "logits",
+                          "words", "tokens", "parts"},
+              .chunk_rows = 1,
+              .process =
+                  [&](std::span<const Text> texts) {
+                    const Explanation explanation = model.explain(texts, settings.options).front();
+                    large_gaps += explanation.gap_is_large() ? 1 : 0;
+                    if (stream.format() == RowFormat::page) all.push_back(explanation);
+                    return std::vector{explained_row(explanation, stream)};
+                  },
+              .page = [&] { return explanation_page(all, settings.rows.model); }});
+  if (large_gaps > 0) {
+    console.on_warning(
+        fmt::format("the gap is large in {} of the rows, so their attributions are unreliable; more --steps "
+                    "may narrow it",
+                    large_gaps));
+  }
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 // Seeing inside a model: where it attends, and which words drove a score.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <span>
 #include <string>
 #include <vector>
@@ -57,6 +59,11 @@ struct Explanation {
   int steps = 0;
   bool logits = false;  // the scores are logits
   bool truncated = false;
+
+  // Over 5% of (score - baseline_score), and over 0.005. The attributions are then unreliable.
+  bool gap_is_large() const {
+    return std::abs(gap) > 0.05 * std::max(std::abs(score - baseline_score), 0.1F);
+  }
 };
 
 // One line, as `tamis explain --json` prints it.

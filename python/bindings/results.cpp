@@ -94,6 +94,7 @@ nb::dict as_dict(const Explanation& explanation) {
   d["score"] = explanation.score;
   d["baseline_score"] = explanation.baseline_score;
   d["gap"] = explanation.gap;
+  d["gap_is_large"] = explanation.gap_is_large();
   d["steps"] = explanation.steps;
   d["words"] = words;
   d["tokens"] = spellings_of(explanation.tokens);

@@ -102,6 +102,8 @@ class Explanation:
     baseline_score: float
     gap: float
     """The attributions' sum, less (score - baseline_score). More steps narrow it."""
+    gap_is_large: bool
+    """If so, the attributions are unreliable."""
     steps: int = field(repr=False)
     words: list[tuple[str, float]]
     tokens: list[str] = field(repr=False)

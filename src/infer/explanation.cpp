@@ -182,11 +182,6 @@ std::size_t label_to_explain(const OpenedModel& model, const std::string& asked,
   return std::ranges::max_element(scores) - scores.begin();
 }
 
-bool gap_is_small(const Explanation& explanation) {
-  return std::abs(explanation.gap) <=
-         0.05 * std::max(std::abs(explanation.score - explanation.baseline_score), 0.1F);
-}
-
 }  // namespace
 
 void check_explain_options(const OpenedModel& model, const ExplainOptions& options) {
@@ -218,7 +213,7 @@ Explanation explain(const OpenedModel& model, Tape& tape, const Text& text, cons
     model.require_finite(result.token_attributions);
     result.gap =
         static_cast<float>(std::reduce(sums.begin(), sums.end()) - (result.score - result.baseline_score));
-    if (options.steps > 0 || result.steps >= kMostAutomaticSteps || gap_is_small(result)) break;
+    if (options.steps > 0 || result.steps >= kMostAutomaticSteps || !result.gap_is_large()) break;
   }
   for (const Encoding& window : windows)
     std::ranges::move(spell_tokens(window, model.source.tokenizer), std::back_inserter(result.tokens));

@@ -54,6 +54,7 @@ Json explanation_data(const Explanation& explanation) {
           {"score", few_digits(explanation.score)},
           {"baseline_score", few_digits(explanation.baseline_score)},
           {"gap", few_digits(explanation.gap)},
+          {"gap_is_large", explanation.gap_is_large()},
           {"steps", explanation.steps},
           {"logits", explanation.logits},
           {"truncated", explanation.truncated},

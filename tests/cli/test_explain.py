@@ -180,3 +180,9 @@ def test_the_page_reads_out_words_by_keyboard(tamis, sentiment_model, pages, tmp
     light = page.evaluate("getComputedStyle(document.body).backgroundColor")
     page.click("#theme")
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light
+
+
+def test_a_large_gap_is_warned_of(tamis, sentiment_model):
+    for flags, large in ((["--steps", 1], True), ([], False)):
+        done = tamis("explain", sentiment_model, "--json", *flags, input="the soup was awful\n")
+        assert json_rows(done)[0]["gap_is_large"] == ("unreliable" in done.stderr) == large

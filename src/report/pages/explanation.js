@@ -20,6 +20,7 @@ function card(row) {
       html("p", { class: "sums muted" },
         `From ${row.baseline_score.toFixed(3)} with no words, the words add ${signed(difference + row.gap)}: `,
         `a gap of ${signed(row.gap)} in ${row.steps} steps.`,
+        row.gap_is_large ? html("span", { class: "warning" }, " That is large, so these attributions are unreliable.") : [],
         row.truncated ? html("span", { class: "warning" }, " The model read only part of this text.") : [])),
     strongest(row));
 }
