@@ -44,7 +44,10 @@ inline Spellings<Precision> spellings(Precision /*type*/) {
           {"int8", Precision::int8}};
 }
 inline Spellings<Device> spellings(Device /*type*/) {
-  return {{"auto", Device::automatic}, {"cpu", Device::cpu}, {"reference", Device::reference}};
+  return {{"auto", Device::automatic},
+          {"cpu", Device::cpu},
+          {"cuda", Device::cuda},
+          {"reference", Device::reference}};
 }
 inline Spellings<Pooling> spellings(Pooling /*type*/) {
   return {{"cls", Pooling::cls}, {"mean", Pooling::mean}};
