@@ -82,13 +82,17 @@ def serve(answer: Callable[..., Result]) -> None:
         print(json.dumps(answer(**json.loads(line))), flush=True)
 
 
-def token_counts(model: object, texts: Sequence[str], max_length: int) -> list[int]:
+def token_ids(model: object, texts: Sequence[str], max_length: int) -> list[list[int]]:
     tokenizer = Worker(
         TAMIS, "tokenize", model, "-", "--json", *flags(format="jsonl", text="text", max_length=max_length)
     )
-    counts = [len(row["ids"]) for row in tokenizer.ask_each([{"text": text} for text in texts])]
+    ids = [row["ids"] for row in tokenizer.ask_each([{"text": text} for text in texts])]
     tokenizer.close()
-    return counts
+    return ids
+
+
+def token_counts(model: object, texts: Sequence[str], max_length: int) -> list[int]:
+    return [len(ids) for ids in token_ids(model, texts, max_length)]
 
 
 def flags(**values: object) -> list[str]:

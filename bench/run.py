@@ -1,5 +1,6 @@
 """Every timed benchmark, one after another. docs/performance.md has the method and the results."""
 
+import cluster
 import explain
 import finetune
 import predict
@@ -16,6 +17,7 @@ PARTS = {
     "explain": explain.main,
     "serve": serve.main,
     "scale": scale.main,
+    "cluster": cluster.main,
     "finetune": finetune.main,
 }
 
