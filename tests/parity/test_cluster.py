@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -261,3 +262,19 @@ def test_between_network_namespaces(tamis, flags, tmp_path):
     on_ranks(tamis, 1, "train", *flags, "--epochs", 3, "--out", tmp_path / "alone")
     assert_same_model(tmp_path / "shared", tmp_path / "alone", flags[1])
     assert not os.listdir(far)
+
+
+@pytest.mark.full
+def test_under_slurm(tamis, flags, tmp_path):
+    _, environment = mpirun(tamis)
+    if os.geteuid() != 0 or not shutil.which("slurmd"):
+        pytest.skip("it needs Slurm, and root")
+    train = [tamis.path, "train", *flags, "--epochs", 3, "--out", "shared"]
+    command = [Path(__file__).with_name("under_slurm.sh"), "srun", "--mpi=pmix", "--ntasks", 3, *train]
+    done = subprocess.run(
+        list(map(str, command)), env=environment, cwd=tmp_path, capture_output=True, timeout=120
+    )
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["ranks"] == 3
+    on_ranks(tamis, 1, "train", *flags, "--epochs", 3, "--out", tmp_path / "alone")
+    assert_same_model(tmp_path / "shared", tmp_path / "alone", flags[1])
