@@ -34,7 +34,9 @@ def print_expected(model: str, rows: int, seconds: float, sent: int) -> None:
         each = gradient * 2 * (machines - 1) / machines
         shares = [f"{work / (work + each * 8 / (speed * 1e9)):.0%}" for speed in GIGABITS]
         table.append([machines, f"{each / 1e6:.0f}", *shares])
-    print(f"Expected with {CORES} such cores and {ROWS_A_MACHINE} rows a machine, {work:.2f} s of work a step:")
+    print(
+        f"Expected with {CORES} such cores and {ROWS_A_MACHINE} rows a machine, {work:.2f} s of work a step:"
+    )
     print_table(["machines", "MB sent a step by each", *(f"{speed} Gb/s" for speed in GIGABITS)], table)
 
 

@@ -197,6 +197,7 @@ def test_a_card_can_be_asked_for(program, saved, monkeypatch):
         pytest.skip("the simulated card is not built")
     monkeypatch.setenv("TAMIS_CUDA_MODULE", str(module))
     on_card, on_host = (
-        Classifier.load(saved, device=device, precision="f32").predict_proba(NEW[:2]) for device in ("cuda", "cpu")
+        Classifier.load(saved, device=device, precision="f32").predict_proba(NEW[:2])
+        for device in ("cuda", "cpu")
     )
     assert on_card == pytest.approx(on_host, abs=1e-5)
