@@ -123,7 +123,7 @@ class Estimator(BaseEstimator):
         """Writes an ordinary model to a folder that is new or empty, or that holds a saved model."""
         model = self._fitted()
         types = {"format_version": 1, "labels": model.info.labels, **self._label_types()}
-        save_files({**model._files(), LABEL_TYPES: json.dumps(types).encode()}, path)
+        save_files({**model._files_to_save(), LABEL_TYPES: json.dumps(types).encode()}, path)
 
     @classmethod
     def load(cls, path: Location, **params: Any) -> Self:

@@ -1,5 +1,7 @@
 """A model's files, held so that they outlive their folder, and written out again."""
 
+import glob
+import json
 import mmap
 import os
 import re
@@ -15,13 +17,17 @@ Files = Mapping[str, bytes | mmap.mmap]
 
 LABEL_TYPES = "tamis-python.json"
 REPORT = "report.html"
-_OURS = ("tamis.json", LABEL_TYPES)
+SETTINGS = "tamis.json"
+_OURS = (SETTINGS, LABEL_TYPES)
 _STATE = "tamis-state.safetensors"
-_WEIGHTS = ("model*.safetensors", "model.safetensors.index.json", "tamis-int8.safetensors")
+_SHARD_INDEX = "model.safetensors.index.json"
+_WEIGHTS = ("model.safetensors", _SHARD_INDEX, "tamis-int8.safetensors")
+_FOREIGN_WEIGHTS = ("*.pt", "*.pth", "*.th", "*.bin", "*.index", "*.data-*", "checkpoint")
+_VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model")
 _OTHERS = (
     *_OURS,
-    *("config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"),
-    *("added_tokens.json", "vocab.txt", "vocab.json", "merges.txt", "sentencepiece.bpe.model"),
+    *_VOCABULARIES,
+    *("config.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "merges.txt"),
 )
 _DESCRIPTIONS = (REPORT, "README.md", "log.jsonl")
 _SEAL = re.compile(rb'(.*)([0-9a-f]{8})(?: -->|"})\n', re.DOTALL)
@@ -37,8 +43,34 @@ def _sealed_descriptions(folder: Path) -> list[Path]:
     return [path for path, seal in found if seal and zlib.crc32(seal[1]) == int(seal[2], 16)]
 
 
+def _shards(folder: Path) -> list[Path]:
+    try:
+        names = set(json.loads((folder / _SHARD_INDEX).read_bytes())["weight_map"].values())
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return []
+    return [path for path in folder.iterdir() if path.name in names and path.is_file()]
+
+
 def _model_files(folder: Path) -> list[Path]:
-    return _find(folder, _WEIGHTS + _OTHERS) + _sealed_descriptions(folder)
+    return _find(folder, _WEIGHTS + _OTHERS) + _shards(folder) + _sealed_descriptions(folder)
+
+
+def named_checkpoint(model: str | os.PathLike[str]) -> Path | None:
+    """The file of torch.save or TensorFlow's index, if `model` names one and not a folder."""
+    name = os.fsdecode(model)
+    files = [] if os.path.isdir(name) else [name, f"{name}.index"]
+    return next((Path(file).absolute() for file in files if os.path.isfile(file)), None)
+
+
+def stamps_of(source: Path) -> dict[str, tuple[int, int]]:
+    """They change when the model in a folder or a checkpoint does."""
+    if source.is_dir():
+        files = _find(source, _WEIGHTS + _FOREIGN_WEIGHTS + _OTHERS)
+    else:
+        files = _find(
+            source.parent, (glob.escape(source.name), f"{glob.escape(source.stem)}.data-*", *_OTHERS)
+        )
+    return {file.name: (file.stat().st_size, file.stat().st_mtime_ns) for file in files}
 
 
 def _hold(path: Path) -> bytes | mmap.mmap:
@@ -50,8 +82,8 @@ def _hold(path: Path) -> bytes | mmap.mmap:
 
 
 def hold_files(folder: Path) -> Files:
-    """Empty unless the folder has transformers' layout, with safetensors."""
-    if not _find(folder, _WEIGHTS) or not (folder / "config.json").is_file():
+    """Empty unless it is a folder in transformers' layout, with safetensors."""
+    if not all(_find(folder, names) for names in (_WEIGHTS, _VOCABULARIES, ("config.json",))):
         return {}
     return {path.name: _hold(path) for path in sorted(_model_files(folder))}
 

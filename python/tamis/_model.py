@@ -1,5 +1,6 @@
 """A loaded model, and conversion."""
 
+import json
 import os
 import tempfile
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from tamis import _core
 from tamis._columns import Table, cell_of, read_columns, read_one_column, read_texts
 from tamis._errors import InputError
-from tamis._files import Files, hold_files, save_files, write_files
+from tamis._files import SETTINGS, Files, hold_files, named_checkpoint, save_files, stamps_of, write_files
 from tamis._forking import new_turn
 from tamis._progress import Listener
 from tamis._results import Attention, Conversion, Evaluation, Explanation, Explanations, ModelInfo
@@ -35,10 +36,12 @@ def check_format(state: dict[str, Any]) -> None:
         )
 
 
+def _plain(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value.item() if isinstance(value, np.generic) else value for name, value in options.items()}
+
+
 def engine_options(options: dict[str, Any]) -> dict[str, Any]:
-    plain = {
-        name: value.item() if isinstance(value, np.generic) else value for name, value in options.items()
-    }
+    plain = _plain(options)
     # joblib and Spark set it in each worker, so that together they use each core once.
     limit = os.environ.get("OMP_NUM_THREADS", "")
     if plain.get("threads") is None and limit.isdecimal():
@@ -59,8 +62,8 @@ def _pieces(columns: list[list[str]]) -> Iterator[slice]:
 class Model:
     """An encoder or a classifier, from a folder or by its Hub name.
 
-    It never changes, and threads may share it. It holds its files, so it can be saved or pickled whatever
-    becomes of the folder.
+    It never changes, and threads may share it. It holds its safetensors, so it can be saved or pickled
+    whatever becomes of the folder. Weights in another format are read again for that, once.
     """
 
     __module__ = "tamis"
@@ -78,10 +81,6 @@ class Model:
         verbose: bool = True,
     ) -> None:
         self._name = os.fsencode(model).decode(errors="replace")
-        self._source = {
-            "source": os.path.abspath(model) if os.path.exists(model) else model,
-            "revision": revision,
-        }
         self._options: dict[str, Any] = {
             "max_length": max_length,
             "long_text": long_text,
@@ -94,7 +93,11 @@ class Model:
             options = engine_options(self._options | {"model": model, "revision": revision})
             self._core = _core.load(options, listener)
         facts = self._core.info()
-        self._held = hold_files(facts.pop("folder"))
+        folder: Path = facts.pop("folder")
+        # The folder of a checkpoint may hold another model too.
+        self._source = named_checkpoint(model) or folder.absolute()
+        self._held = hold_files(self._source)
+        self._stamps = {} if self._held else stamps_of(self._source)
         self._turn = new_turn()
         self.info = ModelInfo(**facts)
 
@@ -140,7 +143,7 @@ class Model:
 
     def save(self, path: Location) -> None:
         """Writes the model's files to a folder that is new or empty, or that holds a saved model."""
-        save_files(self._files(), path)
+        save_files(self._files_to_save(), path)
 
     def __getstate__(self) -> dict[str, Any]:
         files = {name: bytes(content) for name, content in self._files().items()}
@@ -158,11 +161,25 @@ class Model:
 
     def _files(self) -> Files:
         if not self._held:
+            if stamps_of(self._source) != self._stamps:
+                raise InputError(
+                    f"{self._name}: has changed or gone since it was loaded, so it cannot be saved"
+                )
             with tempfile.TemporaryDirectory(prefix="tamis-", ignore_cleanup_errors=True) as folder:
                 target = Path(folder, "model")
-                _core.convert(self._source | {"target": target, "to": "hf"}, Listener(verbose=False))
+                convert(self._source, target, to="hf", threads=self._options["threads"], verbose=False)
                 self._held = hold_files(target)
         return self._held
+
+    def _files_to_save(self) -> Files:
+        """They always have the settings, which mark a saved model and say how this one cuts its texts."""
+        files = self._files()
+        stored = json.loads(bytes(files.get(SETTINGS, b"{}")))
+        cutting = {name: self._options[name] for name in ("max_length", "long_text") if self._options[name]}
+        settings = {"format_version": 1} | stored | _plain(cutting)
+        if settings.get("long_text") != stored.get("long_text"):
+            settings.pop("max_windows", None)
+        return files if settings == stored else {**files, SETTINGS: json.dumps(settings, indent=2).encode()}
 
     def _listener(self) -> Listener:
         return Listener(self._options["verbose"])

@@ -13,6 +13,7 @@ from pyspark.sql import functions, types
 from tamis._classifier import Classifier
 from tamis._errors import InputError
 from tamis._estimator import Estimator
+from tamis._files import named_checkpoint
 from tamis._model import Location, Model
 from tamis._regressor import Regressor
 
@@ -51,7 +52,7 @@ def predict_udf(model: Location | Classifier | Regressor, **params: Any) -> Call
         opened = Model(model, revision=params.get("revision"), threads=1, verbose=params["verbose"])
         kind = Regressor if opened.info.task == "regression" else Classifier
         # A worker has a current folder of its own.
-        place = os.path.abspath(model) if os.path.exists(model) else model
+        place = os.path.abspath(model) if os.path.isdir(model) else named_checkpoint(model) or model
         schema = _schema_of(kind.load(place, **params))
 
         def load() -> Classifier | Regressor:
