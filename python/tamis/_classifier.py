@@ -43,6 +43,10 @@ class Classifier(ClassifierMixin, Estimator):
         """[texts, classes_]."""
         return self._probabilities(self._fitted().scores(X))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy; with several labels a row, the share of rows that have them all right."""
+        return super().score(X, self._truth(y), sample_weight)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True

@@ -1,8 +1,11 @@
 """Reads lists and NumPy, SciPy, pandas, Polars and Arrow data as columns, importing only NumPy."""
 
+import re
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
+from enum import Enum
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -17,13 +20,24 @@ class Column:
     dtype: np.dtype[Any] | None = None  # if it came from NumPy or pandas as numbers or booleans
 
 
+def _offered(data: object, *names: str) -> str | None:
+    """The first that its class has: pandas also answers to the name of any column or row."""
+    return next((name for name in names if hasattr(type(data), name)), None)
+
+
+def _builtin(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    return value.value if isinstance(value, Enum) and isinstance(value, str | int) else value
+
+
 def _column(source: Any, name: object = None) -> Column:
-    convert = next((getattr(source, way) for way in ("to_pylist", "tolist") if hasattr(source, way)), None)
-    values = convert() if convert else list(source)
+    way = _offered(source, "to_pylist", "tolist", "to_list")
+    values = getattr(source, way)() if way else source
     dtype = getattr(source, "dtype", None)
     return Column(
         name if isinstance(name, str) and name.strip() else None,
-        [value.item() if isinstance(value, np.generic) else value for value in values],
+        [_builtin(value) for value in values],
         dtype if isinstance(dtype, np.dtype) and dtype.kind in "biuf" else None,
     )
 
@@ -32,14 +46,36 @@ def _is_row(value: object) -> bool:
     return isinstance(value, list | tuple | np.ndarray)
 
 
-def _split(data: Any, what: str, preferred: Sequence[str]) -> list[Column]:
-    if hasattr(data, "column_names") or hasattr(data, "columns"):
-        names = list(data.column_names if hasattr(data, "column_names") else data.columns)
+def column_key(name: object) -> object:
+    """Equal for what the engine takes as one column's name: "Comment text" and "comment_text"."""
+    return re.sub(r"[\s_-]", "", name.casefold()) if isinstance(name, str) else name
+
+
+def _find_names(names: list[Any], preferred: Sequence[str]) -> list[Any]:
+    """Empty unless each of `preferred` is there."""
+    found = []
+    for wanted in preferred:
+        alike = (
+            [wanted] if wanted in names else [one for one in names if column_key(one) == column_key(wanted)]
+        )
+        if len(alike) != 1 or alike[0] in found:
+            return []
+        found += alike
+    return found
+
+
+def _split(data: Any, what: str, preferred: Sequence[str] = ()) -> list[Column]:
+    """Of a table that has all the `preferred` columns, just those."""
+    if listing := _offered(data, "column_names", "columns"):
+        if not _offered(data, "__len__"):
+            raise InputError(
+                f"{what} is a {type(data).__name__} whose rows are not in memory; collect them first"
+            )
+        names = list(getattr(data, listing))
         if len(set(names)) < len(names):
             raise InputError(f"{what} has two columns of one name; rename one")
-        names = list(preferred) if preferred and set(preferred) <= set(names) else names
-        return [_column(data[name], name) for name in names]
-    if hasattr(data, "toarray"):
+        return [_column(data[name], name) for name in _find_names(names, preferred) or names]
+    if _offered(data, "toarray"):
         data = data.toarray()
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return [_column(column) for column in np.asarray(data).T]
@@ -60,12 +96,12 @@ def _split(data: Any, what: str, preferred: Sequence[str]) -> list[Column]:
 
 
 def _is_missing(value: object) -> bool:
-    return value is None or type(value).__name__ in ("NAType", "NaTType") or value != value
+    if isinstance(value, Number):
+        return value != value
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
-def read_columns(data: Any, what: str, preferred: Sequence[str] = ()) -> list[Column]:
-    """Of a table that has all the `preferred` columns, just those. Refuses missing values."""
-    columns = _split(data, what, preferred)
+def _check_values(columns: list[Column], what: str) -> None:
     if not columns:
         raise InputError(f"{what} has no columns")
     for column in columns:
@@ -78,7 +114,6 @@ def read_columns(data: Any, what: str, preferred: Sequence[str] = ()) -> list[Co
             elif _is_missing(value):
                 where = f" in column {column.name!r}" if column.name else ""
                 raise InputError(f"{what}[{row}] is missing ({value}){where}; fill it in or drop the row")
-    return columns
 
 
 def _require_unicode(text: str, where: str) -> None:
@@ -90,9 +125,13 @@ def _require_unicode(text: str, where: str) -> None:
 
 def read_texts(data: Any, preferred: Sequence[str] = ()) -> list[Column]:
     """One column, or two for pairs. `preferred` is a trained model's own."""
-    columns = read_columns(data, "X", preferred)
+    # Made dense, a vectorizer's output may not fit in memory.
+    if _offered(data, "toarray"):
+        raise InputError("X is a sparse matrix; give the texts themselves, with no vectorizer")
+    columns = _split(data, "X", preferred)
     if len(columns) > 2:
         raise InputError(f"X has {len(columns)} columns; give one of texts, or two of pairs")
+    _check_values(columns, "X")
     if preferred and len(columns) != len(preferred) and columns[0].values:
         kind = "pairs of texts" if len(preferred) == 2 else "single texts"
         raise InputError(f"the model was trained on {kind}, but X has {len(columns)} a row")
@@ -103,17 +142,29 @@ def read_texts(data: Any, preferred: Sequence[str] = ()) -> list[Column]:
     return columns
 
 
+def read_labels(data: Any, preferred: Sequence[str] = ()) -> list[Column]:
+    """`preferred` is a trained model's own columns. Without them all, columns go by their position."""
+    columns = _split(data, "y", preferred)
+    _check_values(columns, "y")
+    keys = [column_key(name) for name in preferred]
+    for column, key in zip(columns, keys, strict=False):
+        if len(columns) > 1 and column_key(column.name) != key and column_key(column.name) in keys:
+            names = [one.name for one in columns]
+            raise InputError(f"y has the columns {names}, but the model has {list(preferred)}; rename them")
+    return columns
+
+
 def read_one_column(data: Any, what: str) -> Column:
-    columns = read_columns(data, what)
+    columns = _split(data, what)
     if len(columns) > 1:
         raise InputError(f"{what} has {len(columns)} columns; give one")
+    _check_values(columns, what)
     return columns[0]
 
 
 def cell_of(value: object) -> str:
     """A value as a file would spell it."""
-    if isinstance(value, str):
-        return str.__str__(value)  # the value of an Enum that is also a string
+    value = _builtin(value)
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 

@@ -7,13 +7,14 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from tamis import _core
-from tamis._columns import Column, Table, read_columns, read_one_column, read_texts
+from tamis._columns import Column, Table, read_labels, read_one_column, read_texts
 from tamis._errors import InputError
 from tamis._files import LABEL_TYPES, REPORT, save_files
 from tamis._model import (
@@ -150,8 +151,13 @@ class Estimator(BaseEstimator):
         check_is_fitted(self, "model_")
         return self.model_
 
+    def _truth(self, y: Any) -> NDArray[Any]:
+        """y as scikit-learn's metrics take it, with its columns in the model's order."""
+        columns = [column.values for column in self._fitted()._labels(y)]
+        return np.array(columns[0]) if len(columns) == 1 else np.array(columns).T
+
     def _job(self, X: Any, y: Any, valid: Any, groups: Any, folder: Path) -> tuple[Options, LabelTypes]:
-        labels = read_columns(y, "y")
+        labels = read_labels(y)
         table = Table("the training data", read_texts(X), labels)
         options = self._train_options()
         if groups is not None:
@@ -191,7 +197,7 @@ def _validation_table(valid: tuple[Any, Any], train: Table) -> Table:
     if not isinstance(valid, tuple | list) or len(valid) != 2:
         raise InputError("valid must be a pair (X, y); valid_fraction sets a share to hold out")
     try:
-        labels = read_columns(valid[1], "y", train.label)
+        labels = read_labels(valid[1], train.label)
         return Table("valid", read_texts(valid[0], train.text), labels)
     except InputError as error:
         raise InputError(f"valid: {error}") from None

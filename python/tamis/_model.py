@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tamis import _core
-from tamis._columns import Table, cell_of, read_columns, read_one_column, read_texts
+from tamis._columns import Column, Table, cell_of, read_labels, read_one_column, read_texts
 from tamis._errors import InputError
 from tamis._files import SETTINGS, Files, hold_files, named_checkpoint, save_files, stamps_of, write_files
 from tamis._forking import new_turn
@@ -115,7 +115,7 @@ class Model:
 
     def evaluate(self, X: Any, y: Any, *, by: Any = None) -> Evaluation:
         """Metrics and a report. `by` is a column such as the language; each of its values is also scored."""
-        labels = read_columns(y, "y", self.info.label_columns)
+        labels = self._labels(y)
         if len(labels) == len(self.info.labels) > 1 and not any(column.name for column in labels):
             for column, name in zip(labels, self.info.labels, strict=True):
                 column.name = name
@@ -186,6 +186,11 @@ class Model:
 
     def _texts(self, X: Any) -> list[list[str]]:
         return [column.values for column in read_texts(X, self.info.text_columns)]
+
+    def _labels(self, y: Any) -> list[Column]:
+        # A model that was trained on one column of lists has no column for each label.
+        by_column = len(self.info.label_columns) > 1 or self.info.task != "multi-label"
+        return read_labels(y, self.info.label_columns if by_column else self.info.labels)
 
     def _in_pieces(self, X: Any, call: Callable[[list[list[str]]], _Result]) -> list[_Result]:
         columns = self._texts(X)

@@ -27,6 +27,10 @@ class Regressor(RegressorMixin, Estimator):
         """[texts], or with several targets [texts, targets]."""
         return _values(self._fitted().scores(X))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R²; with several targets, its mean."""
+        return super().score(X, self._truth(y), sample_weight)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True

@@ -1,14 +1,18 @@
 """Every kind of column gives the same model and the same scores; a bad one is refused by row."""
 
+import enum
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from python_support import LABELS, NEW, ONE_STEP, TEXTS, TINY
+from python_support import LABELS, LIKED, NEW, ONE_STEP, TEXTS, TINY, TOPICS
+from scipy import sparse
+from sklearn import metrics
 
-from tamis import Classifier, InputError
+from tamis import Classifier, InputError, Regressor
 
 KINDS = {
     "tuple": tuple,
@@ -20,6 +24,8 @@ KINDS = {
     "pandas": lambda values: pd.Series(values, index=range(len(values), 0, -1)),
     "pandas category": lambda values: pd.Series(values, dtype="category"),
     "pandas frame": lambda values: pd.DataFrame({"text": values}),
+    "pandas with a row called columns": lambda values: pd.Series(values, index=["columns", *values[1:]]),
+    "pandas frame of column_names": lambda values: pd.DataFrame({"column_names": values}),
     "polars": pl.Series,
     "polars categorical": lambda values: pl.Series(values, dtype=pl.Categorical),
     "polars frame": lambda values: pl.DataFrame({"1": values}),
@@ -53,6 +59,55 @@ def test_parquet_and_the_models_own_column(read, expected, tmp_path):
     np.testing.assert_array_equal(classifier.predict_proba(table), classifier.predict_proba(TEXTS))
 
 
+Mood = enum.Enum("Mood", {"bad": 0, "good": 1}, type=int)
+Word = enum.Enum("Word", {"bad": "no", "good": "yes"}, type=str)
+BOTH = pd.DataFrame({"liked": LIKED, "food": [topic == "food" for topic in TOPICS]})
+BITS = BOTH.to_numpy(dtype=int).tolist()
+LABEL_KINDS = {
+    "booleans as objects": (pd.Series(LIKED, dtype=object), LIKED),
+    "nullable numbers": (pd.Series(LIKED, dtype="Int8"), LIKED),
+    "an enum of numbers": ([Mood(int(liked)) for liked in LIKED], LIKED),
+    "an enum of strings": ([list(Word)[liked] for liked in LIKED], [("no", "yes")[liked] for liked in LIKED]),
+    "nullable indicators": (BOTH.astype("boolean"), BITS),
+    "mixed indicators": (BOTH.astype({"food": int}), BITS),
+    "sparse": (sparse.csr_array(BITS), BITS),
+    "pandas lists": (pd.Series(BITS), BITS),
+    "polars lists": (pl.Series(BITS), BITS),
+    "arrow lists": (pa.array(BITS), BITS),
+}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(("y", "plain"), LABEL_KINDS.values(), ids=LABEL_KINDS)
+def test_what_fit_takes_score_and_evaluate_take(y, plain):
+    classifier = Classifier(TINY, **ONE_STEP).fit(TEXTS, y)
+    predicted, weights = classifier.predict(TEXTS), np.arange(len(TEXTS))
+    assert classifier.score(TEXTS, y, weights) == metrics.accuracy_score(
+        plain, predicted, sample_weight=weights
+    )
+    assert classifier.evaluate(TEXTS, y).scores == classifier.evaluate(TEXTS, plain).scores
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("kind", "metric"), [(Classifier, metrics.accuracy_score), (Regressor, metrics.r2_score)]
+)
+def test_columns_go_by_name_wherever_they_are_given(kind, metric):
+    X, y = pd.DataFrame({"review ": TEXTS, "the topic": TOPICS}), BOTH.astype(int)
+    table = pd.DataFrame({"The_Topic": TOPICS, "Food": y["food"], "review ": TEXTS, "Liked": y["liked"]})
+    turned = table[["The_Topic", "review "]], table[["Food", "Liked"]]
+    made = kind(TINY, **ONE_STEP).fit(X, y, valid=turned)
+    assert made.validation_.scores == made.evaluate(X, y).scores
+    for given in (turned, (table, table)):
+        assert made.score(*given) == metric(y, made.predict(X))
+        assert made.evaluate(*given).scores == made.validation_.scores
+
+    misplaced = y.set_axis(["food", "other"], axis=1)
+    for call in (made.score, made.evaluate, lambda *valid: made.fit(X, y, valid=valid)):
+        with pytest.raises(InputError, match=r"y has the columns \['food', 'other'\]"):
+            call(X, misplaced)
+
+
 def test_any_string_is_a_text(fitted):
     scores = fitted.predict_proba(["", " ", "\0", "阿明 🎉", "word " * 100_000])
     np.testing.assert_allclose(scores.sum(axis=1), 1)
@@ -73,6 +128,9 @@ def test_any_string_is_a_text(fitted):
         (["a", "\ud800"], [0, 1], r"X\[1\] has half of a surrogate pair"),
         ([("a", "b"), ("c",)], [0, 1], r"X\[1\] is \('c',\)"),
         ([("a", "b", "c")] * 2, [0, 1], "X has 3 columns"),
+        (pd.DataFrame({"a": ["a", "b"], "b": None, "c": 1}), [0, 1], "X has 3 columns"),
+        (sparse.csr_array((2, 10**12)), [0, 1], "no vectorizer"),
+        (pl.LazyFrame({"text": ["a", "b"]}), [0, 1], "collect them first"),
         (["a", "b"], pl.Series([1, None]), r"y\[1\] is missing"),
         (["a", "b"], [0, np.nan], r"y\[1\] is missing"),
         (["a", "b"], [0, 0.5], "use Regressor"),
