@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from tamis import _core
 from tamis._columns import Column, Table, read_labels, read_one_column, read_texts
 from tamis._errors import InputError
+from tamis._exiting import Call
 from tamis._files import LABEL_TYPES, REPORT, save_files
 from tamis._model import (
     PICKLE_FORMAT,
@@ -77,7 +78,7 @@ class Estimator(BaseEstimator):
         Those are `valid`, a pair (X, y), or else are held out of X. Rows that share a value of `groups` stay
         on one side of that split. If the call fails or is interrupted, the estimator stays as it was.
         """
-        with tempfile.TemporaryDirectory(prefix="tamis-", ignore_cleanup_errors=True) as folder:
+        with Call(), tempfile.TemporaryDirectory(prefix="tamis-", ignore_cleanup_errors=True) as folder:
             out = Path(folder, "model")
             options, types = self._job(X, y, valid, groups, Path(folder))
             with Listener(self.verbose) as listener:
@@ -98,7 +99,7 @@ class Estimator(BaseEstimator):
 
         It trains one model for each fold. Rows that share a value of `groups` stay in one fold.
         """
-        with tempfile.TemporaryDirectory(prefix="tamis-") as folder, Listener(self.verbose) as listener:
+        with Listener(self.verbose) as listener, tempfile.TemporaryDirectory(prefix="tamis-") as folder:
             options, types = self._job(X, y, None, groups, Path(folder))
             found = _core.audit(engine_options(options | {"folds": folds}), listener)
         scores, chosen = (flat.reshape(len(found["doubt"]), -1) for flat in found.pop("predictions"))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from tamis import _core
 from tamis._columns import Column, Table, cell_of, read_labels, read_one_column, read_texts
 from tamis._errors import InputError
+from tamis._exiting import Call
 from tamis._files import SETTINGS, Files, hold_files, named_checkpoint, save_files, stamps_of, write_files
 from tamis._forking import new_turn
 from tamis._progress import Listener
@@ -138,7 +139,7 @@ class Model:
     def attention(self, text: str, pair: str | None = None) -> Attention:
         """The attention weights of one text, or of a pair."""
         columns = read_texts([(text,) if pair is None else (text, pair)])
-        with self._turn:
+        with self._turn, Call():
             return Attention(**self._core.attention([column.values for column in columns], self._name))
 
     def save(self, path: Location) -> None:

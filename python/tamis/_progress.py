@@ -2,16 +2,17 @@
 
 import sys
 import warnings
-from typing import Any, Self
+from typing import Any
 
 from tqdm import tqdm
 
 from tamis._errors import reworded
+from tamis._exiting import Call, stop_if_exiting
 
 _MEGABYTE = 1_000_000
 
 
-class Listener:
+class Listener(Call):
     """A context manager for one call."""
 
     def __init__(self, verbose: bool) -> None:
@@ -22,12 +23,12 @@ class Listener:
         live = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         self._interval = 0.2 if live else 30
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
-        while self._bars:
-            self._bars.popitem()[1].close()
+        try:
+            while self._bars:
+                self._bars.popitem()[1].close()
+        finally:
+            super().__exit__()
 
     def note(self, message: str) -> None:
         if self._verbose:
@@ -40,13 +41,16 @@ class Listener:
         warnings.warn(reworded(message), stacklevel=level)
 
     def downloaded(self, file: str, size: int, total: int, finished: bool) -> None:
+        stop_if_exiting()
         if max(size, total) >= _MEGABYTE:
             self._show(file, size, size if finished else total, unit="B", unit_scale=True)
 
     def stepped(self, step: int, steps: int, loss: float, speed: float) -> None:
+        stop_if_exiting()
         self._show("training", step, steps, f"loss {loss:.4f}, {speed:,.0f} tokens/s", unit="step")
 
     def scored(self, rows: int, total: int) -> None:
+        stop_if_exiting()
         # A notebook cannot draw two bars at once.
         if "training" not in self._bars:
             self._show("scoring", rows, total, unit="row", delay=2, leave=False)

@@ -65,6 +65,33 @@ def test_ctrl_c_interrupts_and_leaves_nothing(call, saved, tmp_path, monkeypatch
     assert not list(tmp_path.iterdir())
 
 
+def test_a_program_may_end_while_daemon_threads_are_in_calls(saved, run_script, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    code = """
+        import atexit, sys, threading, time
+        atexit.register(lambda: print(*load().predict(["the soup was wonderful"])))
+        import tamis
+
+        def load():
+            endless = {"max_steps": 10**8, "valid_fraction": 0}
+            return tamis.Classifier.load(sys.argv[1], **endless, threads=1, verbose=False)
+
+        def repeat(call, classifier):
+            while True:
+                call(classifier)
+
+        for call in (
+            lambda one: one.fit(["good", "bad"], [1, 0]),
+            lambda one: one.predict(["good"] * 100),
+            lambda one: one.attention("good"),
+        ):
+            threading.Thread(target=repeat, args=(call, load()), daemon=True).start()
+        time.sleep(0.5)
+    """
+    done = run_script(code, saved)
+    assert (done.stdout, done.stderr) == ("positive\n", "") and not list(tmp_path.iterdir())
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_progress_goes_to_standard_error_in_pythons_words(capfd):
     tamis.Classifier(TINY, max_steps=5).fit(TEXTS, LABELS)
