@@ -1,7 +1,7 @@
 """The scikit-learn classifier, and the way from Python's labels to a model's names and back."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
-from tamis._columns import Column, cell_of
+from tamis._columns import Column, cell_of, column_key
 from tamis._errors import InputError
 from tamis._estimator import Estimator, LabelTypes, Options
 from tamis._model import Model
@@ -68,6 +68,7 @@ class Classifier(ClassifierMixin, Estimator):
         classes: list[Any]
         if several := len(labels) > 1:
             _check_indicators(labels)
+            _check_names(names, column_key, lambda name: f"y has the column {name!r}")
             classes = names if all(column.name for column in labels) else list(range(len(labels)))
             flags = all(isinstance(value, bool) for column in labels for value in column.values)
             dtype = "bool" if flags else "int64"
@@ -82,7 +83,9 @@ class Classifier(ClassifierMixin, Estimator):
             "label_names": folder / "classes",
         }
         if isinstance(self.class_weight, Mapping):
-            options["class_weight"] = ",".join(f"{cell_of(one)}={w}" for one, w in self.class_weight.items())
+            options["class_weight"] = _weights_as_text(
+                self.class_weight, dict(zip(classes, names, strict=True))
+            )
         return options, {"classes": classes, "dtype": dtype, "several": several}
 
     def _suggested(self, scores: NDArray[Any], chosen: NDArray[Any], types: LabelTypes) -> NDArray[Any]:
@@ -131,10 +134,29 @@ def _check_indicators(labels: list[Column]) -> None:
                 )
 
 
+def _weights_as_text(weights: Mapping[Any, float], names: dict[Any, str]) -> str:
+    # A fold may lack a rare class. As in scikit-learn, that is no mistake if all the others are weighed.
+    keys = names if all(one in weights for one in names) else weights
+    return ",".join(f"{names.get(one, cell_of(one))}={weights[one]}" for one in keys)
+
+
 def _label_key(name: str) -> object:
     """Equal for what the engine takes as one label: "Spam" and " spam", or "1" and "1.0"."""
-    key = " ".join(name.lower().split())
-    return Decimal(key) if re.fullmatch(r"-?[0-9]+(\.0*)?", key) else key
+    key = " ".join(name.casefold().split())
+    if re.fullmatch(r"[-+]?[0-9]+([.,][0-9]*)?(e[-+]?[0-9]{1,2})?", key):
+        number = Decimal(key.replace(",", "."))
+        return number if number == number.to_integral_value() else key
+    return key
+
+
+def _check_names(labels: list[Any], key: Callable[[str], object], where: Callable[[Any], str]) -> None:
+    seen: dict[object, Any] = {}
+    for one in labels:
+        name = cell_of(one)
+        if not name.strip() or "\n" in name or "\r" in name:
+            raise InputError(f"{where(one)}; a label must be one line, and not empty")
+        if (other := seen.setdefault(key(name), one)) != one:
+            raise InputError(f"the labels {other!r} and {one!r} are two spellings of one label; respell one")
 
 
 def _classes_of(labels: Column) -> list[Any]:
@@ -145,18 +167,10 @@ def _classes_of(labels: Column) -> list[Any]:
             )
         if not isinstance(value, str | int | float):
             raise InputError(f"y[{row}] is {value!r}; a label must be a string, a whole number or a boolean")
-        if isinstance(value, str) != isinstance(labels.values[0], str):
+        if any(isinstance(value, kind) != isinstance(labels.values[0], kind) for kind in (str, bool)):
             raise InputError(f"y[{row}] is {value!r} and y[0] is {labels.values[0]!r}; use one type of label")
     classes = sorted(set(labels.values))
     if len(classes) < 2:
         raise InputError(f"y has only one class, {classes[0]!r}; training needs at least two")
-    seen: dict[object, Any] = {}
-    for one in classes:
-        name = cell_of(one)
-        if not name.strip() or "\n" in name or "\r" in name:
-            raise InputError(
-                f"y[{labels.values.index(one)}] is {one!r}; a label must be one line, and not empty"
-            )
-        if (other := seen.setdefault(_label_key(name), one)) != one:
-            raise InputError(f"the labels {other!r} and {one!r} are two spellings of one label; respell one")
+    _check_names(classes, _label_key, lambda one: f"y[{labels.values.index(one)}] is {one!r}")
     return classes

@@ -175,7 +175,12 @@ class Estimator(BaseEstimator):
             if isinstance(options[name], Integral) and options[name] < 1:
                 raise InputError(f"{name} must be 1 or more, or None, not {options[name]}")
         if not isinstance(self.random_state, Integral):
-            options["random_state"] = check_random_state(self.random_state).randint(2**31)
+            try:
+                options["random_state"] = check_random_state(self.random_state).randint(2**31)
+            except ValueError:
+                raise InputError(
+                    f"random_state must be a whole number, a RandomState or None, not {self.random_state!r}"
+                ) from None
         return options
 
     def _read_labels(

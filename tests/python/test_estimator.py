@@ -100,6 +100,15 @@ def test_names_that_look_like_shares_or_weights(names):
     assert [one["support"] for one in classifier.evaluate(TEXTS, names * 48).classes.values()] == [48] * 3
 
 
+@pytest.mark.parametrize("weights", [{True: 9}, {1.0: 9}, {0: 1, 1: 9, 2: 5}], ids=str)
+def test_class_weights_are_looked_up_as_scikit_learn_does(weights):
+    def scores(class_weight):
+        classifier = Classifier(TINY, **ONE_STEP, warmup=0, class_weight=class_weight)
+        return classifier.fit(TEXTS, np.array(LIKED, dtype=int)).predict_proba(NEW).tolist()
+
+    assert scores(weights) == scores({1: 9}) != scores(None)
+
+
 def test_cloning_and_the_unfitted_state(fitted):
     copy = clone(fitted)
     assert is_classifier(copy) and copy.get_params() == fitted.get_params()
@@ -167,6 +176,7 @@ def test_saving_replaces_a_model_and_nothing_of_the_users(fitted, tmp_path):
         ({"dropout": 1.5}, "^dropout "),
         ({"head": "max"}, "head must be one of 'default', 'cls', 'mean', 'mean-max', not 'max'"),
         ({"random_state": -1}, "random_state must be"),
+        ({"random_state": "any"}, "random_state must be"),
         ({"threads": -1}, "^threads must be"),
         ({"class_weight": {"other": 2}}, '^class_weight names "other"'),
         ({"model": "./missing"}, "missing"),
