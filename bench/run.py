@@ -1,6 +1,5 @@
 """Every timed benchmark, one after another. docs/performance.md has the method and the results."""
 
-import cluster
 import explain
 import finetune
 import predict
@@ -8,6 +7,7 @@ import scale
 import serve
 from options import parse
 
+import cluster
 import train
 
 # Importing scikit-learn would add to the peak memory of every later child, so finetune comes last.
