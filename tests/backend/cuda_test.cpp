@@ -1,6 +1,7 @@
 // The CUDA back end on the simulated card: its kernels against the reference, and its use of the stream.
 #include <gmock/gmock.h>
 
+#include <cstdlib>
 #include <numeric>
 
 #include "backend/conformance/suite.hpp"
@@ -84,6 +85,19 @@ TEST(CardStream, GraphsCanBeTurnedOff) {
   for (int round = 0; round < 20; ++round) adder.add(round);
   EXPECT_EQ(counts.graph_launches, before.graph_launches);
   EXPECT_EQ(adder.total(), 1900);
+}
+
+TEST(CardStream, WorkIsDoneOnceWhenItsGraphCannotBeMade) {
+  for (const char* fault : {"captures", "graph-memory"}) {
+    const Adder adder;
+    const simulated::Counts before = counts;
+    setenv("TAMIS_SIMULATED_FAULT", fault, /*overwrite=*/1);
+    for (int round = 1; round <= 3; ++round) EXPECT_NO_THROW(adder.add(round)) << fault;
+    unsetenv("TAMIS_SIMULATED_FAULT");
+    adder.add(4);
+    EXPECT_EQ(counts.graph_launches - before.graph_launches, 1) << fault;
+    EXPECT_EQ(adder.total(), 100) << fault;
+  }
 }
 
 TEST(CardStream, EachResultIsReadWhileTheNextIsUnderWay) {

@@ -17,6 +17,12 @@ T read_at(const char* bytes) {
   return value;
 }
 
+// Whether `status` is that error, which CUDA then forgets.
+bool forgive(cudaError_t status, cudaError_t harmless) {
+  if (status == harmless) cudaGetLastError();
+  return status == harmless;
+}
+
 }  // namespace
 
 void Recording::copy(const void* source, void* target, std::size_t bytes) {
@@ -44,6 +50,7 @@ void Recording::play(cudaStream_t stream) {
     return;
   }
   if (!known->second) known->second = capture(work, stream);
+  if (!known->second) return issue(work, stream);
   check(cudaGraphLaunch(known->second.get(), stream), "launching a graph");
 }
 
@@ -79,10 +86,14 @@ Recording::Graph Recording::capture(std::string& work, cudaStream_t stream) {
   cudaGraph_t graph = nullptr;
   const cudaError_t ended = cudaStreamEndCapture(stream, &graph);
   const Owned<cudaGraph_t, cudaGraphDestroy> owner(graph);
+  // A thread that waits for the whole card spoils a capture in any mode. Closing another model does so.
+  if (forgive(ended, cudaErrorStreamCaptureInvalidated)) return nullptr;
   if (failure) std::rethrow_exception(failure);
   check(ended, kDoing);
   cudaGraphExec_t ready = nullptr;
-  check(cudaGraphInstantiateWithFlags(&ready, graph, 0), kDoing);
+  const cudaError_t made = cudaGraphInstantiateWithFlags(&ready, graph, 0);
+  if (forgive(made, cudaErrorMemoryAllocation)) return nullptr;
+  check(made, kDoing);
   return Graph(ready);
 }
 

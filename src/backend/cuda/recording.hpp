@@ -53,13 +53,14 @@ class Recording {
 
   void add(const Command& command, const void* arguments);
   void issue(std::string& work, cudaStream_t stream);
+  // Null if no graph can be had just now. None of the work has then been done.
   Graph capture(std::string& work, cudaStream_t stream);
 
   bool use_graphs_;
   Products products_;
   std::string work_;
   int commands_ = 0;
-  std::unordered_map<std::string, Graph> graphs_;  // null for work that has come once
+  std::unordered_map<std::string, Graph> graphs_;  // null for work that has no graph yet
 };
 
 }  // namespace tamis::cuda

@@ -4,8 +4,8 @@
 // NaN, and no work is done until someone waits for it. What CUDA forbids or leaves undefined ends the
 // process.
 //
-// TAMIS_SIMULATED_MB, TAMIS_SIMULATED_CAPABILITY (0: no card) and TAMIS_SIMULATED_FAULT (products or graphs)
-// change it.
+// TAMIS_SIMULATED_MB, TAMIS_SIMULATED_CAPABILITY (0: no card) and TAMIS_SIMULATED_FAULT (products, graphs,
+// captures or graph-memory) change it.
 #pragma once
 
 #include <cstddef>
@@ -57,6 +57,8 @@ inline std::recursive_mutex calls;
 using Lock = std::lock_guard<std::recursive_mutex>;
 
 void forbid_in_capture();
+// Whether its capture has been invalidated, as by another thread's wait for the whole card.
+bool is_spoilt(CUstream_st* stream);
 void enqueue(CUstream_st* stream, std::function<void()> work);
 
 // What entry_point() gives here.

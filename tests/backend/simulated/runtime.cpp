@@ -141,6 +141,7 @@ cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void**
   require(block.x == kernel.threads && block.x <= 1024 && block.y == 1 && block.z == 1 && shared == 0,
           "a block that the kernel was not compiled for");
   require(kernel.argument_bytes <= 4096, "too many bytes of arguments");
+  if (is_spoilt(stream)) return cudaErrorStreamCaptureInvalidated;
   const auto* first = static_cast<const std::byte*>(arguments[0]);
   enqueue(stream, [&kernel, grid, copy = std::vector(first, first + kernel.argument_bytes)] {
     run_grid(kernel, {grid.x, grid.y, grid.z}, copy.data());

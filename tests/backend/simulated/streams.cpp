@@ -45,6 +45,8 @@ void run_until(cudaStream_t stream, std::int64_t count) {
 
 void forbid_in_capture() { require(!capturing, "a call that a capture does not allow"); }
 
+bool is_spoilt(cudaStream_t stream) { return stream->capture && has_planted_fault("captures"); }
+
 void enqueue(cudaStream_t stream, std::function<void()> work) {
   const Lock lock(calls);
   require(streams.contains(stream), "work for the default stream, or for one that is gone");
@@ -111,14 +113,16 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   require(capturing && stream->capture, "the end of a capture that this thread did not begin");
   capturing = false;
-  *graph = new CUgraph_st{std::move(*stream->capture)};
-  stream->capture.reset();
+  const std::unique_ptr<WorkList> work = std::move(stream->capture);
+  if (has_planted_fault("captures")) return cudaErrorStreamCaptureInvalidated;
+  *graph = new CUgraph_st{std::move(*work)};
   return cudaSuccess;
 }
 
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* ready, cudaGraph_t graph,
                                           unsigned long long /*flags*/) {
   const Lock lock(calls);
+  if (has_planted_fault("graph-memory")) return cudaErrorMemoryAllocation;
   ++counts.graphs_made;
   *ready = new CUgraphExec_st{std::make_shared<WorkList>(graph->work)};
   if (has_planted_fault("graphs")) (*ready)->work->pop_back();
