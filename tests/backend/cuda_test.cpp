@@ -149,6 +149,19 @@ TEST(CardStream, GoesOnAfterRunningOutOfMemory) {
   EXPECT_EQ(adder.total(), 30);
 }
 
+TEST(CardModule, UsesTheFirstCardAndLeavesTheThreadsOwnChoice) {
+  simulated::current_card = 1;
+  {
+    const Adder adder;
+    for (int round = 1; round <= 3; ++round) adder.add(round);
+    EXPECT_EQ(adder.total(), 60);
+    adder.backend->start_download(adder.sum);
+    EXPECT_EQ(*reinterpret_cast<const float*>(adder.backend->await_download()), 60);
+    EXPECT_GT(adder.backend->memory()->available(), 0);
+  }
+  EXPECT_EQ(std::exchange(simulated::current_card, 0), 1);
+}
+
 TEST(CardModule, RefusesACallerOfAnotherRelease) {
   EXPECT_THAT([] { tamis_cuda_backend("0.0.1", {}); },
               testing::ThrowsMessage<InputError>(testing::HasSubstr("build them together")));

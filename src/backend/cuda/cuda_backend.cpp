@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 #include <string_view>
+#include <utility>
 
 #include "backend/cuda/launches.hpp"
 #include "backend/cuda/module.hpp"
@@ -13,8 +14,8 @@ namespace {
 
 class CudaBackend final : public Backend {
  public:
-  explicit CudaBackend(const Options& options)
-      : options_(options), card_(open_card()), launcher_(options.graphs) {}
+  CudaBackend(const Options& options, std::string card)
+      : options_(options), card_(std::move(card)), launcher_(options.graphs) {}
 
   std::string description() const override {
     const bool tensor_cores = options_.tensor_attention && options_.operand == DType::bf16;
@@ -159,5 +160,7 @@ tamis::Backend* tamis_cuda_backend(const char* release, const tamis::cuda::Optio
     throw tamis::InputError(tamis::joined("the CUDA module is from Tamis ", TAMIS_VERSION, " and this is ",
                                           release, "; build them together"));
   }
-  return new tamis::cuda::CudaBackend(options);
+  std::string card = tamis::cuda::open_card();
+  const tamis::cuda::FirstCard current;
+  return new tamis::cuda::CudaBackend(options, std::move(card));
 }

@@ -28,15 +28,22 @@ std::string open_card() {
                             CUDART_VERSION / 1000,
                             "); see nvidia-smi and CUDA_VISIBLE_DEVICES, or give --device cpu"));
   }
-  int device = 0;
   cudaDeviceProp card{};
-  check(cudaGetDevice(&device), "choosing a card");
-  check(cudaGetDeviceProperties(&card, device), "choosing a card");
+  check(cudaGetDeviceProperties(&card, 0), "choosing a card");
   if (card.major < kAmpere) {
     throw InputError(joined("the ", card.name, " has compute capability ", card.major, '.', card.minor,
                             ", and Tamis needs 8.0 (Ampere) or later; give --device cpu"));
   }
   return card.name;
+}
+
+FirstCard::FirstCard() {
+  check(cudaGetDevice(&before_), "choosing a card");
+  check(cudaSetDevice(0), "choosing a card");
+}
+
+FirstCard::~FirstCard() {
+  if (before_ != 0) cudaSetDevice(before_);
 }
 
 Stream make_stream() {
@@ -52,6 +59,7 @@ Event make_event() {
 }
 
 CardBytes card_bytes(std::size_t count) {
+  const FirstCard current;
   void* address = nullptr;
   const cudaError_t status = cudaMalloc(&address, count);
   if (status == cudaErrorMemoryAllocation) {
@@ -71,6 +79,7 @@ PinnedBytes pinned_bytes(std::size_t count) {
 }
 
 std::size_t free_card_bytes() {
+  const FirstCard current;
   std::size_t free = 0;
   std::size_t total = 0;
   check(cudaMemGetInfo(&free, &total), "counting free memory");

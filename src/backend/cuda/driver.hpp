@@ -12,8 +12,21 @@ namespace tamis::cuda {
 // Throws Error, with `doing` in the message.
 void check(cudaError_t status, const char* doing);
 
-// The card's name, once it is ready for work. Throws InputError if there is none that will do.
+// The first card's name. Throws InputError if there is none, or it will not do.
 std::string open_card();
+
+// CUDA's current card is the thread's, and PyTorch or the program may have chosen another. While this lasts
+// it is the first.
+class FirstCard {
+ public:
+  FirstCard();
+  FirstCard(const FirstCard&) = delete;
+  FirstCard& operator=(const FirstCard&) = delete;
+  ~FirstCard();
+
+ private:
+  int before_ = 0;
+};
 
 template <auto kDestroy>
 struct Destroyer {

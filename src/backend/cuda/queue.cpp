@@ -63,6 +63,7 @@ void Queue::upload(const void* source, const Matrix& target) {
 }
 
 void Queue::download(const Matrix& source, void* target) {
+  const FirstCard current;
   submit();
   check(cudaMemcpyAsync(target, source.data, source.bytes(), cudaMemcpyDeviceToHost, stream_.get()),
         "fetching results");
@@ -70,6 +71,7 @@ void Queue::download(const Matrix& source, void* target) {
 }
 
 void Queue::start_download(const Matrix& source) {
+  const FirstCard current;
   submit();
   if (source.bytes() > incoming_room_) {
     // One that was started may never have been awaited.
@@ -89,6 +91,7 @@ std::byte* Queue::await_download() {
 }
 
 void Queue::submit() {
+  const FirstCard current;
   if (!tables_.empty()) {
     const Parcel& parcel = outgoing_[turn_];
     check(cudaMemcpyAsync(landing_.get(), parcel.bytes.get(), staged_, cudaMemcpyHostToDevice, stream_.get()),

@@ -56,6 +56,11 @@ inline std::byte* resolve(const void* address, std::size_t size, std::size_t ali
 inline std::recursive_mutex calls;
 using Lock = std::lock_guard<std::recursive_mutex>;
 
+// What cudaSetDevice has chosen. Only the first card is simulated.
+inline thread_local int current_card = 0;
+
+inline void require_first_card() { require(current_card == 0, "a call for another card than the first"); }
+
 void forbid_in_capture();
 // Whether its capture has been invalidated, as by another thread's wait for the whole card.
 bool is_spoilt(CUstream_st* stream);

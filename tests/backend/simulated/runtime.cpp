@@ -61,11 +61,17 @@ cudaError_t cudaGetDeviceCount(int* count) {
 }
 
 cudaError_t cudaGetDevice(int* device) {
-  *device = 0;
+  *device = current_card;
   return cudaSuccess;
 }
 
-cudaError_t cudaGetDeviceProperties(cudaDeviceProp* card, int /*device*/) {
+cudaError_t cudaSetDevice(int device) {
+  current_card = device;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* card, int device) {
+  require(device == 0, "the properties of another card than the first");
   std::snprintf(card->name, sizeof card->name, "simulated card");
   card->major = static_cast<int>(capability() / 10);
   card->minor = static_cast<int>(capability() % 10);
@@ -74,6 +80,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* card, int /*device*/) {
 
 cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
   const Lock lock(calls);
+  require_first_card();
   *total = capacity();
   *free = std::max<std::int64_t>(0, capacity() - counts.bytes_in_use);
   return cudaSuccess;
@@ -82,6 +89,7 @@ cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
 cudaError_t cudaMalloc(void** address, std::size_t bytes) {
   const Lock lock(calls);
   forbid_in_capture();
+  require_first_card();
   if (counts.bytes_in_use + static_cast<std::int64_t>(bytes) > capacity()) return cudaErrorMemoryAllocation;
   counts.bytes_in_use += static_cast<std::int64_t>(bytes);
   *address =
@@ -105,6 +113,7 @@ cudaError_t cudaFree(void* address) {
 cudaError_t cudaMallocHost(void** address, std::size_t bytes) {
   const Lock lock(calls);
   forbid_in_capture();
+  require_first_card();
   *address = new std::byte[bytes];
   pinned[*address] = bytes;
   return cudaSuccess;
