@@ -1,6 +1,7 @@
 // The CUDA back end on the simulated card: its kernels against the reference, and its use of the stream.
 #include <gmock/gmock.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <numeric>
 
@@ -160,6 +161,20 @@ TEST(CardModule, UsesTheFirstCardAndLeavesTheThreadsOwnChoice) {
     EXPECT_GT(adder.backend->memory()->available(), 0);
   }
   EXPECT_EQ(std::exchange(simulated::current_card, 0), 1);
+}
+
+void add_and_exit(const Adder& adder) {
+  try {
+    adder.add(1);
+  } catch (const Error& error) {
+    std::fputs(error.what(), stderr);
+  }
+  std::_Exit(0);
+}
+
+TEST(CardModuleDeathTest, SaysThatAForkedProcessCannotUseTheCard) {
+  const Adder adder;
+  EXPECT_EXIT(add_and_exit(adder), testing::ExitedWithCode(0), "forked from one that has; spawn it");
 }
 
 TEST(CardModule, RefusesACallerOfAnotherRelease) {

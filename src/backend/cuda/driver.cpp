@@ -4,15 +4,23 @@
 #include "tamis/error.hpp"
 
 namespace tamis::cuda {
+namespace {
+
+const char* advice_on(cudaError_t status, const char* usual) {
+  if (status == cudaErrorMemoryAllocation) return "other programs may be using the card's memory";
+  if (status == cudaErrorInitializationError)
+    return "a process cannot use the card if it was forked from one that has; spawn it, or give --device cpu";
+  return usual;
+}
+
+}  // namespace
 
 void check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
   // Otherwise the next user of CUDA in this thread would meet it again.
   cudaGetLastError();
-  throw Error(joined("CUDA failed while ", doing, ": ", cudaGetErrorString(status),
-                     status == cudaErrorMemoryAllocation
-                         ? "; other programs may be using the card's memory"
-                         : "; `tamis selftest --device cuda` checks the card"));
+  throw Error(joined("CUDA failed while ", doing, ": ", cudaGetErrorString(status), "; ",
+                     advice_on(status, "`tamis selftest --device cuda` checks the card")));
 }
 
 std::string open_card() {
@@ -23,10 +31,10 @@ std::string open_card() {
     throw InputError("there is no CUDA card to use: NVIDIA's driver is not installed; give --device cpu");
   int count = 0;
   if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
-    throw InputError(joined("there is no CUDA card to use: ", cudaGetErrorString(status),
-                            " (the driver is for CUDA ", driver / 1000, " and this build for CUDA ",
-                            CUDART_VERSION / 1000,
-                            "); see nvidia-smi and CUDA_VISIBLE_DEVICES, or give --device cpu"));
+    throw InputError(
+        joined("there is no CUDA card to use: ", cudaGetErrorString(status), " (the driver is for CUDA ",
+               driver / 1000, " and this build for CUDA ", CUDART_VERSION / 1000, "); ",
+               advice_on(status, "see nvidia-smi and CUDA_VISIBLE_DEVICES, or give --device cpu")));
   }
   cudaDeviceProp card{};
   check(cudaGetDeviceProperties(&card, 0), "choosing a card");

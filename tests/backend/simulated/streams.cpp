@@ -1,5 +1,6 @@
 // The CUDA runtime's streams, events and graphs. Work is put off until the last moment that CUDA allows.
 #include <cuda_runtime_api.h>
+#include <unistd.h>
 
 #include <deque>
 #include <memory>
@@ -19,6 +20,7 @@ struct CUstream_st {
 struct CUevent_st {
   cudaStream_t stream = nullptr;
   std::int64_t after = 0;
+  pid_t process = getpid();
 };
 
 struct CUgraph_st {
@@ -96,6 +98,8 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   const Lock lock(calls);
+  // What CUDA answers to any call in a forked process.
+  if (event->process != getpid()) return cudaErrorInitializationError;
   if (event->stream != nullptr) run_until(event->stream, event->after);
   return cudaSuccess;
 }
