@@ -6,6 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import gpu_gradients
 import numpy as np
 import torch
 from gpu_shapes import SHAPES, Shape, write
@@ -15,6 +16,11 @@ MODES = ("eager", "compiled")
 ATTENTIONS = ("plain", "tensor")
 # PyTorch predicts about as many tokens at once as Tamis does.
 PREDICTION_TOKENS = 16384
+
+
+def near_enough(errors: dict[str, float]) -> bool:
+    """Both sides round to bf16, at other places."""
+    return all(errors[f"Tamis {kind}"] <= 3 * errors["PyTorch eager"] for kind in ATTENTIONS)
 
 
 class Contest:
@@ -60,10 +66,7 @@ class Contest:
         for kind in ATTENTIONS:
             ratio = median_ratio(self.speeds(f"Tamis {kind}"), self.speeds(best))
             print(f"{self.title}, {kind} attention: {ratio:.2f} times {best}", flush=True)
-        # Both sides round to bf16, at other places.
-        return self.job == "train" or all(
-            checks[f"Tamis {kind}"] <= 3 * checks["PyTorch eager"] for kind in ATTENTIONS
-        )
+        return self.job == "train" or near_enough(checks)
 
 
 def main() -> None:
@@ -77,24 +80,28 @@ def main() -> None:
     if options.dry_run:
         print("This is a dry run: its speeds and ratios mean nothing.")
 
-    contests = []
+    contests, right = [], True
     for name, shape in SHAPES.items():
         shape, folder = shape.tiny() if options.dry_run else shape, options.program.parent / name
         exact = write(shape, folder)
+        errors = gpu_gradients.errors(shape, folder, options.program, device, ATTENTIONS)
+        print_table([shape.title, "gradients' error"], [(side, f"{errors[side]:.2g}") for side in errors])
+        right &= near_enough(errors)
         contests += [
             (Contest(job, shape, folder, options.program, device), exact) for job in ("train", "predict")
         ]
     # All compile at once, and are then timed one by one.
     with ThreadPoolExecutor() as pool:
         list(pool.map(Contest.warm_up, [contest for contest, _ in contests]))
-    right = True
     for contest, exact in contests:
         contest.rounds = [contest.play() for _ in range(options.rounds)]
         right &= contest.report(exact)
         for worker in {worker for worker, _ in contest.sides.values()}:
-            worker.close()
+            worker.end()
     if not right:
-        sys.exit("Tamis's margins are over three times as far from f32 as PyTorch's own in bf16.")
+        sys.exit(
+            "Tamis's gradients or margins are over three times as far from f32 as PyTorch's own in bf16."
+        )
 
 
 if __name__ == "__main__":

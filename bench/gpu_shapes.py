@@ -53,6 +53,12 @@ def load_network(folder: Path) -> nn.Module:
     return (DefaultHead if roberta else MeanMaxHead)(str(folder))
 
 
+def stored_name(name: str) -> str:
+    """What Tamis calls one of the network's tensors."""
+    module, inner = name.split(".", 1)
+    return inner.removeprefix("roberta.") if module in ("classifier", "encoder") else f"tamis_head.{name}"
+
+
 def load_rows(folder: Path) -> tuple[list[torch.Tensor], torch.Tensor]:
     ids, offsets, labels = (np.fromfile(folder / name, np.int32) for name in ("ids", "offsets", "labels"))
     return list(torch.from_numpy(ids).long().split(np.diff(offsets).tolist())), torch.from_numpy(
@@ -92,9 +98,7 @@ def write(shape: Shape, folder: Path) -> list[float]:
     transformers.AutoModel.from_config(config).save_pretrained(folder)
     network = load_network(folder).eval()
     for name, weight in network.state_dict().items():
-        module, inner = name.split(".", 1)
-        own = inner.removeprefix("roberta.") if module in ("classifier", "encoder") else f"tamis_head.{name}"
-        weight.numpy().tofile(folder / own)
+        weight.numpy().tofile(folder / stored_name(name))
 
     sizes = [shape.family == "roberta", shape.layers, shape.hidden, shape.heads]
     sizes += [shape.vocabulary, shape.positions, shape.used_ids, shape.batch_size]

@@ -68,11 +68,14 @@ class Worker:
         time.sleep(0.05)
         return self.ask_each([request])[0]
 
-    def close(self) -> int:
-        """Returns the process's peak memory in bytes."""
-        status = Path(f"/proc/{self.child.pid}/status").read_text()
+    def end(self) -> None:
         self.child.communicate()
         self.log.close()
+
+    def close(self) -> int:
+        """Ends it, and returns its peak memory in bytes."""
+        status = Path(f"/proc/{self.child.pid}/status").read_text()
+        self.end()
         return int(status.partition("VmHWM:")[2].split()[0]) * 1024
 
 

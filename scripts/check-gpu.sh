@@ -2,11 +2,16 @@
 # On a machine with a card: builds the CUDA back end with nvcc and g++ alone, checks it, runs compute-sanitizer on it, and
 # times it beside PyTorch. It downloads nothing. $PYTHON (default: python3) needs torch and transformers.
 # With --dry-run there need be no card: it builds the same, and then runs on the tests' simulated card with tiny models.
+# With --no-sanitizer the timings get that tool's minutes too.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-dry_run=${1:-}
-[[ $# -le 1 && ( -z $dry_run || $dry_run == --dry-run ) ]] || { echo "usage: $0 [--dry-run]" >&2; exit 2; }
+case "$*" in
+  "") dry_run="" no_sanitizer="" ;;
+  --dry-run) dry_run=--dry-run no_sanitizer="since it needs a card" ;;
+  --no-sanitizer) dry_run="" no_sanitizer="as asked" ;;
+  *) echo "usage: $0 [--dry-run | --no-sanitizer]" >&2; exit 2 ;;
+esac
 command -v nvcc >/dev/null || { echo "nvcc is not on the PATH: install the CUDA toolkit, 12 or later" >&2; exit 2; }
 
 out=build-gpu
@@ -63,7 +68,7 @@ if [[ $failed == 0 ]]; then
     step "conformance, the small cases" $program quick
   fi
   for tool in memcheck racecheck synccheck; do
-    if [[ -z $dry_run ]]; then step $tool sanitize $tool; else summary+=("$tool: skipped, since it needs a card"); fi
+    if [[ -z $no_sanitizer ]]; then step $tool sanitize $tool; else summary+=("$tool: skipped, $no_sanitizer"); fi
   done
   # It has what is left of eight minutes.
   [[ -n $dry_run ]] && limit=0 || limit=$((SECONDS < 460 ? 475 - SECONDS : 15))

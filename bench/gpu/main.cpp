@@ -1,8 +1,8 @@
 // The CUDA back end as a program of its own, which scripts/check-gpu.sh builds with the toolkit alone.
 //
 //   tamis-gpu check|quick                               the conformance suite, or its small cases
-//   tamis-gpu train|predict FOLDER plain|tensor         a worker for bench/gpu.py: one round for each line
-//   read
+//   tamis-gpu train|predict FOLDER plain|tensor         a worker for bench/gpu.py: a round for each line
+//   tamis-gpu gradients FOLDER plain|tensor OUT         one batch's, for bench/gpu_gradients.py
 #include <chrono>
 #include <iostream>
 
@@ -59,8 +59,12 @@ int main(int argc, char** argv) {
   try {
     if (words.size() == 1 && (words[0] == "check" || words[0] == "quick"))
       return tamis::bench::conforms(words[0] == "quick") ? 0 : 1;
-    if (words.size() != 3)
-      throw std::runtime_error("give check, quick, or train|predict FOLDER plain|tensor");
+    if (words.size() == 4 && words[0] == "gradients") {
+      const auto card = tamis::bench::open_card({tamis::DType::bf16, words[2] == "tensor"});
+      tamis::bench::Workload(words[1], *card, /*training=*/true, /*dropout=*/0).write_gradients(words[3]);
+      return 0;
+    }
+    if (words.size() != 3) throw std::runtime_error("see bench/gpu/main.cpp for the arguments");
     tamis::bench::serve(words[0] == "train", words[1], words[2] == "tensor");
     return 0;
   } catch (const std::exception& error) {

@@ -34,7 +34,7 @@ const model::Family kFamily = {.declare =
                                                  .dropout_before_dense = true,
                                                  .output = "classifier.out_proj"}};
 
-model::Network declare(const std::vector<std::int32_t>& sizes) {
+model::Network declare(const std::vector<std::int32_t>& sizes, float dropout) {
   const bool roberta = sizes.at(is_roberta) != 0;
   return {kFamily,
           {.layers = sizes.at(layers),
@@ -47,9 +47,9 @@ model::Network declare(const std::vector<std::int32_t>& sizes) {
            .padding_id = roberta ? 1 : 0,
            .positions_follow_padding = roberta,
            .epsilon = 1e-12F,
-           .dropout = 0.1F,
-           .attention_dropout = 0.1F,
-           .head_dropout = 0.1F},
+           .dropout = dropout,
+           .attention_dropout = dropout,
+           .head_dropout = dropout},
           roberta ? Head::standard : Head::mean_max,
           roberta ? 2 : 1};
 }
@@ -60,14 +60,14 @@ float margin_in(const Matrix& logits, Index row) {
 
 }  // namespace
 
-Workload::Workload(const std::filesystem::path& folder, Backend& backend, bool training)
+Workload::Workload(const std::filesystem::path& folder, Backend& backend, bool training, float dropout)
     : backend_(backend),
       sizes_(read_all<std::int32_t>(folder / "sizes")),
       ids_(read_all<std::int32_t>(folder / (training ? "train" : "predict") / "ids")),
       offsets_(read_all<std::int32_t>(folder / (training ? "train" : "predict") / "offsets")),
       labels_(read_all<std::int32_t>(folder / (training ? "train" : "predict") / "labels")),
       type_ids_(sizes_.at(positions)),
-      network_(declare(sizes_)),
+      network_(declare(sizes_, dropout)),
       tape_(backend) {
   load(folder, training);
   if (training) optimizer_.emplace(network_, backend, /*weight_decay=*/0.01, /*clip=*/1);
@@ -106,27 +106,46 @@ void Workload::pack(Index begin, Index end, RandomKey key) {
   network_.round_out(batch_);
 }
 
+double Workload::find_gradients(Index first) {
+  const Index rows = sizes_.at(batch_size);
+  double loss = 0;
+  pack(first, first + rows, RandomKey(++steps_));
+  tape_.begin(/*training=*/true);
+  const Tensor logits = network_.logits(tape_, batch_);
+  const Fetched values(backend_, logits.value);
+  Buffer gradient = tape_.like(logits.value);
+  fill_from_host(backend_, gradient, [&](const Matrix& slopes) {
+    std::fill_n(slopes.floats(), slopes.size(), 0.F);
+    for (Index row = 0; row < rows; ++row) {
+      const double chance = 1 / (1 + std::exp(-double{margin_in(values, row)}));
+      loss -= std::log(labels_[first + row] != 0 ? chance : 1 - chance);
+      const auto slope = static_cast<float>((chance - labels_[first + row]) / static_cast<double>(rows));
+      slopes.floats(row)[0] = -slope;
+      slopes.floats(row)[slopes.cols - 1] = slope;
+    }
+  });
+  tape_.backward(logits, std::move(gradient), /*accumulate=*/false);
+  return loss;
+}
+
+void Workload::write_gradients(const std::filesystem::path& folder) {
+  find_gradients(0);
+  for (const model::TensorEntry& entry : network_.tensors().entries()) {
+    const Fetched gradient(backend_, entry.parameter.gradient);
+    const Index each = gradient.size() / std::ssize(entry.names);
+    for (Index part = 0; part < std::ssize(entry.names); ++part) {
+      std::ofstream(folder / entry.names[part], std::ios::binary)
+          .write(reinterpret_cast<const char*>(gradient.floats() + part * each), each * sizeof(float));
+    }
+  }
+}
+
 // The calls of training::Learner::step, for a batch of one pass.
 double Workload::train() {
   const Index rows = sizes_.at(batch_size);
   double loss = 0;
   for (Index first = 0; first + rows <= std::ssize(labels_); first += rows) {
-    pack(first, first + rows, RandomKey(++steps_));
-    tape_.begin(/*training=*/true);
-    const Tensor logits = network_.logits(tape_, batch_);
-    const Fetched values(backend_, logits.value);
-    Buffer gradient = tape_.like(logits.value);
-    fill_from_host(backend_, gradient, [&](const Matrix& slopes) {
-      std::fill_n(slopes.floats(), slopes.size(), 0.F);
-      for (Index row = 0; row < rows; ++row) {
-        const double chance = 1 / (1 + std::exp(-double{margin_in(values, row)}));
-        loss -= std::log(labels_[first + row] != 0 ? chance : 1 - chance);
-        const auto slope = static_cast<float>((chance - labels_[first + row]) / static_cast<double>(rows));
-        slopes.floats(row)[0] = -slope;
-        slopes.floats(row)[slopes.cols - 1] = slope;
-      }
-    });
-    tape_.backward(logits, std::move(gradient), /*accumulate=*/false);
+    loss += find_gradients(first);
     if (!optimizer_->update(steps_, kLearningRate)) throw std::runtime_error("the gradient is not finite");
   }
   backend_.finish();

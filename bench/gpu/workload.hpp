@@ -13,7 +13,10 @@ namespace tamis::bench {
 class Workload {
  public:
   // bench/gpu_shapes.py writes the folder.
-  Workload(const std::filesystem::path& folder, Backend& backend, bool training);
+  Workload(const std::filesystem::path& folder, Backend& backend, bool training, float dropout = 0.1F);
+
+  // Of the first batch: a raw file for each tensor.
+  void write_gradients(const std::filesystem::path& folder);
 
   // One pass over the rows. Returns the mean loss.
   double train();
@@ -25,6 +28,8 @@ class Workload {
  private:
   void load(const std::filesystem::path& folder, bool training);
   void pack(Index begin, Index end, RandomKey key);
+  // Of the batch that starts at row `first`. Returns its losses' sum.
+  double find_gradients(Index first);
 
   Backend& backend_;
   std::vector<std::int32_t> sizes_;

@@ -153,7 +153,7 @@ def test_the_script_for_a_real_card_runs_dry():
         check=False,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("times PyTorch") == 8
+    assert done.stdout.count("times PyTorch") == 8 and done.stdout.count("gradients' error") == 2
     headers = "".join(file.read_text() for file in (ROOT / "build-gpu").glob("*.d"))
     assert "cublasLt.h" in headers
     assert not any(
