@@ -103,10 +103,10 @@ void check_classes(const Dataset& dataset, const LabelSet& labels, const LabelOp
   if (dataset.label_columns.size() == 1 && (std::ranges::all_of(dataset.label_cells, like_first) ||
                                             (labels.task == Task::single_label && labels.names.size() < 2))) {
     refuse(
-        "{}: every row has the label {} in column {}, so there is only one class; training needs at least "
-        "two "
+        "{}: every row has the label {} in column {}, so there is only one {}; training needs at least two "
         "(if the file is sorted by label, --limit may have cut the others off)",
-        dataset.files.front(), in_quotes(required_label(dataset, 0)), column);
+        dataset.files.front(), in_quotes(required_label(dataset, 0)), column,
+        labels.task == Task::regression ? "value" : "class");
   }
   if (labels.names.empty())
     refuse("{}: no row has a label in column {}; check --label", dataset.files.front(), column);

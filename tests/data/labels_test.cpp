@@ -130,6 +130,7 @@ TEST(Labels, FaultsSayWhatAndWhere) {
   EXPECT_THAT(label_fault({"1.5", "1e300"}), HasSubstr("32 bits"));
   EXPECT_THAT(label_fault({"1", "1.0"}), HasSubstr("only one class"));
   EXPECT_THAT(label_fault({"Spam", "spam"}), HasSubstr("only one class"));
+  EXPECT_THAT(label_fault({"1.5", "1.5"}), HasSubstr("only one value"));
   Strings amounts;
   Strings ids;
   for (int i = 0; i < 50; ++i) {
