@@ -67,10 +67,9 @@ void stop_gently_on_signal(const char* notice) {
   handle_endings(ask_to_stop);
 }
 
-void stop_as_a_rank(bool quietly) {
-  if (quietly) stop_notice = "";
-  (void)std::signal(SIGUSR1, ask_to_stop);
-}
+void stop_gently_on_launchers_signal() { (void)std::signal(SIGUSR1, ask_to_stop); }
+
+void withdraw_stop_notice() { stop_notice = ""; }
 
 bool stop_signalled() { return first_signal_at != 0; }
 

@@ -14,7 +14,9 @@ void stop_gently_on_signal(const char* notice);
 bool stop_signalled();
 
 // SIGUSR1 then asks for a stop too: mpirun passes it on, whereas it follows its own SIGTERM with a SIGKILL.
-void stop_as_a_rank(bool quietly);
+void stop_gently_on_launchers_signal();
+
+void withdraw_stop_notice();
 
 // Those signals delete `file` before they end the process. An empty path withdraws the request.
 void remove_on_signal(const std::filesystem::path& file);

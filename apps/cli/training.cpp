@@ -91,10 +91,15 @@ FlagGroup validation_flags(TrainOptions& o) {
 void run_resumably(TrainOptions& options, Console& console, const std::function<void()>& work) {
   options.observer = &console;
   console.watch(options.metric);
-  stop_gently_on_signal("\nstopping after this batch; a second signal ends the run at once\n");
-  if (options.cluster != nullptr) stop_as_a_rank(console.muted);
+  stop_gently_on_signal(
+      console.muted ? "" : "\nstopping after this batch; a second signal ends the run at once\n");
+  stop_gently_on_launchers_signal();
   try {
     work();
+  } catch (const InputError&) {
+    // The launcher signals the other ranks once the first has ended.
+    withdraw_stop_notice();
+    throw;
   } catch (const Interrupted& stop) {
     if (std::string_view(stop.what()).find("--resume") != std::string_view::npos) throw;
     throw Interrupted(fmt::format("{}; to go on, run the same command with --resume", stop.what()));

@@ -80,7 +80,9 @@ def test_users_text_cannot_act_on_the_terminal(tamis, tmp_path):
         assert not set("\x1b\x9b\x07\u202e") & set(shown), words
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda one: one.name)
+@pytest.mark.parametrize(
+    "number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1], ids=lambda one: one.name
+)
 def test_a_signal_stops_training_and_says_how_to_go_on(tamis, sentiment_file, tmp_path, number):
     command = [tamis.path, "train", "--model", TINY, "--data", sentiment_file, "--max-steps", "1000000"]
     with subprocess.Popen(
