@@ -18,8 +18,10 @@ struct Launcher {
 };
 
 // mpirun comes first, since inside a Slurm job it starts its daemons with srun. SLURM_NTASKS would not do: a
-// batch script has it too.
-constexpr std::array<Launcher, 2> kLaunchers{{{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK", true},
+// batch script has it too. PMI_SIZE is from MPICH's or Intel's mpiexec, whose ranks must not each train
+// alone.
+constexpr std::array<Launcher, 3> kLaunchers{{{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK", true},
+                                              {"PMI_SIZE", "MPI_LOCALRANKID", true},
                                               {"SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", false}}};
 
 std::optional<int> number_in(const char* variable) {
@@ -56,7 +58,7 @@ std::optional<Launch> find_launch() {
     const std::optional<int> ranks = number_in(launcher.ranks);
     if (!ranks) continue;
     if (*ranks < 2) break;
-    return Launch{*ranks, number_in(launcher.local_rank).value_or(0),
+    return Launch{*ranks, number_in(launcher.local_rank).value_or(number_in("SLURM_LOCALID").value_or(0)),
                   launcher.always_wired || number_in("PMIX_RANK") || number_in("PMI_RANK")};
   }
   return std::nullopt;

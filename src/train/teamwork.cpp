@@ -13,6 +13,8 @@ void agree_on_run(const Job& job, const std::string& run, Backend& backend) {
   if (team == nullptr) return;
   Json own = Json::parse(run);
   own["--device"] = backend.on_host() ? "cpu" : "cuda";
+  // The default differs between processors.
+  own["--precision"] = backend.operand_type() == DType::bf16 ? "bf16" : "f32";
   own["--token-budget"] = token_budget(job, backend);
   const std::vector<std::string> runs = team->exchange(own.dump());
   for (int rank = 1; rank < team->size(); ++rank) {

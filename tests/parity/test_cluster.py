@@ -151,8 +151,26 @@ def test_bad_input_on_one_rank_ends_all_with_one_message(tamis, flags, tmp_path,
     assert not os.listdir(tmp_path)
 
 
+def test_ranks_of_two_precisions_are_refused(tamis, flags, tmp_path):
+    """On simulated cards, since few processors have both."""
+    module = tamis.path.parents[1] / "tests/libtamis-cuda-simulated.so"
+    if not module.exists():
+        pytest.skip("the simulated card is not built")
+    one = ["-n", 1, "-x", f"TAMIS_CUDA_MODULE={module}", tamis.path, "train", *flags]
+    one += ["--device", "cuda", "--out", tmp_path / "out"]
+    other = ["bf16" if word == "f32" else word for word in one]
+    assert "in --precision" in refusal(launch(tamis, *one, ":", *other))
+
+
+def test_the_launcher_of_another_mpi_is_refused(tamis, flags, tmp_path):
+    environment = mpirun(tamis)[1] | {"PMI_SIZE": "2", "PMI_RANK": "1"}
+    done = tamis("train", *flags, "--out", tmp_path / "out", status=2, env=environment)
+    assert "started 2 ranks and MPI sees 1" in refusal(done)
+
+
 def test_audit_is_refused(tamis, flags, tmp_path):
-    assert "without mpirun" in refusal(launch(tamis, "-n", 2, tamis.path, "audit", *flags[:4], cwd=tmp_path))
+    words = ["audit", *flags[:4], "--out", tmp_path / "ranked.csv"]
+    assert "without mpirun" in refusal(launch(tamis, "-n", 2, tamis.path, *words))
 
 
 def test_mpi_is_optional(tamis, flags, tmp_path):
