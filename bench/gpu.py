@@ -100,7 +100,7 @@ def main() -> None:
             worker.end()
     if not right:
         sys.exit(
-            "Tamis's gradients or margins are over three times as far from f32 as PyTorch's own in bf16."
+            "Tamis's gradients or margins are over three times as far from f32 as PyTorch's in bf16."
         )
 
 
