@@ -18,6 +18,8 @@ class Fetched : public Matrix {
     data = copy_.get();
     backend.download(source, data);
   }
+  // On the host it is a view, which would outlive the buffer.
+  Fetched(Backend& backend, Buffer&& source) = delete;
 
  private:
   std::unique_ptr<std::byte[]> copy_;

@@ -91,7 +91,8 @@ class Path {
   // The text's, then the baseline's.
   std::pair<std::vector<float>, std::vector<float>> end_logits() {
     tape_.begin(/*training=*/false);
-    const Fetched logits(tape_.backend(), forward(std::array{PathPoint{1}, PathPoint{0}}, {}).value);
+    const Tensor ends = forward(std::array{PathPoint{1}, PathPoint{0}}, {});
+    const Fetched logits(tape_.backend(), ends.value);
     return {row_logits(logits, 0), row_logits(logits, 1)};
   }
 
