@@ -13,7 +13,7 @@ namespace tamis::report {
 struct PageParts {
   std::string_view title;
   std::string_view body;
-  std::string_view style;                // follows base.css
+  std::string_view style;                 // follows base.css
   std::vector<std::string_view> scripts;  // follow base.js, which gives them `data`
 };
 
