@@ -5,6 +5,7 @@ import shutil
 import statistics
 import tempfile
 from argparse import Namespace
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import TAMIS, Result, flags, measure, median_ratio, print_table, token_ids, write_rows
@@ -47,36 +48,40 @@ def main(options: Namespace) -> None:
     os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
     task = TASKS["sst2"]
     model, rows = options.model or task.model, options.rows or 2 * task.batch_size
-    runs: dict[int, list[Result]] = {1: [], 2: []}
-    with tempfile.TemporaryDirectory() as folder:
+    seconds: dict[str, list[float]] = {"one process": [], "two ranks": [], "two processes, unconnected": []}
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
         data = write_rows(Path(folder, "rows.jsonl"), task.rows()[: task.run_rows])
         settings = flags(
             model=model,
             data=data,
-            out=Path(folder, "model"),
             batch_size=rows,
             max_length=task.max_length,
             max_steps=options.steps or 3,
             valid_fraction=0,
             threads=1,
         )
-        for ranks in (1, 2) * options.rounds:
-            runs[ranks].append(measure(*(MPIRUN if ranks > 1 else []), TAMIS, "train", *settings, "--json"))
-    seconds = {ranks: [run["train_seconds"] / run["steps"] for run in runs[ranks]] for ranks in runs}
+
+        def train(out: str, *launcher: object) -> Result:
+            return measure(*launcher, TAMIS, "train", *settings, "--out", Path(folder, out), "--json")
+
+        for _ in range(options.rounds):
+            one, two = train("a"), train("a", *MPIRUN)
+            # Each does the whole work, so half their time is the least that these cores allow.
+            apart = statistics.fmean(run["train_seconds"] for run in pool.map(train, "ab")) / 2
+            for times, taken in zip(
+                seconds.values(), (one["train_seconds"], two["train_seconds"], apart), strict=True
+            ):
+                times.append(taken / one["steps"])
+    alone, sent = seconds["one process"], two["bytes_sent_a_step"]
     print_table(
-        ["ranks", "rows a step", "seconds a step", "MB sent a step by each"],
+        ["", f"seconds for {rows} rows", "ratio"],
         [
-            [
-                ranks,
-                rows,
-                f"{statistics.median(seconds[ranks]):.2f}",
-                f"{runs[ranks][0].get('bytes_sent_a_step', 0) / 1e6:.0f}",
-            ]
-            for ranks in runs
+            [name, f"{statistics.median(times):.2f}", f"{median_ratio(alone, times):.2f}"]
+            for name, times in seconds.items()
         ],
     )
-    print(f"two ranks: {median_ratio(seconds[1], seconds[2]):.2f} times one")
-    print_expected(model, rows, statistics.median(seconds[1]), runs[2][0]["bytes_sent_a_step"])
+    print(f"Each rank sends {sent / 1e6:.0f} MB a step.")
+    print_expected(model, rows, statistics.median(alone), sent)
 
 
 if __name__ == "__main__":

@@ -99,9 +99,7 @@ def main() -> None:
         for worker in {worker for worker, _ in contest.sides.values()}:
             worker.end()
     if not right:
-        sys.exit(
-            "Tamis's gradients or margins are over three times as far from f32 as PyTorch's in bf16."
-        )
+        sys.exit("Tamis's gradients or margins are over three times as far from f32 as PyTorch's in bf16.")
 
 
 if __name__ == "__main__":
