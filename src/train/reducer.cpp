@@ -22,11 +22,12 @@ Reducer::Reducer(const model::Network& network, Tape& tape, cluster::Team& team)
     : network_(network), tape_(tape), team_(team) {
   Index bytes = kBucketBytes;
   const auto& entries = network.tensors().entries();
-  for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
+  for (Index i = std::ssize(entries) - 1; i >= 0; --i) {
+    const model::TensorEntry* entry = &entries[i];
     const Matrix& gradient = entry->parameter.gradient;
     if (!gradient) continue;
     if (entry->role == model::Role::table || entry->role == model::Role::vocabulary) {
-      tables_.push_back(&*entry);
+      tables_.push_back(entry);
       continue;
     }
     if (bytes >= kBucketBytes) {
