@@ -60,7 +60,7 @@ test-full: build python
 	scripts/fuzz.sh
 
 test-sanitize:
-	@scripts/install-packages.sh build test
+	@scripts/install-packages.sh build test fuzz
 	cmake --log-level=WARNING --preset sanitize
 	cmake --build --preset sanitize --target tests/all
 	ctest --preset sanitize

@@ -10,3 +10,12 @@ foreach(folder IN LISTS TAMIS_FOLDERS ITEMS fuzz server)
     add_subdirectory(${folder})
   endif()
 endforeach()
+
+# Under the sanitizers, optimising pays only where the tests spend their time.
+if(TAMIS_SANITIZE)
+  foreach(target tamis_tensor tamis_backend tamis_metrics tamis_simulated_card)
+    if(TARGET ${target})
+      target_compile_options(${target} PRIVATE -O1)
+    endif()
+  endforeach()
+endif()
