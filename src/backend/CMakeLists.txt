@@ -20,7 +20,12 @@ set_source_files_properties(cpu/kernels.cpp PROPERTIES
 
 add_subdirectory(cuda)
 
-# No fuzzer reaches the kernels, and clang takes minutes to instrument them.
+# clang takes minutes to optimise the unrolled kernels once they are instrumented.
+if(TAMIS_SANITIZE)
+  set_source_files_properties(cpu/kernels.cpp cpu/multiply_avx512.cpp cpu/multiply_int8.cpp PROPERTIES
+    SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)
+endif()
+# No fuzzer reaches the kernels.
 if(TAMIS_FUZZ)
   target_compile_options(tamis_backend PRIVATE -fno-sanitize=all)
 endif()
