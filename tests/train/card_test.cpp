@@ -60,7 +60,7 @@ class OnCard : public Training {
 
   static simulated::Counts counts() {
     void* module = dlopen(TAMIS_SIMULATED_MODULE, RTLD_NOW);
-    return reinterpret_cast<decltype(&tamis_simulated_counts)>(dlsym(module, "tamis_simulated_counts"))();
+    return *reinterpret_cast<decltype(&tamis_simulated_counts)>(dlsym(module, "tamis_simulated_counts"))();
   }
 
   Setting module{"TAMIS_CUDA_MODULE", TAMIS_SIMULATED_MODULE};

@@ -92,5 +92,5 @@ inline Counts counts;
 
 }  // namespace tamis::simulated
 
-// A copy of the module's counts, for the tests that load it.
-extern "C" tamis::simulated::Counts tamis_simulated_counts();
+// The module's counts, for the tests that load it.
+extern "C" const tamis::simulated::Counts* tamis_simulated_counts();

@@ -43,7 +43,7 @@ bool has_planted_fault(std::string_view name) {
 
 using namespace tamis::simulated;
 
-Counts tamis_simulated_counts() { return counts; }
+const Counts* tamis_simulated_counts() { return &counts; }
 
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t error) {
