@@ -62,8 +62,9 @@ int main(int count, char** words) {
   }
   if (has("bf16")) print("bf16", 32, TAMIS_LOOP("vdpbf16ps %%zmm14, %%zmm15, %%zmm\\i"));
   if (!has("vnni")) {
-    // The fastest product of bytes that cannot saturate.
-    print("int8", 16, TAMIS_LOOP("vpmaddwd %%ymm14, %%ymm15, %%ymm13; vpaddd %%ymm13, %%ymm\\i, %%ymm\\i"));
+    print("int8", 32,
+          TAMIS_LOOP("vpmaddubsw %%ymm14, %%ymm15, %%ymm13; vpmaddwd %%ymm14, %%ymm13, %%ymm13;"
+                     "vpaddd %%ymm13, %%ymm\\i, %%ymm\\i"));
   } else if (has("avx512")) {
     print("int8", 64, TAMIS_LOOP("vpdpbusd %%zmm14, %%zmm15, %%zmm\\i"));
   } else {

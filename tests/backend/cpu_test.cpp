@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <random>
 
 #include "backend/subjects.hpp"
 #include "support/scratch.hpp"
@@ -149,6 +150,48 @@ TEST(Cpu, Int8SumsDoNotSaturate) {
     backend->int8_linear({.input = input, .weight = int8, .output = rows.row_range(3, 1)});
     EXPECT_FLOAT_EQ(rows.get(3, 0), 255.F * 127 * kDepth) << backend->description();
     EXPECT_FLOAT_EQ(rows.get(3, 1), -255.F * 127 * kDepth) << backend->description();
+  }
+}
+
+// Inputs and weights are their own levels, and one pair of weights in `rarity` can saturate.
+void expect_exact_int8_sums(Index rows, Index depth, Index cols, unsigned rarity) {
+  std::mt19937 random(rarity);
+  ThreadPool pool(2);
+  Arena arena;
+  const Buffer input = arena.zeros(rows, depth);
+  const Buffer weight = arena.zeros(cols, depth);
+  std::generate_n(input.floats(), input.size(), [&] { return static_cast<float>(random() % 256); });
+  for (Index pair = 0; pair < weight.size(); pair += 2) {
+    const int least = random() % rarity == 0 ? 64 : 0;
+    const int sign = random() % 2 == 0 ? 1 : -1;
+    std::generate_n(weight.floats() + pair, 2,
+                    [&] { return static_cast<float>(sign * (least + static_cast<int>(random() % 64))); });
+  }
+  for (Index row = 0; row < rows; ++row) input.floats(row)[2] = 255;
+  for (Index col = 0; col < cols; ++col) weight.floats(col)[2] = 127;
+  std::vector<float> expected(rows * cols);
+  for (Index i = 0; i < rows * cols; ++i) {
+    expected[i] = static_cast<float>(
+        std::inner_product(input.floats(i / cols), input.floats(i / cols) + depth, weight.floats(i % cols), 0.0));
+  }
+  const Buffer values =
+      arena.allocate(DType::i8, ceil_div(cols, Int8Weight::kPanelOutputs), Int8Weight::panel_bytes(depth));
+  const Buffer outputs = arena.zeros(3, cols);
+  const Int8Weight int8{values, outputs.row_range(0, 1), outputs.row_range(1, 1), outputs.row_range(2, 1)};
+  for (const auto& backend : cpu_backends(pool, DType::f32)) {
+    std::vector<float> sums(expected.size());
+    backend->quantize({weight, int8});
+    backend->int8_linear(
+        {.input = input, .weight = int8, .output = Matrix::over(sums.data(), DType::f32, rows, cols)});
+    EXPECT_TRUE(sums == expected) << backend->description() << ", " << rows << " rows, one in " << rarity;
+  }
+}
+
+TEST(Cpu, Int8SumsAreExactHoweverManyPairsOfWeightsAreLarge) {
+  for (const unsigned rarity : {1U, 32U, 100U}) {
+    expect_exact_int8_sums(5, 70, 17, rarity);
+    expect_exact_int8_sums(13, 1602, 70, rarity);  // two blocks of depth
+    expect_exact_int8_sums(98, 38, 384, rarity);   // too many rows to stream the weights
   }
 }
 

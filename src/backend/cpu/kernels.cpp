@@ -80,7 +80,7 @@ const Kernels& widest_kernels(Isa limit) {
 
 Kernels select_kernels(Isa isa, bool vnni) {
   Kernels selected = widest_kernels(isa);
-  selected.multiply_int8 = select_multiply_int8(isa, vnni);
+  select_multiply_int8(isa, vnni, selected);
   return selected;
 }
 

@@ -54,6 +54,8 @@ struct Upcoming {
   }
 };
 
+struct LargePairs;
+
 // c = a * b, for at most kStripRows rows and one panel. Columns are written up to a multiple of
 // kWidestVector.
 struct Strip {
@@ -67,6 +69,7 @@ struct Strip {
   Index depth;  // in elements, of at most kDepthBlock words
   bool accumulate;
   Upcoming upcoming;
+  const LargePairs* large_pairs = nullptr;  // optional: all of those in `b`
 };
 
 using Multiply = void (*)(const Strip& strip);
@@ -162,6 +165,8 @@ struct Kernels {
 
   // Unsigned `a` by signed `b`. Every version gives the same sums.
   Multiply multiply_int8;
+  // Absent unless `multiply_int8` gains by them.
+  void (*find_large_pairs)(const Word* panel, Index words, LargePairs& found);
 };
 
 enum class Isa { portable, avx2, best };
@@ -169,7 +174,7 @@ enum class Isa { portable, avx2, best };
 // `isa` and `vnni` must be within what the processor has.
 Kernels select_kernels(Isa isa, bool vnni);
 
-Multiply select_multiply_int8(Isa isa, bool vnni);
+void select_multiply_int8(Isa isa, bool vnni, Kernels& kernels);
 
 // bf16 needs AVX-512 BF16, and int8 AVX-512 VNNI.
 Multiply avx512_multiply(DType operand);

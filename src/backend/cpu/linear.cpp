@@ -10,7 +10,6 @@ namespace {
 
 // The sums of so many rows wait in the cache for their epilogue.
 constexpr Index kTileRows = 192;
-constexpr Index kWidestTile = 3 * kPanelWidth;
 
 struct Product {
   Matrix left;

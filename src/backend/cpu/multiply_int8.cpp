@@ -2,7 +2,7 @@
 #include <array>
 #include <cstring>
 
-#include "backend/cpu/kernels.hpp"
+#include "backend/cpu/large_pairs.hpp"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -92,7 +92,45 @@ struct Avx2Vnni {
   }
 };
 
-// AVX2's product of bytes saturates at 16 bits, so both sides are widened: a word's even bytes, then its odd.
+// Three instructions for 32 products. The sums start from what the first of them will lose.
+template <Index kRows>
+struct Avx2Mended {
+  TAMIS_AVX2 static void multiply(const Strip& strip) {
+    const Index a_stride = strip.a_stride;
+    const Index words = ceil_div(strip.depth, kBytesPerWord);
+    const StripSums lost = lost_to_saturation(strip);
+    const __m256i ones = _mm256_set1_epi16(1);
+    for (Index col = 0; col < strip.cols; col += kWidestVector) {
+      strip.upcoming.fetch_for_block(col, kWidestVector, words);
+      const std::byte* stream = strip.upcoming.weights;
+      const Index step = strip.upcoming.stream_step;
+      NarrowSums<kRows> block;
+#pragma GCC unroll 12
+      for (Index i = 0; i < kRows * 2; ++i)
+        block.sums[i / 2][i % 2] = eight_words(reinterpret_cast<const Word*>(&lost[i / 2][col + i % 2 * 8]));
+      for (Index word = 0; word < words; ++word) {
+        Upcoming::fetch(stream += step);
+        const Word* b = strip.b + word * kPanelWidth + col;
+        // No register is left for the second eight columns.
+        const __m256i right = eight_words(b);
+#pragma GCC unroll 6
+        for (Index r = 0; r < kRows; ++r) {
+          __m256i left = _mm256_set1_epi32(word_at(strip.a + r * a_stride + word * kBytesPerWord));
+          __m256i product;
+          asm volatile(
+              "vpmaddubsw %4, %2, %3; vpmaddubsw %5, %2, %2; vpmaddwd %6, %3, %3; vpmaddwd %6, %2, %2;"
+              "vpaddd %3, %0, %0; vpaddd %2, %1, %1"
+              : "+x"(block.sums[r][0]), "+x"(block.sums[r][1]), "+&x"(left), "=&x"(product)
+              : "x"(right), "m"(*reinterpret_cast<const __m256i_u*>(b + 8)), "x"(ones)
+              : "memory");
+        }
+      }
+      block.store(strip, col);
+    }
+  }
+};
+
+// Four instructions for 32 products, which cannot saturate: a word's even bytes as 16 bits, then its odd.
 template <Index kRows>
 struct Avx2Widened {
   TAMIS_AVX2 static void multiply(const Strip& strip) {
@@ -147,16 +185,25 @@ void multiply_by_rows(const Strip& strip) {
   kByRows[strip.rows - 1](strip);
 }
 
+void multiply_without_vnni(const Strip& strip) {
+  if (strip.large_pairs != nullptr) return multiply_by_rows<Avx2Mended>(strip);
+  multiply_by_rows<Avx2Widened>(strip);
+}
+
 #endif
 
 }  // namespace
 
-Multiply select_multiply_int8([[maybe_unused]] Isa isa, [[maybe_unused]] bool vnni) {
+void select_multiply_int8([[maybe_unused]] Isa isa, [[maybe_unused]] bool vnni, Kernels& kernels) {
+  kernels.multiply_int8 = multiply_int8_portably;
 #ifdef __x86_64__
-  if (vnni) return isa == Isa::best ? avx512_multiply(DType::i8) : multiply_by_rows<Avx2Vnni>;
-  if (isa != Isa::portable) return multiply_by_rows<Avx2Widened>;
+  if (vnni) {
+    kernels.multiply_int8 = isa == Isa::best ? avx512_multiply(DType::i8) : multiply_by_rows<Avx2Vnni>;
+  } else if (isa != Isa::portable) {
+    kernels.multiply_int8 = multiply_without_vnni;
+    kernels.find_large_pairs = find_large_pairs;
+  }
 #endif
-  return multiply_int8_portably;
 }
 
 }  // namespace tamis::cpu

@@ -5,6 +5,9 @@
 
 namespace tamis::cpu {
 
+// The most columns that a task takes at once, unless it streams its weights.
+constexpr Index kWidestTile = 3 * kPanelWidth;
+
 // Whether a product with this left side takes about as long to fetch its weights as to multiply by them.
 inline bool streams_weights(const Matrix& left) {
   return left.dtype == DType::i8 && left.rows <= 16 * kStripRows;
