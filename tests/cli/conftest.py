@@ -1,7 +1,13 @@
 """Files and trained models that the command-line tests share. No test may change them."""
 
 import pytest
-from cli_support import QUICK, noisy_rows, reviews, sentiment_rows, write_csv
+from cli_support import QUICK, TINY, noisy_rows, reviews, sentiment_rows, write_csv
+
+
+@pytest.fixture(scope="session", autouse=True)
+def tiny_is_cached(tamis):
+    """A download writes to standard error, and any test may be the first."""
+    tamis("attention", TINY, "a", "--json")
 
 
 @pytest.fixture(scope="session")
