@@ -171,8 +171,8 @@ void expect_exact_int8_sums(Index rows, Index depth, Index cols, unsigned rarity
   for (Index col = 0; col < cols; ++col) weight.floats(col)[2] = 127;
   std::vector<float> expected(rows * cols);
   for (Index i = 0; i < rows * cols; ++i) {
-    expected[i] = static_cast<float>(
-        std::inner_product(input.floats(i / cols), input.floats(i / cols) + depth, weight.floats(i % cols), 0.0));
+    expected[i] = static_cast<float>(std::inner_product(
+        input.floats(i / cols), input.floats(i / cols) + depth, weight.floats(i % cols), 0.0));
   }
   const Buffer values =
       arena.allocate(DType::i8, ceil_div(cols, Int8Weight::kPanelOutputs), Int8Weight::panel_bytes(depth));
