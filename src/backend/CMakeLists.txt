@@ -6,8 +6,8 @@ tamis_library(backend
   SOURCES
     conformance/card_cases.cpp conformance/cases.cpp conformance/operands.cpp conformance/product_cases.cpp
     conformance/suite.cpp
-    cpu/attention.cpp cpu/cpu_backend.cpp cpu/kernels.cpp cpu/large_pairs.cpp cpu/linear.cpp
-    cpu/multiply_avx512.cpp cpu/multiply_int8.cpp cpu/onednn.cpp cpu/panels.cpp cpu/path_basis.cpp cpu/rounding.cpp
+    cpu/attention.cpp cpu/cpu_backend.cpp cpu/kernels.cpp cpu/linear.cpp cpu/multiply_avx512.cpp
+    cpu/multiply_int8.cpp cpu/onednn.cpp cpu/panels.cpp cpu/path_basis.cpp cpu/rounding.cpp cpu/saturation.cpp
     reference/reference_backend.cpp
   PUBLIC tamis_tensor
   PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX PkgConfig::HWY)

@@ -188,7 +188,7 @@ void expect_exact_int8_sums(Index rows, Index depth, Index cols, unsigned rarity
 }
 
 TEST(Cpu, Int8SumsAreExactHoweverManyPairsOfWeightsAreLarge) {
-  for (const unsigned rarity : {1U, 32U, 100U}) {
+  for (const unsigned rarity : {1U, 100U, 400U}) {
     expect_exact_int8_sums(5, 70, 17, rarity);
     expect_exact_int8_sums(13, 1602, 70, rarity);  // two blocks of depth
     expect_exact_int8_sums(98, 38, 384, rarity);   // too many rows to stream the weights

@@ -54,7 +54,7 @@ struct Upcoming {
   }
 };
 
-struct LargePairs;
+struct PairSizes;
 
 // c = a * b, for at most kStripRows rows and one panel. Columns are written up to a multiple of
 // kWidestVector.
@@ -69,7 +69,7 @@ struct Strip {
   Index depth;  // in elements, of at most kDepthBlock words
   bool accumulate;
   Upcoming upcoming;
-  const LargePairs* large_pairs = nullptr;  // optional: all of those in `b`
+  const PairSizes* pair_sizes = nullptr;  // optional: of `b`
 };
 
 using Multiply = void (*)(const Strip& strip);
@@ -165,8 +165,8 @@ struct Kernels {
 
   // Unsigned `a` by signed `b`. Every version gives the same sums.
   Multiply multiply_int8;
-  // Absent unless `multiply_int8` gains by them.
-  void (*find_large_pairs)(const Word* panel, Index words, LargePairs& found);
+  // Absent unless `multiply_int8` gains by it.
+  void (*measure_pairs)(const Word* panel, Index words, PairSizes& sizes);
 };
 
 enum class Isa { portable, avx2, best };

@@ -2,7 +2,7 @@
 #include <array>
 #include <cstring>
 
-#include "backend/cpu/large_pairs.hpp"
+#include "backend/cpu/saturation.hpp"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -39,8 +39,6 @@ std::int32_t word_at(const std::byte* address) {
   std::memcpy(&word, address, sizeof word);
   return word;
 }
-
-#define TAMIS_AVX2 __attribute__((target("avx2")))
 
 // With 16 registers, a strip is taken 16 columns at a time.
 template <Index kRows>
@@ -95,10 +93,9 @@ struct Avx2Vnni {
 // Three instructions for 32 products. The sums start from what the first of them will lose.
 template <Index kRows>
 struct Avx2Mended {
-  TAMIS_AVX2 static void multiply(const Strip& strip) {
+  TAMIS_AVX2 static void multiply(const Strip& strip, const StripSums& lost) {
     const Index a_stride = strip.a_stride;
     const Index words = ceil_div(strip.depth, kBytesPerWord);
-    const StripSums lost = lost_to_saturation(strip);
     const __m256i ones = _mm256_set1_epi16(1);
     for (Index col = 0; col < strip.cols; col += kWidestVector) {
       strip.upcoming.fetch_for_block(col, kWidestVector, words);
@@ -107,7 +104,7 @@ struct Avx2Mended {
       NarrowSums<kRows> block;
 #pragma GCC unroll 12
       for (Index i = 0; i < kRows * 2; ++i)
-        block.sums[i / 2][i % 2] = eight_words(reinterpret_cast<const Word*>(&lost[i / 2][col + i % 2 * 8]));
+        block.sums[i / 2][i % 2] = eight_words(&lost[i / 2][col + i % 2 * 8]);
       for (Index word = 0; word < words; ++word) {
         Upcoming::fetch(stream += step);
         const Word* b = strip.b + word * kPanelWidth + col;
@@ -177,16 +174,18 @@ struct Avx2Widened {
   }
 };
 
-template <template <Index> class Kernel>
-void multiply_by_rows(const Strip& strip) {
+template <template <Index> class Kernel, class... More>
+void multiply_by_rows(const Strip& strip, const More&... more) {
   static constexpr std::array kByRows = {Kernel<1>::multiply, Kernel<2>::multiply, Kernel<3>::multiply,
                                          Kernel<4>::multiply, Kernel<5>::multiply, Kernel<6>::multiply};
   static_assert(kByRows.size() == kStripRows);
-  kByRows[strip.rows - 1](strip);
+  kByRows[strip.rows - 1](strip, more...);
 }
 
 void multiply_without_vnni(const Strip& strip) {
-  if (strip.large_pairs != nullptr) return multiply_by_rows<Avx2Mended>(strip);
+  StripSums lost;
+  if (strip.pair_sizes != nullptr && find_saturation(strip, lost))
+    return multiply_by_rows<Avx2Mended>(strip, lost);
   multiply_by_rows<Avx2Widened>(strip);
 }
 
@@ -198,10 +197,11 @@ void select_multiply_int8([[maybe_unused]] Isa isa, [[maybe_unused]] bool vnni, 
   kernels.multiply_int8 = multiply_int8_portably;
 #ifdef __x86_64__
   if (vnni) {
-    kernels.multiply_int8 = isa == Isa::best ? avx512_multiply(DType::i8) : multiply_by_rows<Avx2Vnni>;
+    kernels.multiply_int8 =
+        isa == Isa::best ? avx512_multiply(DType::i8) : Multiply(multiply_by_rows<Avx2Vnni>);
   } else if (isa != Isa::portable) {
     kernels.multiply_int8 = multiply_without_vnni;
-    kernels.find_large_pairs = find_large_pairs;
+    kernels.measure_pairs = measure_pairs;
   }
 #endif
 }

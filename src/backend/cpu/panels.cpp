@@ -4,7 +4,7 @@
 #include <array>
 #include <cstring>
 
-#include "backend/cpu/large_pairs.hpp"
+#include "backend/cpu/saturation.hpp"
 
 namespace tamis::cpu {
 namespace {
@@ -35,22 +35,23 @@ void pack_transposed(const Kernels& kernels, const Matrix& source, const Panels&
   }
 }
 
-// The large pairs of the panels that the strips of one block of depth share. The first strip finds them.
-class SharedPairs {
+// The sizes of pairs in the panels that the strips of one block of depth share. The first strip measures
+// them.
+class SharedPairSizes {
  public:
-  // One strip alone would not repay the search.
-  SharedPairs(const Kernels& kernels, const Matrix& a)
-      : find_(a.dtype == DType::i8 && a.rows > kStripRows ? kernels.find_large_pairs : nullptr) {}
+  // One strip alone would not repay the measuring.
+  SharedPairSizes(const Kernels& kernels, const Matrix& a)
+      : measure_(a.dtype == DType::i8 && a.rows > kStripRows ? kernels.measure_pairs : nullptr) {}
 
-  const LargePairs* of(const Strip& strip, Index panel, bool first) {
-    if (find_ == nullptr || panel >= std::ssize(panels_)) return nullptr;
-    if (first) find_(strip.b, ceil_div(strip.depth, elements_per_word(DType::i8)), panels_[panel]);
-    return panels_[panel].count < 0 ? nullptr : &panels_[panel];
+  const PairSizes* of(const Strip& strip, Index panel, bool first) {
+    if (measure_ == nullptr || panel >= std::ssize(panels_)) return nullptr;
+    if (first) measure_(strip.b, ceil_div(strip.depth, elements_per_word(DType::i8)), panels_[panel]);
+    return &panels_[panel];
   }
 
  private:
-  decltype(Kernels::find_large_pairs) find_;
-  std::array<LargePairs, kWidestTile / kPanelWidth> panels_;
+  decltype(Kernels::measure_pairs) measure_;
+  std::array<PairSizes, kWidestTile / kPanelWidth> panels_;
 };
 
 }  // namespace
@@ -103,7 +104,7 @@ void multiply_panels(const Kernels& kernels, const Matrix& a, const Panels& b, c
   constexpr Index kLinesPerStep = Panels::kDepthStep * kPanelRowBytes / Upcoming::kLine;
   const bool streaming = streams_weights(a);
   const Index share = std::min(Panels::kDepthStep, ceil_div(kLinesPerStep, ceil_div(a.rows, kStripRows)));
-  SharedPairs pairs(kernels, a);
+  SharedPairSizes sizes(kernels, a);
   const auto strip = [&](Index row, Index col, Index word, Index words_ahead) {
     const Word* panel = b.data + col / kPanelWidth * panel_words + word * kPanelWidth;
     const Index next_row = std::min(row + kStripRows + col / kPanelWidth * 2 % kStripRows, a.rows - 1);
@@ -129,7 +130,7 @@ void multiply_panels(const Kernels& kernels, const Matrix& a, const Panels& b, c
       work.upcoming.weight_lines = streaming ? 0 : share;
       work.upcoming.stream_step = streaming ? share * Upcoming::kLine / Panels::kDepthStep : 0;
     }
-    work.large_pairs = pairs.of(work, streaming ? 0 : col / kPanelWidth, row == 0);
+    work.pair_sizes = sizes.of(work, streaming ? 0 : col / kPanelWidth, row == 0);
     multiply(work);
   };
   const auto finish = [&](Index row, Index rows, Index col, Index cols) {
