@@ -97,6 +97,10 @@ struct Avx2Mended {
     const Index a_stride = strip.a_stride;
     const Index words = ceil_div(strip.depth, kBytesPerWord);
     const __m256i ones = _mm256_set1_epi16(1);
+    for (Index byte = 0; byte < strip.depth && strip.upcoming.left != nullptr; byte += Upcoming::kLine) {
+      Upcoming::fetch(strip.upcoming.left + byte);
+      Upcoming::fetch(strip.upcoming.left + a_stride + byte);
+    }
     for (Index col = 0; col < strip.cols; col += kWidestVector) {
       strip.upcoming.fetch_for_block(col, kWidestVector, words);
       const std::byte* stream = strip.upcoming.weights;
@@ -105,14 +109,15 @@ struct Avx2Mended {
 #pragma GCC unroll 12
       for (Index i = 0; i < kRows * 2; ++i)
         block.sums[i / 2][i % 2] = eight_words(&lost[i / 2][col + i % 2 * 8]);
-      for (Index word = 0; word < words; ++word) {
+      const std::byte* a = strip.a;
+      const Word* b = strip.b + col;
+      for (const std::byte* end = a + words * kBytesPerWord; a != end; a += kBytesPerWord, b += kPanelWidth) {
         Upcoming::fetch(stream += step);
-        const Word* b = strip.b + word * kPanelWidth + col;
         // No register is left for the second eight columns.
         const __m256i right = eight_words(b);
 #pragma GCC unroll 6
         for (Index r = 0; r < kRows; ++r) {
-          __m256i left = _mm256_set1_epi32(word_at(strip.a + r * a_stride + word * kBytesPerWord));
+          __m256i left = _mm256_set1_epi32(word_at(a + r * a_stride));
           __m256i product;
           asm volatile(
               "vpmaddubsw %4, %2, %3; vpmaddubsw %5, %2, %2; vpmaddwd %6, %3, %3; vpmaddwd %6, %2, %2;"
