@@ -93,7 +93,8 @@ TAMIS_AVX2 bool find_saturation(const Strip& strip, StripSums& lost) {
     for (std::uint64_t marks = suspects[first / 64]; marks != 0; marks &= marks - 1) {
       const Index word = first + std::countr_zero(marks);
 #pragma GCC unroll 8
-      for (Index place = word * kPanelWidth; place < (word + 1) * kPanelWidth; place += kLanes) {
+      for (Index col = 0; col < kPanelWidth; col += kLanes) {
+        const Index place = word * kPanelWidth + col;
         places[count] = static_cast<std::uint16_t>(place);
         count += static_cast<Index>(saturates(peaks[word], strip.b + place));
       }
