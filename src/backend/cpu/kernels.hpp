@@ -42,12 +42,16 @@ struct Upcoming {
 
   static void fetch(const std::byte* address) { __builtin_prefetch(address, 0, 2); }
 
-  // For a kernel that takes a strip in blocks of columns, and has no instructions to spare within one.
-  void fetch_for_block(Index col, Index cols, Index words) const {
+  void fetch_outputs(Index col) const {
     for (const Rows& rows : {output, other}) {
       for (Index row = 0; row < kStripRows && rows.data != nullptr; ++row)
         fetch(rows.data + row * rows.stride + col * sizeof(float));
     }
+  }
+
+  // For a kernel that takes a strip in blocks of columns, and has no instructions to spare within one.
+  void fetch_for_block(Index col, Index cols, Index words) const {
+    fetch_outputs(col);
     const Index lines = weight_lines * words / 16;
     for (Index line = lines * col / kPanelWidth; line < lines * (col + cols) / kPanelWidth; ++line)
       fetch(weights + line * kLine);

@@ -14,8 +14,7 @@ void multiply_block(const Strip& strip, Index col) {
   for (Index i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = hn::Zero(kFloats);
   const std::byte* a = strip.a;
   const auto* b = reinterpret_cast<const float*>(strip.b) + col;
-#pragma GCC unroll 2
-  for (Index left = strip.depth; left > 0; --left, a += sizeof(float), b += kPanelWidth) {
+  const auto add_word = [&]() TAMIS_INLINED {
     Vector right[kVectors];
 #pragma GCC unroll 4
     for (Index v = 0; v < kVectors; ++v) right[v] = hn::Load(kFloats, b + v * kLanes);
@@ -25,7 +24,21 @@ void multiply_block(const Strip& strip, Index col) {
 #pragma GCC unroll 4
       for (Index v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(value, right[v], sums[r][v]);
     }
+    a += sizeof(float);
+    b += kPanelWidth;
+  };
+  // With few rows, fetching this block's share of the weights in one burst would stall the core.
+  constexpr Index kTurn = 4;
+  const Index strip_step = strip.upcoming.weight_lines * Upcoming::kLine * kTurn / 16;
+  const Index turns = strip.depth / kTurn;
+  const Index step = strip_step * kVectors * kLanes / kPanelWidth;
+  const std::byte* ahead = strip.upcoming.weights + strip_step * turns * col / kPanelWidth;
+  for (Index turn = turns; turn > 0; --turn, ahead += step) {
+    Upcoming::fetch(ahead);
+#pragma GCC unroll 4
+    for (Index word = 0; word < kTurn; ++word) add_word();
   }
+  for (Index left = strip.depth % kTurn; left > 0; --left) add_word();
   const bool accumulate = strip.accumulate;
 #pragma GCC unroll 24
   for (Index i = 0; i < kRows * kVectors; ++i) {
@@ -45,7 +58,7 @@ inline void multiply_f32(const Strip& strip) {
       block_table(std::make_integer_sequence<Index, kStripRows * kStripVectors>());
   for (Index col = 0; col < strip.cols; col += kStripVectors * kLanes) {
     const Index vectors = std::min(kStripVectors, ceil_div(strip.cols - col, kLanes));
-    strip.upcoming.fetch_for_block(col, vectors * kLanes, strip.depth);
+    strip.upcoming.fetch_outputs(col);
     kBlocks[(strip.rows - 1) * kStripVectors + vectors - 1](strip, col);
   }
 }
