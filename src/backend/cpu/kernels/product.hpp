@@ -4,6 +4,15 @@
 // Six rows of sums, the panel's row and one broadcast fill the registers: 32 of them, or AVX2's 16.
 constexpr Index kStripVectors = HWY_TARGET == HWY_AVX2 ? 2 : 4;
 
+HWY_INLINE void multiply_add(Vector& sum, Vector left, Vector right) {
+#if HWY_TARGET == HWY_AVX2
+  // Around the intrinsic, GCC copies sums between registers.
+  asm volatile("vfmadd231ps %2, %1, %0" : "+x"(sum.raw) : "x"(left.raw), "x"(right.raw));
+#else
+  sum = hn::MulAdd(left, right, sum);
+#endif
+}
+
 template <Index kRows, Index kVectors>
 void multiply_block(const Strip& strip, Index col) {
   Vector sums[kRows][kVectors];
@@ -22,7 +31,7 @@ void multiply_block(const Strip& strip, Index col) {
     for (Index r = 0; r < kRows; ++r) {
       const Vector value = splat(*reinterpret_cast<const float*>(a + r * a_stride));
 #pragma GCC unroll 4
-      for (Index v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(value, right[v], sums[r][v]);
+      for (Index v = 0; v < kVectors; ++v) multiply_add(sums[r][v], value, right[v]);
     }
     a += sizeof(float);
     b += kPanelWidth;
