@@ -1,6 +1,8 @@
 """One batch's gradients on the card, in the real shapes and with no dropout, against PyTorch's in f32."""
 
 import copy
+import os
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -10,6 +12,7 @@ import numpy as np
 import torch
 from gpu_shapes import Shape, load_network, load_rows, padded, stored_name
 from torch import Tensor, nn
+from torch_train import MeanMaxHead
 
 Gradients = dict[str, Tensor]
 
@@ -26,6 +29,18 @@ def in_pytorch(network: nn.Module, batch: Sequence[Tensor], device: str, bf16: b
         for name, weight in network.named_parameters()
         if weight.grad is not None and not name.endswith("key.bias")
     }
+
+
+def ignore_maxima(network: MeanMaxHead, folder: Path) -> None:
+    """Rounding settles a near tie for a maximum either way, and its whole gradient goes to the winner.
+
+    That would drown the kernels' own errors. The conformance suite checks the maxima's gradient.
+    """
+    weight = network.dense.weight.detach()
+    weight[:, weight.shape[1] // 2 :] = 0
+    file = folder / stored_name("dense.weight")
+    file.unlink()
+    weight.numpy().tofile(file)
 
 
 def in_tamis(program: Path, folder: Path, attention: str) -> Gradients:
@@ -48,7 +63,11 @@ def errors(
 ) -> dict[str, float]:
     rows, labels = load_rows(folder / "train")
     network, batch = load_network(folder), (*padded(rows[: shape.batch_size]), labels[: shape.batch_size])
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        links = shutil.copytree(folder, Path(scratch) / "links", copy_function=os.link)
+        if isinstance(network, MeanMaxHead):
+            ignore_maxima(network, links)
+        found = {"PyTorch eager": in_pytorch(network, batch, device, bf16=True)}
+        found |= {f"Tamis {kind}": in_tamis(program, links, kind) for kind in attentions}
     exact = in_pytorch(network, batch, device, bf16=False)
-    return {"PyTorch eager": worst_error(in_pytorch(network, batch, device, bf16=True), exact)} | {
-        f"Tamis {kind}": worst_error(in_tamis(program, folder, kind), exact) for kind in attentions
-    }
+    return {side: worst_error(gradients, exact) for side, gradients in found.items()}
