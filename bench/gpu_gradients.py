@@ -39,7 +39,7 @@ def ignore_maxima(network: MeanMaxHead, folder: Path) -> None:
     weight = network.dense.weight.detach()
     weight[:, weight.shape[1] // 2 :] = 0
     file = folder / stored_name("dense.weight")
-    file.unlink()
+    file.unlink()  # It is a hard link to weights that the timings still need.
     weight.numpy().tofile(file)
 
 
@@ -67,7 +67,7 @@ def errors(
         links = shutil.copytree(folder, Path(scratch) / "links", copy_function=os.link)
         if isinstance(network, MeanMaxHead):
             ignore_maxima(network, links)
-        found = {"PyTorch eager": in_pytorch(network, batch, device, bf16=True)}
-        found |= {f"Tamis {kind}": in_tamis(program, links, kind) for kind in attentions}
-    exact = in_pytorch(network, batch, device, bf16=False)
-    return {side: worst_error(gradients, exact) for side, gradients in found.items()}
+        exact = in_pytorch(network, batch, device, bf16=False)
+        return {"PyTorch eager": worst_error(in_pytorch(network, batch, device, bf16=True), exact)} | {
+            f"Tamis {kind}": worst_error(in_tamis(program, links, kind), exact) for kind in attentions
+        }
