@@ -15,7 +15,7 @@ fi
 
 scripts/install-packages.sh build test
 # That oneDNN needs the newer libstdc++ that lies beside it.
-cmake --log-level=WARNING --preset release -B build-onednn3 -DCMAKE_UNITY_BUILD=ON -DCMAKE_PREFIX_PATH="$prefix" \
+cmake --log-level=WARNING --preset release -B build-onednn3 -DCMAKE_PREFIX_PATH="$prefix" \
   -DCMAKE_EXE_LINKER_FLAGS="-L'$prefix/lib' -Wl,-rpath,'$prefix/lib'"
 cmake --build build-onednn3 --target tests/backend/all
 

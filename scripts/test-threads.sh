@@ -5,8 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scripts/install-packages.sh build test
-cmake --log-level=WARNING --preset debug -B build-threads -DCMAKE_UNITY_BUILD=ON \
-  -DCMAKE_CXX_FLAGS_DEBUG="-O1 -g1 -fsanitize=thread"
+cmake --log-level=WARNING --preset debug -B build-threads -DCMAKE_CXX_FLAGS_DEBUG="-O1 -g1 -fsanitize=thread"
 cmake --build build-threads --target tamis server_test
 
 # g++ 12's ThreadSanitizer cannot place its shadow memory under some kernels' address randomization.

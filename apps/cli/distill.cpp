@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "comparison.hpp"
+#include "console.hpp"
 #include "flags.hpp"
 #include "layout.hpp"
 #include "output.hpp"

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "console.hpp"
 #include "flags.hpp"
 #include "metric_tables.hpp"
 #include "output.hpp"

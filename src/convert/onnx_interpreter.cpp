@@ -5,6 +5,7 @@
 
 #include "base/proto.hpp"
 #include "convert/onnx_graph.hpp"
+#include "formats/cursor.hpp"
 
 namespace tamis::conversion {
 namespace {

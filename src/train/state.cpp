@@ -4,6 +4,7 @@
 
 #include "backend/transfer.hpp"
 #include "base/errors.hpp"
+#include "base/json.hpp"
 
 namespace tamis::training {
 namespace {
