@@ -1,4 +1,4 @@
-"""Training and prediction on a card, beside PyTorch, for scripts/check-gpu.sh. See docs/gpu.md."""
+"""Training and prediction on a GPU, beside PyTorch, for scripts/check-gpu.sh. See docs/gpu.md."""
 
 import argparse
 import statistics

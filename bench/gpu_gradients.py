@@ -1,4 +1,4 @@
-"""One batch's gradients on the card, in the real shapes and with no dropout, against PyTorch's in f32."""
+"""One batch's gradients on the GPU, in the real shapes and with no dropout, against PyTorch's in f32."""
 
 import copy
 import os

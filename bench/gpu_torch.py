@@ -1,6 +1,6 @@
 """PyTorch's side of bench/gpu.py, as a worker: bf16, SDPA and fused AdamW, with and without torch.compile.
 
-Its batches are padded and pinned before the clock starts, and it never waits for the card within a round.
+Its batches are padded and pinned before the clock starts, and it never waits for the GPU within a round.
 """
 
 import sys

@@ -1,14 +1,14 @@
 #!/usr/bin/env bash
-# On a machine with a card: builds the CUDA back end with nvcc and g++ alone, checks it, runs compute-sanitizer on it, and
+# On a machine with a GPU: builds the CUDA back end with nvcc and g++ alone, checks it, runs compute-sanitizer on it, and
 # times it beside PyTorch. It downloads nothing. $PYTHON (default: python3) needs torch and transformers.
-# With --dry-run there need be no card: it builds the same, and then runs on the tests' simulated card with tiny models.
+# With --dry-run there need be no GPU: it builds the same, and then runs on the tests' simulated GPU with tiny models.
 # With --no-sanitizer the timings get that tool's minutes too.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 case "$*" in
   "") dry_run="" no_sanitizer="" ;;
-  --dry-run) dry_run=--dry-run no_sanitizer="since it needs a card" ;;
+  --dry-run) dry_run=--dry-run no_sanitizer="since it needs a GPU" ;;
   --no-sanitizer) dry_run="" no_sanitizer="as asked" ;;
   *) echo "usage: $0 [--dry-run | --no-sanitizer]" >&2; exit 2 ;;
 esac
@@ -17,7 +17,7 @@ command -v nvcc >/dev/null || { echo "nvcc is not on the PATH: install the CUDA 
 out=build-gpu
 program=$out/tamis-gpu
 sources=(bench/gpu/*.cpp src/autograd/*.cpp src/backend/{conformance,reference}/*.cpp src/tensor/*.cpp
-  src/backend/cuda/{cuda_backend,driver,geometry,launches,products,queue,recording}.cpp src/backend/cuda/kernels.cu
+  src/backend/cuda/{cuda_backend,driver,geometry,launches,matmuls,queue,recording}.cpp src/backend/cuda/kernels.cu
   src/model/{network,post_norm_encoder,tensor_table}.cpp src/train/optimizer.cpp)
 
 compile() {
@@ -59,7 +59,7 @@ step() {
 }
 
 step build build
-[[ -z $dry_run || $failed == 1 ]] || step "simulated card" simulate
+[[ -z $dry_run || $failed == 1 ]] || step "simulated GPU" simulate
 if [[ $failed == 0 ]]; then
   if [[ -z $dry_run ]]; then
     nvidia-smi --query-gpu=name,driver_version --format=csv,noheader || true

@@ -13,7 +13,7 @@ endforeach()
 
 # Under the sanitizers, optimising pays only where the tests spend their time.
 if(TAMIS_SANITIZE)
-  foreach(target tamis_tensor tamis_backend tamis_metrics tamis_simulated_card)
+  foreach(target tamis_tensor tamis_backend tamis_metrics tamis_simulated_gpu)
     if(TARGET ${target})
       target_compile_options(${target} PRIVATE -O1)
     endif()

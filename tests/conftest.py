@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).resolve().parent.parent
 
-# The expected values are the processor's, so `--device auto` must find no card.
+# The expected values are the processor's, so `--device auto` must find no GPU.
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 

@@ -125,7 +125,7 @@ FlagGroup runtime_flags(RuntimeOptions& runtime) {
   return {"Hardware",
           {choice_flag("precision", runtime.precision, kPrecisionNames,
                        "auto is bf16 where the device has it, else f32"),
-           choice_flag("device", runtime.device, kDeviceNames, "auto takes a card that passes a quick check"),
+           choice_flag("device", runtime.device, kDeviceNames, "auto takes a GPU that passes a quick check"),
            {"threads", "N", "Default: every core that the process may use", set_threads}}};
 }
 

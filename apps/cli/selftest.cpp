@@ -50,7 +50,7 @@ void run_selftest(const SelfTestSettings& settings, Console& console) {
 Command selftest_command() {
   const auto settings = std::make_shared<SelfTestSettings>();
   return {.name = "selftest",
-          .summary = "Check every kernel of the processor or the graphics card",
+          .summary = "Check every kernel of the processor or the GPU",
           .examples = "  tamis selftest\n  tamis selftest --device cuda",
           .groups = {{"Options", {json_flag(settings->json)}}, runtime_flags(settings->runtime)},
           .run = [settings](Console& console) { run_selftest(*settings, console); }};

@@ -13,23 +13,23 @@
 namespace tamis::bench {
 namespace {
 
-std::unique_ptr<Backend> open_card(const cuda::Options& options) {
+std::unique_ptr<Backend> open_gpu(const cuda::Options& options) {
   return std::unique_ptr<Backend>(tamis_cuda_backend(TAMIS_VERSION, options));
 }
 
 bool conforms(bool quick) {
   bool passed = true;
   for (const cuda::Options options : {cuda::Options{DType::f32}, {DType::bf16}, {DType::bf16, true}}) {
-    const std::unique_ptr<Backend> card = open_card(options);
+    const std::unique_ptr<Backend> gpu = open_gpu(options);
     int cases = 0;
     std::size_t failed = 0;
     for (const conformance::Group& group : conformance::groups()) {
-      const conformance::Outcome outcome = run_group(group, std::vector{card.get()}, quick);
+      const conformance::Outcome outcome = run_group(group, std::vector{gpu.get()}, quick);
       for (const std::string& failure : outcome.failures) std::cout << group.name << ", " << failure << '\n';
       cases += outcome.cases;
       failed += outcome.failures.size();
     }
-    std::cout << (options.operand == DType::f32 ? "f32, " : "bf16, ") << card->description() << ": " << failed
+    std::cout << (options.operand == DType::f32 ? "f32, " : "bf16, ") << gpu->description() << ": " << failed
               << " of " << cases << " cases failed" << std::endl;
     passed = passed && failed == 0;
   }
@@ -37,8 +37,8 @@ bool conforms(bool quick) {
 }
 
 void serve(bool training, const std::string& folder, bool tensor_attention) {
-  const std::unique_ptr<Backend> card = open_card({DType::bf16, tensor_attention});
-  Workload work(folder, *card, training);
+  const std::unique_ptr<Backend> gpu = open_gpu({DType::bf16, tensor_attention});
+  Workload work(folder, *gpu, training);
   for (std::string request; std::getline(std::cin, request);) {
     const auto start = std::chrono::steady_clock::now();
     const double loss = training ? work.train() : 0;
@@ -60,8 +60,8 @@ int main(int argc, char** argv) {
     if (words.size() == 1 && (words[0] == "check" || words[0] == "quick"))
       return tamis::bench::conforms(words[0] == "quick") ? 0 : 1;
     if (words.size() == 4 && words[0] == "gradients") {
-      const auto card = tamis::bench::open_card({tamis::DType::bf16, words[2] == "tensor"});
-      tamis::bench::Workload(words[1], *card, /*training=*/true, /*dropout=*/0).write_gradients(words[3]);
+      const auto gpu = tamis::bench::open_gpu({tamis::DType::bf16, words[2] == "tensor"});
+      tamis::bench::Workload(words[1], *gpu, /*training=*/true, /*dropout=*/0).write_gradients(words[3]);
       return 0;
     }
     if (words.size() != 3) throw std::runtime_error("see bench/gpu/main.cpp for the arguments");

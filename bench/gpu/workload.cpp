@@ -157,8 +157,8 @@ std::vector<float> Workload::predict() {
   std::vector<float> margins;
   ResultPipeline results(backend_);
   for (Index begin = 0, end = 0; begin < std::ssize(labels_); begin = end) {
-    end = std::ranges::upper_bound(offsets_, offsets_[begin] + infer::kCardScoringTokens) - offsets_.begin() -
-          1;
+    end =
+        std::ranges::upper_bound(offsets_, offsets_[begin] + infer::kGpuScoringTokens) - offsets_.begin() - 1;
     pack(begin, end, RandomKey());
     tape_.begin(/*training=*/false);
     results.push(network_.logits(tape_, batch_).value, [&margins, rows = end - begin](const Matrix& logits) {

@@ -15,7 +15,7 @@ class Team;
 class Cluster {
  public:
   // Null, with nothing loaded, unless a launcher has started several ranks. Call it once, before starting
-  // threads: it starts MPI, and narrows CUDA_VISIBLE_DEVICES to this rank's card.
+  // threads: it starts MPI, and narrows CUDA_VISIBLE_DEVICES to this rank's GPU.
   static std::unique_ptr<Cluster> join();
 
   explicit Cluster(std::unique_ptr<cluster::Team> team);

@@ -11,7 +11,7 @@ namespace tamis {
 class Observer;
 
 enum class Precision {
-  automatic,  // bf16 on a card, or where the processor multiplies it natively, else f32
+  automatic,  // bf16 on a GPU, or where the processor multiplies it natively, else f32
   f32,
   bf16,
   // For prediction. A float model is quantized as it loads, with no check of its accuracy; see quantize().
@@ -19,7 +19,7 @@ enum class Precision {
 };
 
 enum class Device {
-  automatic,  // a CUDA card if there is one and it passes a quick check, else the processor
+  automatic,  // a CUDA device if there is one and it passes a quick check, else the processor
   cpu,
   reference,  // plain loops in double precision: very slow, for checking the others
   cuda,

@@ -12,7 +12,7 @@ namespace tamis {
 struct SystemInfo {
   std::string device;     // "cpu", "cuda" or "reference"
   std::string precision;  // "f32", "bf16" or "int8"
-  std::string kernels;    // the instruction set or the card, and the source of matrix products, in words
+  std::string kernels;    // the instruction set or the GPU, and the source of matmuls, in words
   int threads = 0;
   std::filesystem::path hub_cache;
 };
@@ -20,7 +20,7 @@ struct SystemInfo {
 const char* version();
 
 SystemInfo describe_system(const RuntimeOptions& options = {});
-// The observer is warned if there is a card that failed its check.
+// The observer is warned if there is a GPU that failed its check.
 SystemInfo describe_system(const RuntimeOptions& options, Observer* observer);
 
 // Of a device in one precision, with one set of kernels.

@@ -9,10 +9,10 @@
 namespace tamis {
 
 std::unique_ptr<Cluster> Cluster::join() {
-  constexpr const char* kCards = "CUDA_VISIBLE_DEVICES";
+  constexpr const char* kGpus = "CUDA_VISIBLE_DEVICES";
   const std::optional<cluster::Launch> launch = cluster::find_launch();
   if (!launch) return nullptr;
-  setenv(kCards, cluster::own_card(std::getenv(kCards), launch->local_rank).c_str(), /*overwrite=*/1);
+  setenv(kGpus, cluster::own_gpu(std::getenv(kGpus), launch->local_rank).c_str(), /*overwrite=*/1);
   return std::make_unique<Cluster>(std::make_unique<cluster::Team>(cluster::open_mpi(*launch)));
 }
 

@@ -32,20 +32,20 @@ std::string_view either(const char* variable, std::string_view one, std::string_
   return name;
 }
 
-Products products_from_environment() {
+MatmulSource matmuls_from_environment() {
   const std::string_view name = either("TAMIS_PRODUCTS", "own", "onednn");
-  return name.empty() ? Products::automatic : name == "own" ? Products::own : Products::onednn;
+  return name.empty() ? MatmulSource::automatic : name == "own" ? MatmulSource::own : MatmulSource::onednn;
 }
 
-cuda::Options card_options(Precision precision) {
+cuda::Options gpu_options(Precision precision) {
   return {.operand = precision == Precision::f32 ? DType::f32 : DType::bf16,
-          // Plain until the other has passed on a real card.
+          // Plain until the other has passed on a real GPU.
           .tensor_attention = either("TAMIS_CUDA_ATTENTION", "plain", "tensor") == "tensor",
           .graphs = either("TAMIS_CUDA_GRAPHS", "on", "off") != "off"};
 }
 
-// Null if there is no module, or no card that will do.
-std::unique_ptr<Backend> card_if_present(const cuda::Options& options) {
+// Null if there is no module, or no GPU that will do.
+std::unique_ptr<Backend> gpu_if_present(const cuda::Options& options) {
   try {
     return cuda::worth_trying() ? cuda::load_backend(options) : nullptr;
   } catch (const InputError&) {
@@ -53,18 +53,18 @@ std::unique_ptr<Backend> card_if_present(const cuda::Options& options) {
   }
 }
 
-std::unique_ptr<Backend> trusted_card(const cuda::Options& options, Observer* observer) {
+std::unique_ptr<Backend> trusted_gpu(const cuda::Options& options, Observer* observer) {
   std::string fault;
   try {
-    std::unique_ptr<Backend> card = card_if_present(options);
-    if (card) fault = conformance::first_quick_failure(*card);
-    if (fault.empty()) return card;
+    std::unique_ptr<Backend> gpu = gpu_if_present(options);
+    if (gpu) fault = conformance::first_quick_failure(*gpu);
+    if (fault.empty()) return gpu;
   } catch (const Error& error) {
     fault = error.what();
   }
   if (observer != nullptr)
     observer->on_warning(
-        fmt::format("running on the processor, since the CUDA card failed its check: {}", fault));
+        fmt::format("running on the processor, since the CUDA device failed its check: {}", fault));
   return nullptr;
 }
 
@@ -75,32 +75,32 @@ Runtime::Runtime(const RuntimeOptions& options, Observer* observer) : pool(threa
     if (options.precision == Precision::bf16) refuse("the reference device has no --precision bf16");
     backend = make_reference_backend();
   } else if (options.device == Device::cuda) {
-    backend = cuda::load_backend(card_options(options.precision));
+    backend = cuda::load_backend(gpu_options(options.precision));
   } else if (options.device == Device::automatic && options.precision != Precision::int8) {
-    backend = trusted_card(card_options(options.precision), observer);
+    backend = trusted_gpu(gpu_options(options.precision), observer);
   }
-  if (!backend) backend = make_cpu_backend(pool, {options.precision, products_from_environment()});
+  if (!backend) backend = make_cpu_backend(pool, {options.precision, matmuls_from_environment()});
 }
 
 std::vector<std::unique_ptr<Backend>> every_form(const RuntimeOptions& options, ThreadPool& pool) {
   if (options.device == Device::reference)
     refuse("the reference is what the others are checked against; give --device cpu or cuda");
-  const bool on_card =
-      options.device == Device::cuda || (options.device == Device::automatic && card_if_present({}));
+  const bool on_gpu =
+      options.device == Device::cuda || (options.device == Device::automatic && gpu_if_present({}));
   std::vector<std::unique_ptr<Backend>> forms;
   for (const Precision precision : {Precision::f32, Precision::bf16}) {
     // int8 is among the cases of both.
     const bool any = options.precision == Precision::automatic || options.precision == Precision::int8;
-    if (any ? precision == Precision::bf16 && !on_card && !cpu_has_bf16() : precision != options.precision)
+    if (any ? precision == Precision::bf16 && !on_gpu && !cpu_has_bf16() : precision != options.precision)
       continue;
-    if (!on_card) {
-      forms.push_back(make_cpu_backend(pool, {precision, products_from_environment()}));
+    if (!on_gpu) {
+      forms.push_back(make_cpu_backend(pool, {precision, matmuls_from_environment()}));
       continue;
     }
-    cuda::Options card = card_options(precision);
+    cuda::Options gpu = gpu_options(precision);
     for (const bool tensor_attention : {false, true}) {
-      card.tensor_attention = tensor_attention;
-      if (!tensor_attention || precision == Precision::bf16) forms.push_back(cuda::load_backend(card));
+      gpu.tensor_attention = tensor_attention;
+      if (!tensor_attention || precision == Precision::bf16) forms.push_back(cuda::load_backend(gpu));
     }
   }
   return forms;

@@ -11,7 +11,7 @@
 namespace tamis {
 
 struct Runtime {
-  // The observer is warned if there is a card that cannot be trusted.
+  // The observer is warned if there is a GPU that cannot be trusted.
   explicit Runtime(const RuntimeOptions& options, Observer* observer = nullptr);
 
   ThreadPool pool;

@@ -53,7 +53,7 @@ QuantizeResult quantize(const QuantizeOptions& options) {
   RuntimeOptions runtime = options.load.runtime;
   if (runtime.device == Device::cuda)
     throw InputError(
-        "int8 weights are fitted on the processor, so leave out --device cuda; the result runs on a card "
+        "int8 weights are fitted on the processor, so leave out --device cuda; the result runs on a GPU "
         "too");
   if (runtime.device == Device::automatic) runtime.device = Device::cpu;
   return with_runtime(runtime, nullptr,

@@ -9,7 +9,7 @@ Buffer converted(Tape& tape, const Tensor& tensor, DType dtype) {
   if (tensor.value.dtype == dtype) return tensor.value;
   if (tensor.operand && tensor.operand.dtype == dtype) return tensor.operand;
   Buffer copy = tape.arena().allocate(dtype, tensor.value.rows, tensor.value.cols);
-  tape.backend().blend({.input = tensor.value, .output = copy});
+  tape.backend().elementwise({.input = tensor.value, .output = copy});
   return copy;
 }
 
@@ -163,7 +163,7 @@ Tensor dropout(Tape& tape, const Tensor& input, const Dropout& mask) {
   if (!mask.active()) return input;
   const auto masked = [&tape, mask](const Matrix& values) {
     Buffer result = tape.like(values);
-    tape.backend().blend({.input = values, .dropout = mask, .output = result});
+    tape.backend().elementwise({.input = values, .dropout = mask, .output = result});
     return result;
   };
   Tensor output{masked(input.value)};

@@ -30,7 +30,7 @@ void Replay::recall(Backend& backend, const Matrix& target) {
   for (Index row = 0; const Choice& choice : choices_) {
     const Matrix part =
         by_token ? result.row_range(choice.first_token, choice.tokens) : result.row_range(choice.sequence, 1);
-    backend.blend({.input = part, .output = target.row_range(row, part.rows)});
+    backend.elementwise({.input = part, .output = target.row_range(row, part.rows)});
     row += part.rows;
   }
 }

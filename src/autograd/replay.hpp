@@ -1,4 +1,4 @@
-// Spares a second forward pass, over some of the first one's sequences, from computing any product again.
+// Spares a second forward pass, over some of the first one's sequences, from computing any matmul again.
 #pragma once
 
 #include <deque>

@@ -22,7 +22,8 @@ void Tape::backward(const Tensor& output, Buffer gradient, bool accumulate) {
   for (; !nodes_.empty(); drop_last()) {
     Node& node = *nodes_.back();
     if (!node.gradient) continue;
-    if (node.slope) backend_.blend({.input = node.gradient, .gate = node.slope, .output = node.gradient});
+    if (node.slope)
+      backend_.elementwise({.input = node.gradient, .multiplier = node.slope, .output = node.gradient});
     node.step_back(node.gradient);
   }
   backend_.submit();
@@ -42,7 +43,7 @@ void Tape::add_gradient(int slot, Buffer gradient) {
   if (slot == Tensor::kConstant) return;
   Buffer& total = nodes_[slot]->gradient;
   if (total) {
-    backend_.blend({.input = gradient, .output = total, .accumulate = true});
+    backend_.elementwise({.input = gradient, .output = total, .accumulate = true});
   } else {
     total = std::move(gradient);
   }

@@ -17,7 +17,7 @@ struct Tensor {
   static constexpr int kConstant = -1;
 
   Buffer value;
-  Buffer operand;        // if present, `value` in the type that products read
+  Buffer operand;        // if present, `value` in the type that matmuls read
   int slot = kConstant;  // where the tape keeps its gradient, if it needs one
 };
 
@@ -54,9 +54,9 @@ class Tape {
   // If set, gives the words' vectors in place of their rows of the vocabulary.
   std::function<Tensor(const Parameter& vocabulary)> word_vectors;
 
-  // If set, the products of a recorded pass may be rough, except those of `precise` layers.
+  // If set, the matmuls of a recorded pass may be rough, except those of `precise` layers.
   bool rough_training = false;
-  // If set, the batch is one row at so many points of a path, which rough products may make use of.
+  // If set, the batch is one row at so many points of a path, which rough matmuls may make use of.
   Index path_points = 0;
 
   // For operations, going forward.

@@ -4,7 +4,7 @@ pkg_check_modules(HWY REQUIRED IMPORTED_TARGET libhwy)
 
 tamis_library(backend
   SOURCES
-    conformance/card_cases.cpp conformance/cases.cpp conformance/operands.cpp conformance/product_cases.cpp
+    conformance/gpu_cases.cpp conformance/cases.cpp conformance/operands.cpp conformance/matmul_cases.cpp
     conformance/suite.cpp
     cpu/attention.cpp cpu/cpu_backend.cpp cpu/kernels.cpp cpu/linear.cpp cpu/multiply_avx512.cpp
     cpu/multiply_int8.cpp cpu/onednn.cpp cpu/panels.cpp cpu/path_basis.cpp cpu/rounding.cpp cpu/saturation.cpp

@@ -20,7 +20,7 @@ class Backend {
 
   virtual std::string description() const = 0;
 
-  // The type that the encoder's products are computed in.
+  // The type that the encoder's matmuls are computed in.
   virtual DType operand_type() const = 0;
 
   // Null for the host's. The back end must outlive the arenas that draw on it.
@@ -70,7 +70,7 @@ class Backend {
   virtual void pool(const op::Pool& args) = 0;
   virtual void pool_backward(const op::Pool& args, const Matrix& input_gradient) = 0;
 
-  virtual void blend(const op::Blend& args) = 0;
+  virtual void elementwise(const op::Elementwise& args) = 0;
 
   // These three take f32 matrices with no gaps between their rows.
   virtual void zero(const Matrix& matrix) = 0;

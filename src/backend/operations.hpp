@@ -1,6 +1,6 @@
 // The arguments of each back-end operation. Matrices are f32 unless marked "any" (f32 or bf16) or "operand"
-// (the type that the product is computed in). With `accumulate`, results are added to what the outputs hold.
-// A `rough` product may round both sides to 8 bits, with a scale for each row and each column of its result.
+// (the type that the matmul is computed in). With `accumulate`, results are added to what the outputs hold.
+// A `rough` matmul may round both sides to 8 bits, with a scale for each row and each column of its result.
 // If its rows are the same tokens at `path_points` successive points of a smooth path, it may instead replace
 // each token's rows by ones that span fewer dimensions, and differ by kPathError of their mean length.
 #pragma once
@@ -48,11 +48,11 @@ struct Quantize {
   Int8Weight target;
 };
 
-// input_gradient = (output_gradient * weight) . gate
+// input_gradient = (output_gradient * weight) . multiplier
 struct InputGradient {
   Matrix output_gradient;  // [tokens, out], operand
   Matrix weight;           // [out, in]
-  Matrix gate;             // optional [tokens, in], any: the slope of the activation that made the input
+  Matrix multiplier;       // optional [tokens, in], any: the slope of the activation that made the input
   Matrix input_gradient;   // [tokens, in], any
   bool accumulate = false;
   bool rough = false;
@@ -78,7 +78,7 @@ struct AddNorm {
   Matrix bias;
   float epsilon = 0;
   Matrix output;
-  Matrix operand;            // optional, any: a copy of `output` for the next product
+  Matrix operand;            // optional, any: a copy of `output` for the next matmul
   Matrix normalized;         // optional, any: before gain and bias, for the backward pass
   Matrix inverse_deviation;  // [tokens, 1], given with `normalized`
 };
@@ -138,10 +138,11 @@ struct Pool {
   Matrix output;
 };
 
-// output = dropout(input . gate). With neither, a copy, a conversion or an addition. It may work in place.
-struct Blend {
-  Matrix input;  // any
-  Matrix gate;   // optional, any
+// output = dropout(input . multiplier). With neither, a copy, a conversion or an addition. It may work in
+// place.
+struct Elementwise {
+  Matrix input;       // any
+  Matrix multiplier;  // optional, any
   Dropout dropout;
   Matrix output;  // any
   bool accumulate = false;

@@ -64,14 +64,14 @@ std::optional<Launch> find_launch() {
   return std::nullopt;
 }
 
-std::string own_card(const char* visible, int local_rank) {
+std::string own_gpu(const char* visible, int local_rank) {
   if (visible == nullptr) return std::to_string(local_rank);
-  std::vector<std::string> cards;
+  std::vector<std::string> gpus;
   std::istringstream list(visible);
-  for (std::string card; std::getline(list, card, ',');) cards.push_back(card);
+  for (std::string gpu; std::getline(list, gpu, ',');) gpus.push_back(gpu);
   // The launcher has given each rank its own already.
-  if (cards.size() == 1) return cards.front();
-  return local_rank >= 0 && local_rank < std::ssize(cards) ? cards[local_rank] : "";
+  if (gpus.size() == 1) return gpus.front();
+  return local_rank >= 0 && local_rank < std::ssize(gpus) ? gpus[local_rank] : "";
 }
 
 std::unique_ptr<Transport> open_mpi(const Launch& launch) {

@@ -18,8 +18,8 @@ struct Launch {
 // Absent unless a launcher has started several ranks.
 std::optional<Launch> find_launch();
 
-// What CUDA_VISIBLE_DEVICES, which may be null, must become for a rank to see its own card and no other.
-std::string own_card(const char* visible, int local_rank);
+// What CUDA_VISIBLE_DEVICES, which may be null, must become for a rank to see its own GPU and no other.
+std::string own_gpu(const char* visible, int local_rank);
 
 std::unique_ptr<Transport> open_mpi(const Launch& launch);
 

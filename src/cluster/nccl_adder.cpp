@@ -1,4 +1,4 @@
-// The NCCL module: sums between cards, on a stream of its own so that they overlap the backward pass.
+// The NCCL module: sums between GPUs, on a stream of its own so that they overlap the backward pass.
 #include <cuda_runtime_api.h>
 #include <nccl.h>
 
@@ -17,7 +17,7 @@ void require(ncclResult_t status) {
 }
 
 void require(cudaError_t status) {
-  if (status != cudaSuccess) throw Error(std::string("NCCL's card failed: ") + cudaGetErrorString(status));
+  if (status != cudaSuccess) throw Error(std::string("NCCL's GPU failed: ") + cudaGetErrorString(status));
 }
 
 class NcclAdder final : public Adder {

@@ -89,13 +89,13 @@ std::vector<std::string> Team::meet(char state, std::string_view payload) {
   return all;
 }
 
-void Team::use_cards() {
-  if (cards_) return;
+void Team::use_gpus() {
+  if (gpus_) return;
   const auto open = find_nccl();
   exchange("");
   summing([&] {
-    cards_.reset(open(TAMIS_VERSION, *transport_));
-    if (!cards_) fail("the NCCL module is from another release of Tamis; build them together");
+    gpus_.reset(open(TAMIS_VERSION, *transport_));
+    if (!gpus_) fail("the NCCL module is from another release of Tamis; build them together");
   });
 }
 
@@ -104,7 +104,7 @@ void Team::summing(const std::function<void()>& work) {
     work();
   } catch (const std::exception&) {
     broken_ = true;
-    if (cards_) cards_->abandon();
+    if (gpus_) gpus_->abandon();
     transport_->abandon();
     fail("{}: {}", name_of(rank()), current_failure().second);
   }

@@ -45,19 +45,19 @@ class Team {
 
   bool any(bool own);
 
-  // From now on the sums are between cards.
-  void use_cards();
+  // From now on the sums are between GPUs.
+  void use_gpus();
 
   // Sums are started only inside `work`. The other ranks cannot hear of a failure there, so it breaks the
   // team: this rank reports it, and then ends the job.
   void summing(const std::function<void()>& work);
-  Adder& adder() { return cards_ ? *cards_ : *transport_; }
+  Adder& adder() { return gpus_ ? *gpus_ : *transport_; }
 
  private:
   std::vector<std::string> meet(char state, std::string_view payload);
 
   std::unique_ptr<Transport> transport_;
-  std::unique_ptr<Adder> cards_;
+  std::unique_ptr<Adder> gpus_;
   std::vector<std::string> places_;  // each rank's host, a line break, and its cores
   bool failure_is_shared_ = false;
   bool broken_ = false;

@@ -12,7 +12,7 @@ namespace {
 
 std::vector<float> values_of(Tape& tape, const Matrix& matrix) {
   const Buffer whole = tape.arena().allocate(DType::f32, matrix.rows, matrix.cols);
-  tape.backend().blend({.input = matrix, .output = whole});
+  tape.backend().elementwise({.input = matrix, .output = whole});
   std::vector<float> values(matrix.size());
   tape.backend().download(whole, values.data());
   return values;

@@ -27,7 +27,7 @@ class LayerFitter {
         input_(tape.arena().allocate(DType::f32, input.rows, input.cols)),
         target_(target) {
     constexpr Index kMostCheckedRows = 512;
-    backend_.blend({.input = input, .output = input_});
+    backend_.elementwise({.input = input, .output = input_});
     const Index skip = ceil_div(input.rows, kMostCheckedRows);
     checked_ = {input_.data, DType::f32, ceil_div(input.rows, skip), input.cols, input.cols * skip};
     exact_ = tape.arena().allocate(DType::f32, checked_.rows, weight_.rows);

@@ -17,7 +17,7 @@ void for_each_batch(const model::Network& network, Tape& tape, const TokenRows& 
   PackedBatch batch;
   ResultPipeline results(tape.backend());
   for (std::size_t begin = 0, end = 0; begin < rows.size(); begin = end) {
-    end = rows.end_of_batch(begin, tape.backend().on_host() ? kScoringTokens : kCardScoringTokens);
+    end = rows.end_of_batch(begin, tape.backend().on_host() ? kScoringTokens : kGpuScoringTokens);
     batch.clear();
     for (std::size_t row = begin; row < end; ++row) rows.add_to(batch, row);
     network.round_out(batch);

@@ -47,7 +47,7 @@ class Network {
   // A matrix of the host's, where the back end can read it.
   Matrix placed(const Matrix& matrix);
 
-  // Off the host, gives a dense layer's weight or bias the copy in the operand type that products read.
+  // Off the host, gives a dense layer's weight or bias the copy in the operand type that matmuls read.
   void add_operand_copy(TensorEntry& entry);
 
  private:

@@ -26,7 +26,7 @@ struct Section {
 };
 
 struct TensorEntry {
-  // As transformers names them, without the prefix. Several are stacked by rows, so that one product serves
+  // As transformers names them, without the prefix. Several are stacked by rows, so that one matmul serves
   // them.
   std::vector<std::string> names;
   Role role = Role::weight;

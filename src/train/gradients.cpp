@@ -64,7 +64,7 @@ Tensor GradientComputer::score(Pass rows, RandomKey key, double scale, bool samp
   shares_.clear();
   if (rows.empty()) return {};
   for (const std::size_t row : rows) shares_.push_back({row, scale, std::vector<float>(row_logits_.size())});
-  // A card computes a pass again sooner than it could pick its rows out of every result.
+  // A GPU computes a pass again sooner than it could pick its rows out of every result.
   if (sampling && tape_.backend().on_host()) tape_.replay().start_keeping();
   Tensor logits = forward(key);
   const Fetched all_logits(tape_.backend(), logits.value);

@@ -86,8 +86,8 @@ model::Network& loaded(model::Network& network, const Job& job, Backend& backend
 
 Index token_budget(const Job& job, Backend& backend) {
   // About 2.5 GB with a base-size model in bf16.
-  constexpr Index kUsualOnACard = 8192;
-  return backend.on_host() || job.options.token_budget > 0 ? job.plan.token_budget : kUsualOnACard;
+  constexpr Index kUsualOnAGpu = 8192;
+  return backend.on_host() || job.options.token_budget > 0 ? job.plan.token_budget : kUsualOnAGpu;
 }
 
 Learner::Learner(const Job& job, Backend& backend)

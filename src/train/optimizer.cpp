@@ -48,7 +48,7 @@ bool Optimizer::weights_are_finite() const { return std::isfinite(backend_.total
 void Optimizer::refresh_operand_copies() const {
   for (const Entry& entry : entries_) {
     const Parameter& parameter = entry.tensor->parameter;
-    if (parameter.prepared) backend_.blend({.input = parameter.value, .output = parameter.prepared});
+    if (parameter.prepared) backend_.elementwise({.input = parameter.value, .output = parameter.prepared});
   }
 }
 

@@ -46,7 +46,7 @@ void announce(const Job& job, const std::string& runtime, bool on_host) {
   if (job.options.fast) {
     job.observer.on_note(
         fmt::format("--fast: {}most rows that the model already gets right skip the backward pass",
-                    on_host ? "products are in int8, and " : ""));
+                    on_host ? "matmuls are in int8, and " : ""));
   }
   if (job.valid)
     job.observer.on_note(

@@ -25,7 +25,7 @@ void agree_on_run(const Job& job, const std::string& run, Backend& backend) {
           team->name_of(rank), difference->what, difference->second, difference->first);
     }
   }
-  if (!backend.on_host()) team->use_cards();
+  if (!backend.on_host()) team->use_gpus();
 }
 
 std::vector<float> score_together(const TrainOptions& options, const infer::TokenRows& rows,

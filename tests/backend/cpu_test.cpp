@@ -19,8 +19,8 @@ TEST(Cpu, VectorRoundingToBf16IsTheScalarOneBitForBit) {
   ThreadPool pool(1);
   for (const auto& backend : cpu_backends(pool, DType::f32)) {
     std::vector<Bf16> rounded(bits.size());
-    backend->blend({.input = Matrix::over(bits.data(), DType::f32, 1, std::ssize(bits)),
-                    .output = Matrix::over(rounded.data(), DType::bf16, 1, std::ssize(bits))});
+    backend->elementwise({.input = Matrix::over(bits.data(), DType::f32, 1, std::ssize(bits)),
+                          .output = Matrix::over(rounded.data(), DType::bf16, 1, std::ssize(bits))});
     for (std::size_t i = 0; i < bits.size(); ++i) {
       ASSERT_EQ(rounded[i].bits, to_bf16(std::bit_cast<float>(bits[i])).bits)
           << bits[i] << backend->description();
@@ -89,8 +89,8 @@ std::vector<double> distances(const Matrix& one, const Matrix& other, Index toke
   return all;
 }
 
-// With the identity for weights, the output is the input as the product saw it.
-TEST(Cpu, ProductsAlongAPathKeepEachRowWithinTheStatedError) {
+// With the identity for weights, the output is the input as the matmul saw it.
+TEST(Cpu, MatmulsAlongAPathKeepEachRowWithinTheStatedError) {
   constexpr Index kTokens = 5;
   constexpr Index kWidth = 83;
   Arena arena;
@@ -198,7 +198,7 @@ TEST(Cpu, Int8SumsAreExactHoweverManyPairsOfWeightsAreLarge) {
 TEST(Cpu, RefusesBf16ByNameOnAvx2) {
   ThreadPool pool(1);
   EXPECT_THAT(refusal([&] {
-                make_cpu_backend(pool, {Precision::bf16, Products::automatic, cpu::Isa::avx2});
+                make_cpu_backend(pool, {Precision::bf16, MatmulSource::automatic, cpu::Isa::avx2});
               }),
               testing::HasSubstr("--precision bf16"));
 }

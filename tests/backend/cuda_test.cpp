@@ -1,4 +1,4 @@
-// The CUDA back end on the simulated card: its kernels against the reference, and its use of the stream.
+// The CUDA back end on the simulated GPU: its kernels against the reference, and its use of the stream.
 #include <gmock/gmock.h>
 
 #include <cstdio>
@@ -7,7 +7,7 @@
 
 #include "backend/conformance/suite.hpp"
 #include "backend/cuda/module.hpp"
-#include "backend/simulated/card.hpp"
+#include "backend/simulated/gpu.hpp"
 #include "backend/transfer.hpp"
 #include "tamis/error.hpp"
 
@@ -17,16 +17,16 @@ namespace {
 using conformance::Group;
 using simulated::counts;
 
-std::unique_ptr<Backend> card(const cuda::Options& options = {}) {
+std::unique_ptr<Backend> gpu(const cuda::Options& options = {}) {
   return std::unique_ptr<Backend>(tamis_cuda_backend(TAMIS_VERSION, options));
 }
 
-class CardConformance : public testing::TestWithParam<std::tuple<DType, Group>> {};
+class GpuConformance : public testing::TestWithParam<std::tuple<DType, Group>> {};
 
-TEST_P(CardConformance, AgreesWithTheReference) {
+TEST_P(GpuConformance, AgreesWithTheReference) {
   const auto& [type, group] = GetParam();
-  const auto plain = card({type});
-  const auto tensor_cores = card({type, /*tensor_attention=*/true});
+  const auto plain = gpu({type});
+  const auto tensor_cores = gpu({type, /*tensor_attention=*/true});
   std::vector subjects = {plain.get()};
   if (type == DType::bf16 && std::string_view(group.name) == "usual_heads")
     subjects.push_back(tensor_cores.get());
@@ -37,7 +37,7 @@ TEST_P(CardConformance, AgreesWithTheReference) {
   EXPECT_EQ(counts.tensor_core_operations > before.tensor_core_operations, subjects.size() == 2);
 }
 
-INSTANTIATE_TEST_SUITE_P(Simulated, CardConformance,
+INSTANTIATE_TEST_SUITE_P(Simulated, GpuConformance,
                          testing::Combine(testing::Values(DType::f32, DType::bf16),
                                           testing::ValuesIn(conformance::groups().begin(),
                                                             conformance::groups().end())),
@@ -48,7 +48,7 @@ INSTANTIATE_TEST_SUITE_P(Simulated, CardConformance,
 
 // Adds row `round` of a table of 0, 1, 2... to a sum, ten times.
 struct Adder {
-  explicit Adder(const cuda::Options& options = {}) : backend(card(options)) {
+  explicit Adder(const cuda::Options& options = {}) : backend(gpu(options)) {
     fill_from_host(*backend, table,
                    [](const Matrix& rows) { std::iota(rows.floats(), rows.floats(rows.rows), 0.F); });
     backend->zero(sum);
@@ -68,7 +68,7 @@ struct Adder {
   Buffer sum = arena.allocate(DType::f32, 1, 1);
 };
 
-TEST(CardStream, WorkThatComesAgainIsOneGraphAndTheHostRunsAhead) {
+TEST(GpuStream, WorkThatComesAgainIsOneGraphAndTheHostRunsAhead) {
   const Adder adder;
   const simulated::Counts before = counts;
   for (int round = 0; round < 20; ++round) adder.add(round);
@@ -80,7 +80,7 @@ TEST(CardStream, WorkThatComesAgainIsOneGraphAndTheHostRunsAhead) {
   EXPECT_EQ(adder.total(), 1900);
 }
 
-TEST(CardStream, GraphsCanBeTurnedOff) {
+TEST(GpuStream, GraphsCanBeTurnedOff) {
   const Adder adder({.graphs = false});
   const simulated::Counts before = counts;
   for (int round = 0; round < 20; ++round) adder.add(round);
@@ -88,7 +88,7 @@ TEST(CardStream, GraphsCanBeTurnedOff) {
   EXPECT_EQ(adder.total(), 1900);
 }
 
-TEST(CardStream, WorkIsDoneOnceWhenItsGraphCannotBeMade) {
+TEST(GpuStream, WorkIsDoneOnceWhenItsGraphCannotBeMade) {
   for (const char* fault : {"captures", "graph-memory"}) {
     const Adder adder;
     const simulated::Counts before = counts;
@@ -101,7 +101,7 @@ TEST(CardStream, WorkIsDoneOnceWhenItsGraphCannotBeMade) {
   }
 }
 
-TEST(CardStream, EachResultIsReadWhileTheNextIsUnderWay) {
+TEST(GpuStream, EachResultIsReadWhileTheNextIsUnderWay) {
   const Adder adder;
   ResultPipeline results(*adder.backend);
   const simulated::Counts before = counts;
@@ -116,8 +116,8 @@ TEST(CardStream, EachResultIsReadWhileTheNextIsUnderWay) {
   EXPECT_EQ(counts.waits, before.waits);
 }
 
-TEST(CardStream, AnUploadLargerThanAllPinnedMemoryArrivesWhole) {
-  const auto backend = card();
+TEST(GpuStream, AnUploadLargerThanAllPinnedMemoryArrivesWhole) {
+  const auto backend = gpu();
   Arena arena(backend->memory());
   std::vector<std::uint32_t> sent(10'000'001);
   for (std::size_t i = 0; i < sent.size(); i += 1000) sent[i] = static_cast<std::uint32_t>(i);
@@ -126,22 +126,22 @@ TEST(CardStream, AnUploadLargerThanAllPinnedMemoryArrivesWhole) {
   EXPECT_EQ(std::memcmp(Fetched(*backend, there).data, sent.data(), there.bytes()), 0);
 }
 
-TEST(CardStream, MemoryIsNotGivenBackUnderWorkThatUsesIt) {
+TEST(GpuStream, MemoryIsNotGivenBackUnderWorkThatUsesIt) {
   const std::int64_t before = counts.bytes_in_use;
   {
     const Adder adder;
     {
       Arena brief(adder.backend->memory());
       const Buffer seven = brief.allocate(DType::f32, 1, 1);
-      adder.backend->blend({.input = adder.table.row_range(7, 1), .output = seven});
-      adder.backend->blend({.input = seven, .output = adder.sum});
+      adder.backend->elementwise({.input = adder.table.row_range(7, 1), .output = seven});
+      adder.backend->elementwise({.input = seven, .output = adder.sum});
     }
     EXPECT_EQ(adder.total(), 7);
   }
   EXPECT_EQ(counts.bytes_in_use, before);
 }
 
-TEST(CardStream, GoesOnAfterRunningOutOfMemory) {
+TEST(GpuStream, GoesOnAfterRunningOutOfMemory) {
   Adder adder;
   adder.add(1);
   EXPECT_THAT([&] { adder.arena.allocate(DType::f32, 1 << 20, 1 << 11); },
@@ -150,8 +150,8 @@ TEST(CardStream, GoesOnAfterRunningOutOfMemory) {
   EXPECT_EQ(adder.total(), 30);
 }
 
-TEST(CardModule, UsesTheFirstCardAndLeavesTheThreadsOwnChoice) {
-  simulated::current_card = 1;
+TEST(GpuModule, UsesTheFirstGpuAndLeavesTheThreadsOwnChoice) {
+  simulated::current_gpu = 1;
   {
     const Adder adder;
     for (int round = 1; round <= 3; ++round) adder.add(round);
@@ -160,7 +160,7 @@ TEST(CardModule, UsesTheFirstCardAndLeavesTheThreadsOwnChoice) {
     EXPECT_EQ(*reinterpret_cast<const float*>(adder.backend->await_download()), 60);
     EXPECT_GT(adder.backend->memory()->available(), 0);
   }
-  EXPECT_EQ(std::exchange(simulated::current_card, 0), 1);
+  EXPECT_EQ(std::exchange(simulated::current_gpu, 0), 1);
 }
 
 void add_and_exit(const Adder& adder) {
@@ -172,12 +172,12 @@ void add_and_exit(const Adder& adder) {
   std::_Exit(0);
 }
 
-TEST(CardModuleDeathTest, SaysThatAForkedProcessCannotUseTheCard) {
+TEST(GpuModuleDeathTest, SaysThatAForkedProcessCannotUseTheGpu) {
   const Adder adder;
   EXPECT_EXIT(add_and_exit(adder), testing::ExitedWithCode(0), "forked from one that has; spawn it");
 }
 
-TEST(CardModule, RefusesACallerOfAnotherRelease) {
+TEST(GpuModule, RefusesACallerOfAnotherRelease) {
   EXPECT_THAT([] { tamis_cuda_backend("0.0.1", {}); },
               testing::ThrowsMessage<InputError>(testing::HasSubstr("build them together")));
 }

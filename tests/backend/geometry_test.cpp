@@ -75,7 +75,7 @@ TEST(Geometry, PlacementsAreRunsOfOneTargetInTheRowsOrder) {
 }
 
 // 5 tokens, 16 inputs and 24 outputs. cuBLASLt is column-major, and computes D (m x n) = op(A) (m x k) op(B).
-TEST(Geometry, ALayersThreeProductsInCublasLtsTerms) {
+TEST(Geometry, ALayersThreeMatmulsInCublasLtsTerms) {
   const Matrix input = matrix_at(0, DType::bf16, 5, 16, 48);
   const Matrix weight = matrix_at(512, DType::bf16, 24, 16, 16);
   const Matrix output = matrix_at(2050, DType::bf16, 5, 24, 24);
@@ -84,13 +84,13 @@ TEST(Geometry, ALayersThreeProductsInCublasLtsTerms) {
   const auto weights = FieldsAre(16, 24, 16, DType::bf16, 32);
   const auto outputs = FieldsAre(24, 5, 24, DType::bf16, 2);
 
-  const Product forward =
-      product_of({input}, {weight, true}, output, matrix_at(64, DType::bf16, 1, 24, 24), false);
+  const Matmul forward =
+      matmul_of({input}, {weight, true}, output, matrix_at(64, DType::bf16, 1, 24, 24), false);
   EXPECT_THAT(forward.shape, FieldsAre(weights, inputs, outputs, 1, 0, 64));
   EXPECT_TRUE(forward.a == weight.data && forward.b == input.data && forward.d == output.data);
-  EXPECT_THAT(product_of({output}, {weight}, input, {}, false).shape,
+  EXPECT_THAT(matmul_of({output}, {weight}, input, {}, false).shape,
               FieldsAre(weights, outputs, inputs, 0, 0, 0));
-  EXPECT_THAT(product_of({output, true}, {input}, weight_gradient, {}, true).shape,
+  EXPECT_THAT(matmul_of({output, true}, {input}, weight_gradient, {}, true).shape,
               FieldsAre(inputs, outputs, FieldsAre(16, 24, 64, DType::f32, 256), 0, 1, 0));
 }
 

@@ -1,4 +1,4 @@
-// The simulated card must show each kind of fault that it is there to find.
+// The simulated GPU must show each kind of fault that it is there to find.
 #include <gmock/gmock.h>
 
 #include "backend/cuda/driver.hpp"
@@ -12,15 +12,15 @@ void run_two_warps() {
   simulated::run_grid({0, 64, [](const void*) { kBody(); }}, {1, 1, 1}, nullptr);
 }
 
-TEST(SimulationDeathTest, TheHostAndTheCardCannotReadEachOthersMemory) {
-  const CardBytes memory = card_bytes(64);
+TEST(SimulationDeathTest, TheHostAndTheGpuCannotReadEachOthersMemory) {
+  const GpuBytes memory = gpu_bytes(64);
   EXPECT_DEATH(*static_cast<volatile std::byte*>(memory.get()) = std::byte{1}, "");
   int own = 0;
-  EXPECT_DEATH(global(&own), "not the card's");
+  EXPECT_DEATH(global(&own), "not the GPU's");
 }
 
 TEST(SimulationDeathTest, AnAccessMustBeAlignedAndInLiveMemory) {
-  CardBytes memory = card_bytes(64);
+  GpuBytes memory = gpu_bytes(64);
   std::byte* address = memory.get();
   EXPECT_TRUE(std::isnan(global(reinterpret_cast<float*>(address + 60))));
   EXPECT_DEATH(global(reinterpret_cast<float*>(address + 64)), "outside");
@@ -44,7 +44,7 @@ TEST(SimulationDeathTest, AllThreadsMustReachAShuffleOrABarrier) {
 TEST(SimulationDeathTest, ACaptureAllowsNoAllocationAndNoWait) {
   const Stream stream = make_stream();
   const auto begin = [&] { cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeThreadLocal); };
-  EXPECT_DEATH((begin(), card_bytes(1)), "capture does not allow");
+  EXPECT_DEATH((begin(), gpu_bytes(1)), "capture does not allow");
   EXPECT_DEATH((begin(), cudaStreamSynchronize(stream.get())), "capture does not allow");
 }
 
@@ -67,7 +67,7 @@ TEST(Simulation, AMissingBarrierShowsWithinTwoLaunches) {
 
 TEST(Simulation, ACopyReadsAndWritesTheHostsMemoryOnlyWhenItIsAwaited) {
   const Stream stream = make_stream();
-  const CardBytes there = card_bytes(1);
+  const GpuBytes there = gpu_bytes(1);
   const PinnedBytes sent = pinned_bytes(1);
   std::byte received{};
   *sent = std::byte{1};

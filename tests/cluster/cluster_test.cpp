@@ -1,4 +1,4 @@
-// Dealing rows and cards to ranks. tests/parity/test_cluster.py runs real ones.
+// Dealing rows and GPUs to ranks. tests/parity/test_cluster.py runs real ones.
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -30,12 +30,12 @@ TEST(Deal, LeavesNoRankMoreThanOneRowAhead) {
   }
 }
 
-TEST(OwnCard, IsThatOfTheLocalRank) {
-  EXPECT_EQ(own_card(nullptr, 3), "3");
-  EXPECT_EQ(own_card("4,GPU-8f,6", 1), "GPU-8f");
-  EXPECT_EQ(own_card("5", 3), "5");
-  EXPECT_EQ(own_card("0,1", 2), "");
-  EXPECT_EQ(own_card("", 0), "");
+TEST(OwnGpu, IsThatOfTheLocalRank) {
+  EXPECT_EQ(own_gpu(nullptr, 3), "3");
+  EXPECT_EQ(own_gpu("4,GPU-8f,6", 1), "GPU-8f");
+  EXPECT_EQ(own_gpu("5", 3), "5");
+  EXPECT_EQ(own_gpu("0,1", 2), "");
+  EXPECT_EQ(own_gpu("", 0), "");
 }
 
 }  // namespace

@@ -84,7 +84,7 @@ def test_ranks_give_the_result_of_one_process(tamis, flags, tmp_path, ranks, mor
 
 
 def test_fast_picks_the_same_rows(tamis, flags, tmp_path):
-    """The reference device has no int8 products, so only the picking could set the two apart."""
+    """The reference device has no int8 matmuls, so only the picking could set the two apart."""
     words = ["train", *flags, "--fast", "--device", "reference", "--epochs", 4]
     words += ["--max-length", 4, "--token-budget", 32]
     words[words.index("--lr") + 1] = 1e-2
@@ -152,10 +152,10 @@ def test_bad_input_on_one_rank_ends_all_with_one_message(tamis, flags, tmp_path,
 
 
 def test_ranks_of_two_precisions_are_refused(tamis, flags, tmp_path):
-    """On simulated cards, since few processors have both."""
+    """On simulated GPUs, since few processors have both."""
     module = tamis.path.parents[1] / "tests/libtamis-cuda-simulated.so"
     if not module.exists():
-        pytest.skip("the simulated card is not built")
+        pytest.skip("the simulated GPU is not built")
     one = ["-n", 1, "-x", f"TAMIS_CUDA_MODULE={module}", tamis.path, "train", *flags]
     one += ["--device", "cuda", "--out", tmp_path / "out"]
     other = ["bf16" if word == "f32" else word for word in one]

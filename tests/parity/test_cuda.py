@@ -1,4 +1,4 @@
-"""The program on the simulated card: beside PyTorch, and when the card is absent, small or faulty."""
+"""The program on the simulated GPU: beside PyTorch, and when the GPU is absent, small or faulty."""
 
 import json
 import os
@@ -16,10 +16,10 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 @pytest.fixture(autouse=True)
-def simulated_card(tamis, monkeypatch):
+def simulated_gpu(tamis, monkeypatch):
     module = tamis.path.parents[1] / "tests/libtamis-cuda-simulated.so"
     if not module.exists():
-        pytest.skip("the simulated card is not built: it needs the CUDA toolkit, and `make test`")
+        pytest.skip("the simulated GPU is not built: it needs the CUDA toolkit, and `make test`")
     monkeypatch.setenv("TAMIS_CUDA_MODULE", str(module))
 
 
@@ -57,7 +57,7 @@ def test_every_gradient_in_bf16(tamis, tiny_model, tmp_path, monkeypatch, attent
     check_gradients(tamis, tmp_path, tiny_model("bert", hidden_size=64), 10 * 2**-8)
 
 
-def test_a_quantized_folder_runs_on_the_card_but_is_not_made_there(tamis, tiny_model, tmp_path):
+def test_a_quantized_folder_runs_on_the_gpu_but_is_not_made_there(tamis, tiny_model, tmp_path):
     texts, model, out = random_texts(200), tiny_model("bert"), tmp_path / "int8"
     rows = write_rows(tmp_path / "rows.jsonl", text=texts, label=[i % 3 for i in range(200)])
     quantize = ["quantize", model, "--valid", rows, "--out", out, "--budget", 100]
@@ -65,7 +65,7 @@ def test_a_quantized_folder_runs_on_the_card_but_is_not_made_there(tamis, tiny_m
     asked = ["--device", "cuda", "--precision", "int8"]
     assert "tamis quantize" in refusal(tamis("predict", model, *asked, input="w1", status=2))
     tamis(*quantize)
-    # Between its int8 products the card keeps bf16.
+    # Between its int8 matmuls the GPU keeps bf16.
     assert (
         distance(logits(tamis, out, texts[:5], *asked), logits(tamis, out, texts[:5], "--device", "cpu"))
         < 10 * 2**-8
@@ -78,7 +78,7 @@ def test_a_quantized_folder_runs_on_the_card_but_is_not_made_there(tamis, tiny_m
     assert explained[0]["gap"] == pytest.approx(0, abs=0.02)
 
 
-def test_auto_takes_a_sound_card_and_passes_over_a_missing_one_in_silence(tamis):
+def test_auto_takes_a_sound_gpu_and_passes_over_a_missing_one_in_silence(tamis):
     for capability, device in [("90", "cuda"), ("75", "cpu"), ("0", "cpu")]:
         done = tamis("info", "--json", env={"TAMIS_SIMULATED_CAPABILITY": capability})
         assert (json.loads(done.stdout)["device"], done.stderr) == (device, "")
@@ -87,12 +87,12 @@ def test_auto_takes_a_sound_card_and_passes_over_a_missing_one_in_silence(tamis)
 @pytest.mark.parametrize(
     ("setting", "named"),
     [
-        ({"TAMIS_SIMULATED_FAULT": "products"}, "linear"),
+        ({"TAMIS_SIMULATED_FAULT": "matmuls"}, "linear"),
         ({"TAMIS_SIMULATED_FAULT": "graphs"}, "repeated_work"),
         ({"TAMIS_SIMULATED_MB": "1"}, "out of GPU memory"),
     ],
 )
-def test_auto_warns_of_a_card_that_fails_and_uses_the_processor(tamis, tiny_model, setting, named):
+def test_auto_warns_of_a_gpu_that_fails_and_uses_the_processor(tamis, tiny_model, setting, named):
     command = ["predict", tiny_model("bert"), "--json"]
     done = tamis(*command, input="w1 w2", env=setting)
     assert "failed its check" in done.stderr and named in done.stderr
@@ -103,11 +103,11 @@ def test_auto_warns_of_a_card_that_fails_and_uses_the_processor(tamis, tiny_mode
     ("setting", "named"),
     [
         ({"TAMIS_CUDA_MODULE": "/no/such/module.so"}, "module cannot be loaded"),
-        ({"TAMIS_SIMULATED_CAPABILITY": "0"}, "no CUDA card"),
+        ({"TAMIS_SIMULATED_CAPABILITY": "0"}, "no CUDA device"),
         ({"TAMIS_SIMULATED_CAPABILITY": "75"}, "compute capability 7.5"),
         ({"TAMIS_CUDA_ATTENTION": "flash"}, "plain or tensor"),
         # The real module, found beside the program, with NVIDIA's own runtime.
-        ({"TAMIS_CUDA_MODULE": "", "CUDA_VISIBLE_DEVICES": ""}, "no CUDA card"),
+        ({"TAMIS_CUDA_MODULE": "", "CUDA_VISIBLE_DEVICES": ""}, "no CUDA device"),
     ],
 )
 def test_cuda_says_why_not(tamis, setting, named):
@@ -115,7 +115,7 @@ def test_cuda_says_why_not(tamis, setting, named):
         assert named in refusal(tamis(command, "--device", "cuda", env=setting, status=2))
 
 
-def test_a_run_too_large_for_the_card_is_refused_before_it_starts(tamis, tiny_model, tmp_path):
+def test_a_run_too_large_for_the_gpu_is_refused_before_it_starts(tamis, tiny_model, tmp_path):
     rows = write_rows(tmp_path / "rows.jsonl", text=random_texts(900, 70), label=[0, 1, 2] * 300)
     train = ["train", "--model", tiny_model("bert"), "--data", rows, "--out", tmp_path / "out"]
     done = tamis(*train, "--batch-size", 900, "--device", "cuda", env={"TAMIS_SIMULATED_MB": "50"}, status=2)
@@ -144,7 +144,7 @@ def test_selftest_passes_in_every_form(tamis):
 
 
 @pytest.mark.full
-def test_the_script_for_a_real_card_runs_dry():
+def test_the_script_for_a_real_gpu_runs_dry():
     done = subprocess.run(
         [ROOT / "scripts/check-gpu.sh", "--dry-run"],
         env=os.environ | {"PYTHON": sys.executable},

@@ -198,16 +198,16 @@ def test_loading_the_wrong_kind(saved):
         Regressor.load(saved)
 
 
-def test_a_card_can_be_asked_for(program, saved, monkeypatch):
+def test_a_gpu_can_be_asked_for(program, saved, monkeypatch):
     module = program.path.parents[1] / "tests/libtamis-cuda-simulated.so"
     monkeypatch.setenv("TAMIS_CUDA_MODULE", str(module.with_name("absent.so")))
     with pytest.raises(InputError, match="CUDA module"):
         Classifier.load(saved, device="cuda")
     if not module.exists():
-        pytest.skip("the simulated card is not built")
+        pytest.skip("the simulated GPU is not built")
     monkeypatch.setenv("TAMIS_CUDA_MODULE", str(module))
-    on_card, on_host = (
+    on_gpu, on_host = (
         Classifier.load(saved, device=device, precision="f32").predict_proba(NEW[:2])
         for device in ("cuda", "cpu")
     )
-    assert on_card == pytest.approx(on_host, abs=1e-5)
+    assert on_gpu == pytest.approx(on_host, abs=1e-5)

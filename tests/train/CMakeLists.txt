@@ -3,7 +3,7 @@ tamis_test(train
   LIBRARIES tamis_api tamis_train)
 
 if(TARGET tamis_cuda_simulated)
-  target_sources(train_test PRIVATE card_test.cpp)
+  target_sources(train_test PRIVATE gpu_test.cpp)
   target_compile_definitions(train_test PRIVATE TAMIS_SIMULATED_MODULE="$<TARGET_FILE:tamis_cuda_simulated>")
   add_dependencies(train_test tamis_cuda_simulated)
 endif()

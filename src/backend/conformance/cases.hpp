@@ -55,14 +55,14 @@ void check_heads(Suite& suite, const Heads& one);
 void check_linear(Suite& suite);
 void check_linear_backward(Suite& suite);
 void check_int8_linear(Suite& suite);
-void check_rough_products(Suite& suite);
+void check_rough_matmuls(Suite& suite);
 void check_outliers(Suite& suite);
 
 void check_add_norm(Suite& suite);
 void check_attention(Suite& suite);
 void check_gather_and_scatter(Suite& suite);
 void check_pool(Suite& suite);
-void check_blend(Suite& suite);
+void check_elementwise(Suite& suite);
 void check_optimiser_step(Suite& suite);
 
 void check_usual_heads(Suite& suite);

@@ -19,7 +19,7 @@ inline double sum_tolerance(Index terms, double size = 1) {
   return 4 * 0x1p-24 * size * static_cast<double>(terms + 4);
 }
 
-// Columns of guard band after each row. A card has other code for rows that are aligned.
+// Columns of guard band after each row. A GPU has other code for rows that are aligned.
 enum class Guard { ragged = 3, aligned = 8 };
 
 // The matrices lie in the back end's memory, each in an allocation of its own.

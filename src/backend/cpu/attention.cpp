@@ -28,7 +28,7 @@ class HeadTask {
     const Panels values = packed(worker_.values, {value_});
     for (Index row = 0; row < query_.rows; row += kQueryBlock) {
       const Index rows = std::min(kQueryBlock, query_.rows - row);
-      const Softmax softmax = softmax_of(row, product(worker_.scores, query_.row_range(row, rows), keys));
+      const Softmax softmax = softmax_of(row, matmul(worker_.scores, query_.row_range(row, rows), keys));
       kernels_.softmax(softmax);
       multiply_into(output_.row_range(row, rows), softmax.weights, values);
     }
@@ -36,9 +36,8 @@ class HeadTask {
 
   void backward(const op::QueryKeyValue& gradients) const {
     const auto panels = [&](const Unpacked& source) { return packed(worker_.panels, source); };
-    Softmax softmax = softmax_of(0, product(worker_.scores, query_, panels({key_, /*transposed=*/true})));
-    softmax.weight_gradient =
-        product(worker_.weight_gradient, output_, panels({value_, /*transposed=*/true}));
+    Softmax softmax = softmax_of(0, matmul(worker_.scores, query_, panels({key_, /*transposed=*/true})));
+    softmax.weight_gradient = matmul(worker_.weight_gradient, output_, panels({value_, /*transposed=*/true}));
     softmax.score_gradient = worker_.score_gradient.matrix(operand_, query_.rows, key_.rows);
     kernels_.softmax(softmax);
     multiply_into(of_queries(gradients.query), softmax.score_gradient, panels({key_}));
@@ -61,7 +60,7 @@ class HeadTask {
     return panels;
   }
 
-  Matrix product(Scratch& scratch, const Matrix& left, const Panels& right) const {
+  Matrix matmul(Scratch& scratch, const Matrix& left, const Panels& right) const {
     const Matrix sums = scratch.matrix(DType::f32, left.rows, right.cols);
     multiply_panels(kernels_, left, right, sums, /*accumulate=*/false);
     return sums;

@@ -78,7 +78,7 @@ class CpuBackend final : public Backend {
         }
         to_floats(args.table.at(args.indices[row]), args.table.dtype, width, found.floats());
         if (args.scale != 1) scale_row(found, args.scale);
-        kernels_.blend({.input = found, .output = target, .accumulate = args.accumulate}, 0, 1);
+        kernels_.elementwise({.input = found, .output = target, .accumulate = args.accumulate}, 0, 1);
       }
     });
   }
@@ -89,10 +89,10 @@ class CpuBackend final : public Backend {
       for (Index row = 0; row < args.rows.rows; ++row) {
         const Index index = args.indices[row];
         if (index < 0 || index == args.fixed_row) continue;
-        kernels_.blend({.input = args.rows.block(row, 1, begin, end - begin),
-                        .output = args.table.block(index, 1, begin, end - begin),
-                        .accumulate = true},
-                       0, 1);
+        kernels_.elementwise({.input = args.rows.block(row, 1, begin, end - begin),
+                              .output = args.table.block(index, 1, begin, end - begin),
+                              .accumulate = true},
+                             0, 1);
       }
     });
   }
@@ -125,9 +125,9 @@ class CpuBackend final : public Backend {
     });
   }
 
-  void blend(const op::Blend& args) override {
+  void elementwise(const op::Elementwise& args) override {
     pool_.run_ranges(args.output.rows, kRowsPerTask,
-                     [&](Index begin, Index end, int) { kernels_.blend(args, begin, end); });
+                     [&](Index begin, Index end, int) { kernels_.elementwise(args, begin, end); });
   }
 
   void zero(const Matrix& matrix) override {
@@ -189,7 +189,7 @@ std::unique_ptr<Backend> make_cpu_backend(ThreadPool& pool, const CpuOptions& op
   const bool bf16 = has_bf16 && options.precision != Precision::f32;
   const bool onednn_is_better = (bf16 && processor.amx) || isa == cpu::Isa::portable;
   const bool use_onednn =
-      options.products == Products::automatic ? onednn_is_better : options.products == Products::onednn;
+      options.matmuls == MatmulSource::automatic ? onednn_is_better : options.matmuls == MatmulSource::onednn;
   const bool vnni = processor.vnni && options.limit == cpu::Isa::best;
   return std::make_unique<CpuBackend>(pool, cpu::select_kernels(isa, vnni), bf16 ? DType::bf16 : DType::f32,
                                       use_onednn);

@@ -10,8 +10,8 @@
 
 namespace tamis {
 
-// Who computes the dense layers' products.
-enum class Products {
+// Who computes the dense layers' matmuls.
+enum class MatmulSource {
   automatic,  // oneDNN where it has the better instructions (AMX, or a processor without AVX2), else ours
   own,
   onednn,
@@ -19,7 +19,7 @@ enum class Products {
 
 struct CpuOptions {
   Precision precision = Precision::automatic;
-  Products products = Products::automatic;
+  MatmulSource matmuls = MatmulSource::automatic;
   cpu::Isa limit = cpu::Isa::best;
 };
 

@@ -27,7 +27,7 @@ namespace tamis::cpu::HWY_NAMESPACE {
 #include "backend/cpu/kernels/elementwise.hpp"
 #include "backend/cpu/kernels/normalize.hpp"
 #include "backend/cpu/kernels/optimizer.hpp"
-#include "backend/cpu/kernels/product.hpp"
+#include "backend/cpu/kernels/matmul.hpp"
 #include "backend/cpu/kernels/quantize.hpp"
 // clang-format on
 
@@ -46,7 +46,7 @@ const Kernels& kernels() {
     quantize_weights,
     column_peaks_as<Row>,
     quantize_columns,
-    blend,
+    elementwise,
     column_sums,
     add_norm,
     add_norm_backward,

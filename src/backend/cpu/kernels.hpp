@@ -7,7 +7,7 @@
 
 namespace tamis::cpu {
 
-// A product's right-hand side is packed in panels of this many columns. A row of a panel is one 32-bit word a
+// A matmul's right-hand side is packed in panels of this many columns. A row of a panel is one 32-bit word a
 // column: one f32, the bf16 values of two successive depths, or the int8 values of four.
 constexpr Index kPanelWidth = 64;
 constexpr Index kStripRows = 6;
@@ -35,7 +35,7 @@ struct Upcoming {
 
   const std::byte* left = nullptr;  // two rows of the next strip's `a`
   Rows output;                      // optional: where this strip's results will go
-  Rows other;                       // optional: the same part of a gate or a slope
+  Rows other;                       // optional: the same part of a multiplier or a slope
   const std::byte* weights = nullptr;
   Index weight_lines = 0;  // for every 16 words of depth
   Index stream_step = 0;   // int8 only, in place of `weight_lines`: so many bytes for each word
@@ -88,17 +88,17 @@ struct ColumnLevels {
   }
 };
 
-// What turns the sums of an int8 product into values: (sum - zero * column's sum) * step * column's scale
+// What turns the sums of an int8 matmul into values: (sum - zero * column's sum) * step * column's scale
 struct Dequantize {
   Matrix ranges;  // [rows, 2]: each row's TokenRange
   ColumnLevels columns;
 };
 
-// What happens to a tile of sums while it is in the cache: output = activation(sums + bias) . gate
+// What happens to a tile of sums while it is in the cache: output = activation(sums + bias) . multiplier
 struct Epilogue {
   Matrix bias;
   op::Activation activation = op::Activation::none;
-  Matrix gate;
+  Matrix multiplier;
   Matrix output;
   Matrix slope;
   bool accumulate = false;
@@ -107,7 +107,7 @@ struct Epilogue {
   Epilogue block(Index row, Index rows, Index col, Index cols) const {
     return {bias.col_range(col, cols),
             activation,
-            gate.block(row, rows, col, cols),
+            multiplier.block(row, rows, col, cols),
             output.block(row, rows, col, cols),
             slope.block(row, rows, col, cols),
             accumulate,
@@ -154,7 +154,7 @@ struct Kernels {
   // Rounds and packs `source`, [depth, at most kPanelWidth]. With `as_left`, 128 is added to each level.
   void (*quantize_columns)(const Matrix& source, bool as_left, Word* panel, const ColumnLevels& columns);
 
-  void (*blend)(const op::Blend& args, Index begin, Index end);
+  void (*elementwise)(const op::Elementwise& args, Index begin, Index end);
   void (*column_sums)(const Matrix& input, const Matrix& sums, bool accumulate);
   void (*add_norm)(const op::AddNorm& args, Index begin, Index end);
   // `partial` takes these rows' share of the gain's gradient, then of the bias's.

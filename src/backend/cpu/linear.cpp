@@ -11,7 +11,7 @@ namespace {
 // The sums of so many rows wait in the cache for their epilogue.
 constexpr Index kTileRows = 192;
 
-struct Product {
+struct Matmul {
   Matrix left;
   Unpacked right;
   Matrix prepared;  // `right` as panels; if absent, each task packs its own part
@@ -27,10 +27,10 @@ struct TaskShape {
 
 // Wide tasks read the left side fewer times, and tall ones pack the right side fewer times; but every thread
 // needs an equal share.
-TaskShape task_shape(const Product& product, Index threads) {
-  const Index rows = product.left.rows;
-  const Index cols = product.epilogue.output.cols;
-  if (product.prepared && streams_weights(product.left))
+TaskShape task_shape(const Matmul& matmul, Index threads) {
+  const Index rows = matmul.left.rows;
+  const Index cols = matmul.epilogue.output.cols;
+  if (matmul.prepared && streams_weights(matmul.left))
     return {rows, round_up(ceil_div(cols, threads), kPanelWidth)};
   for (Index width = kWidestTile; width >= kPanelWidth; width -= kPanelWidth) {
     const Index tasks = ceil_div(cols, width);
@@ -43,7 +43,7 @@ TaskShape task_shape(const Product& product, Index threads) {
 void multiply_tile(const Kernels& kernels, Worker& worker, const Matrix& left, const Panels& right,
                    const Epilogue& epilogue) {
   const Matrix& output = epilogue.output;
-  const bool direct = left.dtype != DType::i8 && !epilogue.bias && !epilogue.gate &&
+  const bool direct = left.dtype != DType::i8 && !epilogue.bias && !epilogue.multiplier &&
                       output.dtype == DType::f32 && output.cols % kWidestVector == 0;
   const Matrix sums = direct ? output : worker.sums.matrix(DType::f32, output.rows, output.cols);
   if (worker.onednn && left.dtype != DType::i8) {
@@ -54,64 +54,63 @@ void multiply_tile(const Kernels& kernels, Worker& worker, const Matrix& left, c
   }
 }
 
-void run_product(Workers& workers, const Product& product) {
-  const Matrix& output = product.epilogue.output;
-  const Panels whole{reinterpret_cast<Word*>(product.prepared.data), product.left.dtype,
-                     product.prepared ? product.left.cols : product.right.depth(), output.cols};
-  const TaskShape shape = task_shape(product, workers.pool.size());
+void run_matmul(Workers& workers, const Matmul& matmul) {
+  const Matrix& output = matmul.epilogue.output;
+  const Panels whole{reinterpret_cast<Word*>(matmul.prepared.data), matmul.left.dtype,
+                     matmul.prepared ? matmul.left.cols : matmul.right.depth(), output.cols};
+  const TaskShape shape = task_shape(matmul, workers.pool.size());
   const Index across = ceil_div(output.cols, shape.cols);
   workers.pool.run(across * ceil_div(output.rows, shape.rows), [&](Index task, int thread) {
     Worker& worker = workers.each[thread];
     const Index col = task % across * shape.cols;
     Panels right{nullptr, whole.dtype, whole.depth, std::min(shape.cols, output.cols - col)};
-    Epilogue epilogue = product.epilogue.block(0, output.rows, col, right.cols);
-    const Unpacked source = product.right.col_range(col, right.cols);
-    right.data =
-        product.prepared ? whole.col_range(col, right.cols).data : worker.panels.words(right.words());
-    if (!product.prepared && right.dtype == DType::i8) {
-      epilogue.dequantize.columns = round_panels(workers.kernels, worker, source, product.depth_scale, right);
-    } else if (!product.prepared) {
+    Epilogue epilogue = matmul.epilogue.block(0, output.rows, col, right.cols);
+    const Unpacked source = matmul.right.col_range(col, right.cols);
+    right.data = matmul.prepared ? whole.col_range(col, right.cols).data : worker.panels.words(right.words());
+    if (!matmul.prepared && right.dtype == DType::i8) {
+      epilogue.dequantize.columns = round_panels(workers.kernels, worker, source, matmul.depth_scale, right);
+    } else if (!matmul.prepared) {
       pack_panels(workers.kernels, source, right);
     }
     const Index end = std::min(output.rows, (task / across + 1) * shape.rows);
     for (Index row = task / across * shape.rows; row < end; row += kTileRows) {
       const Index rows = std::min(kTileRows, end - row);
-      multiply_tile(workers.kernels, worker, product.left.row_range(row, rows), right,
+      multiply_tile(workers.kernels, worker, matmul.left.row_range(row, rows), right,
                     epilogue.block(row, rows, 0, right.cols));
     }
   });
 }
 
-Product with_rounded_rows(Workers& workers, Product product) {
-  if (!workers.int8_is_faster) return product;
+Matmul with_rounded_rows(Workers& workers, Matmul matmul) {
+  if (!workers.int8_is_faster) return matmul;
   // Activations have outliers in a few fixed channels. Gradients round well enough as they are.
-  const Matrix smoothing = product.right.transposed ? find_smoothing(workers, product.left) : Matrix();
-  product.depth_scale = smoothing.row_range(1, 1);
+  const Matrix smoothing = matmul.right.transposed ? find_smoothing(workers, matmul.left) : Matrix();
+  matmul.depth_scale = smoothing.row_range(1, 1);
   const RoundedRows left = round_rows(
-      workers, product.left, {.input_shift = smoothing.row_range(0, 1), .input_scale = product.depth_scale});
-  product.left = left.levels;
-  product.epilogue.dequantize.ranges = left.ranges;
-  return product;
+      workers, matmul.left, {.input_shift = smoothing.row_range(0, 1), .input_scale = matmul.depth_scale});
+  matmul.left = left.levels;
+  matmul.epilogue.dequantize.ranges = left.ranges;
+  return matmul;
 }
 
 // Few points leave nothing to save, bf16's rounding hides the path's shape, and oneDNN's results depend on a
 // row's place.
-bool follows_path(const Workers& workers, const Product& product, Index points) {
-  return points >= 16 && product.left.dtype == DType::f32 && !workers.each.front().onednn;
+bool follows_path(const Workers& workers, const Matmul& matmul, Index points) {
+  return points >= 16 && matmul.left.dtype == DType::f32 && !workers.each.front().onednn;
 }
 
 // Multiplies only each token's basis, and mixes the results as the token's rows mix the basis.
-void run_along_path(Workers& workers, const Product& product, Index points, float error) {
-  const PathBasis basis = find_path_basis(workers, product.left, points, error);
-  const Index cols = product.epilogue.output.cols;
+void run_along_path(Workers& workers, const Matmul& matmul, Index points, float error) {
+  const PathBasis basis = find_path_basis(workers, matmul.left, points, error);
+  const Index cols = matmul.epilogue.output.cols;
   const Matrix images = workers.images.matrix(DType::f32, basis.vectors.rows, cols);
-  run_product(workers, {basis.vectors, product.right, product.prepared, {.output = images}});
+  run_matmul(workers, {basis.vectors, matmul.right, matmul.prepared, {.output = images}});
   const Index tokens = std::ssize(basis.tokens);
   workers.pool.run(tokens, [&](Index token, int thread) {
     Worker& worker = workers.each[thread];
     const auto& [first, shares] = basis.tokens[token];
-    Epilogue own = product.epilogue;
-    for (Matrix* matrix : {&own.gate, &own.output, &own.slope})
+    Epilogue own = matmul.epilogue;
+    for (Matrix* matrix : {&own.multiplier, &own.output, &own.slope})
       *matrix = rows_of_token(*matrix, token, tokens);
     Panels right{nullptr, DType::f32, shares.cols, cols};
     right.data = worker.panels.words(right.words());
@@ -141,47 +140,48 @@ Buffer prepare_weight(Workers& workers, const Matrix& weight, DType operand, Are
 }
 
 void run_linear(Workers& workers, const op::Linear& args) {
-  const Product product{
+  const Matmul matmul{
       .left = args.input,
       .right = {args.weight, /*transposed=*/true},
       .prepared = args.prepared,
       .epilogue = {
           .bias = args.bias, .activation = args.activation, .output = args.output, .slope = args.slope}};
-  if (args.rough && follows_path(workers, product, args.path_points))
-    return run_along_path(workers, product, args.path_points, op::kPathError);
-  run_product(workers, args.rough && !args.prepared ? with_rounded_rows(workers, product) : product);
+  if (args.rough && follows_path(workers, matmul, args.path_points))
+    return run_along_path(workers, matmul, args.path_points, op::kPathError);
+  run_matmul(workers, args.rough && !args.prepared ? with_rounded_rows(workers, matmul) : matmul);
 }
 
 void run_int8_linear(Workers& workers, const op::Int8Linear& args) {
   const Int8Weight& weight = args.weight;
   const RoundedRows left = round_rows(workers, args.input, weight);
-  run_product(workers, {.left = left.levels,
-                        .prepared = weight.values,
-                        .epilogue = {.bias = weight.bias,
-                                     .activation = args.activation,
-                                     .output = args.output,
-                                     .dequantize = {left.ranges, {weight.scales, weight.sums}}}});
+  run_matmul(workers, {.left = left.levels,
+                       .prepared = weight.values,
+                       .epilogue = {.bias = weight.bias,
+                                    .activation = args.activation,
+                                    .output = args.output,
+                                    .dequantize = {left.ranges, {weight.scales, weight.sums}}}});
 }
 
 void run_input_gradient(Workers& workers, const op::InputGradient& args) {
-  const Product product{
+  const Matmul matmul{
       .left = args.output_gradient,
       .right = {args.weight},
-      .epilogue = {.gate = args.gate, .output = args.input_gradient, .accumulate = args.accumulate}};
-  if (args.rough && follows_path(workers, product, args.path_points))
-    return run_along_path(workers, product, args.path_points, op::kPathGradientError);
-  run_product(workers, args.rough ? with_rounded_rows(workers, product) : product);
+      .epilogue = {
+          .multiplier = args.multiplier, .output = args.input_gradient, .accumulate = args.accumulate}};
+  if (args.rough && follows_path(workers, matmul, args.path_points))
+    return run_along_path(workers, matmul, args.path_points, op::kPathGradientError);
+  run_matmul(workers, args.rough ? with_rounded_rows(workers, matmul) : matmul);
 }
 
 void run_weight_gradient(Workers& workers, const op::WeightGradient& args) {
   const Matrix& gradient = args.output_gradient;
-  Product product{.right = {args.input},
-                  .epilogue = {.output = args.weight_gradient, .accumulate = args.accumulate}};
+  Matmul matmul{.right = {args.input},
+                .epilogue = {.output = args.weight_gradient, .accumulate = args.accumulate}};
   if (args.rough && workers.int8_is_faster) {
     const RoundedRows left = round_columns_as_rows(workers, gradient, args.bias_gradient, args.accumulate);
-    product.left = left.levels;
-    product.epilogue.dequantize.ranges = left.ranges;
-    return run_product(workers, product);
+    matmul.left = left.levels;
+    matmul.epilogue.dequantize.ranges = left.ranges;
+    return run_matmul(workers, matmul);
   }
   // Here the depth is the number of tokens. Padding it spares oneDNN a compilation for each batch.
   const Index depth = round_up(gradient.rows, Panels::kDepthStep * elements_per_word(gradient.dtype));
@@ -191,8 +191,8 @@ void run_weight_gradient(Workers& workers, const op::WeightGradient& args) {
     transpose_matrix(workers.kernels, columns, turned.row_range(begin, end - begin));
     workers.kernels.column_sums(columns, args.bias_gradient.col_range(begin, end - begin), args.accumulate);
   });
-  product.left = turned;
-  run_product(workers, product);
+  matmul.left = turned;
+  run_matmul(workers, matmul);
 }
 
 }  // namespace tamis::cpu

@@ -1,4 +1,4 @@
-// A dense layer's products, cut into tiles for the threads.
+// A dense layer's matmuls, cut into tiles for the threads.
 #pragma once
 
 #include "backend/cpu/workers.hpp"

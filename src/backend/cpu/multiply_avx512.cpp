@@ -1,4 +1,4 @@
-// The innermost loop of f32, bf16 and int8 products with AVX-512. They differ in one instruction.
+// The innermost loop of f32, bf16 and int8 matmuls with AVX-512. They differ in one instruction.
 #include <array>
 #include <cstring>
 #include <utility>

@@ -1,4 +1,4 @@
-// The int8 product's innermost loop without AVX-512. Highway has no such dot product.
+// The int8 matmul's innermost loop without AVX-512. Highway has no such dot product.
 #include <array>
 #include <cstring>
 
@@ -90,7 +90,7 @@ struct Avx2Vnni {
   }
 };
 
-// Three instructions for 32 products. The sums start from what the first of them will lose.
+// Three instructions for 32 matmuls. The sums start from what the first of them will lose.
 template <Index kRows>
 struct Avx2Mended {
   TAMIS_AVX2 static void multiply(const Strip& strip, const StripSums& lost) {
@@ -132,7 +132,7 @@ struct Avx2Mended {
   }
 };
 
-// Four instructions for 32 products, which cannot saturate: a word's even bytes as 16 bits, then its odd.
+// Four instructions for 32 matmuls, which cannot saturate: a word's even bytes as 16 bits, then its odd.
 template <Index kRows>
 struct Avx2Widened {
   TAMIS_AVX2 static void multiply(const Strip& strip) {

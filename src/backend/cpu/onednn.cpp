@@ -25,7 +25,7 @@ class OneThread {
   int previous_ = omp_get_max_threads();
 };
 
-// A product and its arguments.
+// A matmul and its arguments.
 using Compiled = std::pair<dnnl::matmul, std::unordered_map<int, Memory>>;
 
 Compiled compile(const dnnl::engine& engine, const Matrix& a, const Matrix& c, bool accumulate) {
@@ -39,7 +39,7 @@ Compiled compile(const dnnl::engine& engine, const Matrix& a, const Matrix& c, b
   if (accumulate) after.append_sum();
   dnnl::primitive_attr attributes;
   attributes.set_post_ops(after);
-  // The library's own scratch would tie a product to the thread that compiled it.
+  // The library's own scratch would tie a matmul to the thread that compiled it.
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
 #if DNNL_VERSION_MAJOR >= 3
   const dnnl::matmul::primitive_desc plan(engine, left, right, result, attributes);
@@ -84,11 +84,11 @@ struct OneDnn::State {
         a.rows, a.cols, c.cols, a.stride, c.stride, a.element_bytes(), accumulate ? 1 : 0};
     auto found = compiled.find(shape);
     if (found == compiled.end()) found = compiled.emplace(shape, compile(engine, a, c, accumulate)).first;
-    auto& [product, arguments] = found->second;
+    auto& [matmul, arguments] = found->second;
     arguments[DNNL_ARG_SRC].set_data_handle(a.data);
     arguments[DNNL_ARG_WEIGHTS].set_data_handle(b);
     arguments[DNNL_ARG_DST].set_data_handle(c.data);
-    product.execute(stream, arguments);
+    matmul.execute(stream, arguments);
     stream.wait();
   }
 };

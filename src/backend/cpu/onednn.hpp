@@ -1,4 +1,4 @@
-// Products through oneDNN, and what oneDNN knows of the processor.
+// Matmuls through oneDNN, and what oneDNN knows of the processor.
 #pragma once
 
 #include <memory>
@@ -17,7 +17,7 @@ struct Processor {
 
 Processor detect_processor();
 
-// One worker's products, each on the calling thread alone.
+// One worker's matmuls, each on the calling thread alone.
 class OneDnn {
  public:
   OneDnn();

@@ -26,7 +26,8 @@ void pack_transposed(const Kernels& kernels, const Matrix& source, const Panels&
       const Index rows = std::min(kRows, source.rows - row);
       const Index cols = std::min(kWords * per_word, source.cols - word * per_word);
       const Matrix piece{bytes_of(staging.data()), panel.dtype, rows, cols, kWords * per_word};
-      kernels.blend({.input = source.block(row, rows, word * per_word, cols), .output = piece}, 0, rows);
+      kernels.elementwise({.input = source.block(row, rows, word * per_word, cols), .output = piece}, 0,
+                          rows);
       for (Index r = 0; r < rows && cols % per_word != 0; ++r)
         std::memset(piece.at(r, cols), 0, sizeof(Bf16));
       kernels.transpose(piece.data, piece.stride_bytes(), rows, ceil_div(cols, per_word),
@@ -95,7 +96,9 @@ void multiply_panels(const Kernels& kernels, const Matrix& a, const Panels& b, c
   const Index panel_words = b.panel_words();
   const Index block = round_up(ceil_div(words, ceil_div(words, kDepthBlock)), Panels::kDepthStep);
   const Index a_stride = a.stride_bytes();
-  const Matrix other = epilogue == nullptr ? Matrix{} : epilogue->gate ? epilogue->gate : epilogue->slope;
+  const Matrix other = epilogue == nullptr    ? Matrix{}
+                       : epilogue->multiplier ? epilogue->multiplier
+                                              : epilogue->slope;
   const auto rows_at = [](const Matrix& matrix, Index row, Index col) {
     return Upcoming::Rows{matrix ? matrix.at(row, col) : nullptr, matrix.stride_bytes()};
   };

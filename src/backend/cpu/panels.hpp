@@ -1,4 +1,4 @@
-// The packed right-hand side of a product, and single-threaded products with it.
+// The packed right-hand side of a matmul, and single-threaded matmuls with it.
 #pragma once
 
 #include "backend/cpu/kernels.hpp"
@@ -8,7 +8,7 @@ namespace tamis::cpu {
 // The most columns that a task takes at once, unless it streams its weights.
 constexpr Index kWidestTile = 3 * kPanelWidth;
 
-// Whether a product with this left side takes about as long to fetch its weights as to multiply by them.
+// Whether a matmul with this left side takes about as long to fetch its weights as to multiply by them.
 inline bool streams_weights(const Matrix& left) {
   return left.dtype == DType::i8 && left.rows <= 16 * kStripRows;
 }

@@ -1,4 +1,4 @@
-// Rounds the two sides of a product to 8 bits.
+// Rounds the two sides of a matmul to 8 bits.
 #pragma once
 
 #include "backend/cpu/workers.hpp"

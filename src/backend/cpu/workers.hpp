@@ -25,7 +25,7 @@ struct alignas(64) Worker {
   Scratch score_gradient{arena};
   Scratch transposed{arena};
 
-  std::unique_ptr<OneDnn> onednn;  // null where our own kernels compute the products
+  std::unique_ptr<OneDnn> onednn;  // null where our own kernels compute the matmuls
 };
 
 struct Workers {
@@ -40,9 +40,9 @@ struct Workers {
   std::vector<Worker> each;
   Arena arena;
   Scratch shared{arena};  // passes results from one round of tasks to the next
-  Scratch ranges{arena};  // of an int8 product's inputs
+  Scratch ranges{arena};  // of an int8 matmul's inputs
   Scratch smoothing{arena};
-  // For a product along a path.
+  // For a matmul along a path.
   Scratch shares{arena};
   Scratch images{arena};
 };

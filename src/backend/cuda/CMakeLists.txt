@@ -1,6 +1,6 @@
 # The CUDA module, libtamis-cuda.so, beside the program. docs/gpu.md describes it.
 set(TAMIS_CUDA AUTO CACHE STRING "Build the CUDA module: ON, OFF, or AUTO for where a toolkit works")
-set(TAMIS_CUDA_ARCHITECTURES "80;90" CACHE STRING "Compute capabilities to compile for; later cards use the last one's PTX")
+set(TAMIS_CUDA_ARCHITECTURES "80;90" CACHE STRING "Compute capabilities to compile for; later GPUs use the last one's PTX")
 
 target_sources(tamis_backend PRIVATE loader.cpp)
 target_compile_definitions(tamis_backend PRIVATE TAMIS_VERSION="${PROJECT_VERSION}")
@@ -27,9 +27,9 @@ elseif(unusable)
   message(FATAL_ERROR "TAMIS_CUDA is on, but ${unusable}")
 endif()
 
-# All but the kernels. The tests link it to a simulated card in place of NVIDIA's libraries.
+# All but the kernels. The tests link it to a simulated GPU in place of NVIDIA's libraries.
 add_library(tamis_cuda_host OBJECT
-  cuda_backend.cpp driver.cpp geometry.cpp launches.cpp products.cpp queue.cpp recording.cpp)
+  cuda_backend.cpp driver.cpp geometry.cpp launches.cpp matmuls.cpp queue.cpp recording.cpp)
 target_include_directories(tamis_cuda_host SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_definitions(tamis_cuda_host PRIVATE TAMIS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tamis_cuda_host PUBLIC tamis_tensor)

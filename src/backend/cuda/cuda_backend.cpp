@@ -14,12 +14,12 @@ namespace {
 
 class CudaBackend final : public Backend {
  public:
-  CudaBackend(const Options& options, std::string card)
-      : options_(options), card_(std::move(card)), launcher_(options.graphs) {}
+  CudaBackend(const Options& options, std::string gpu)
+      : options_(options), gpu_(std::move(gpu)), launcher_(options.graphs) {}
 
   std::string description() const override {
     const bool tensor_cores = options_.tensor_attention && options_.operand == DType::bf16;
-    return joined(card_, ", ", tensor_cores ? "tensor-core" : "plain", " attention, products by cuBLASLt");
+    return joined(gpu_, ", ", tensor_cores ? "tensor-core" : "plain", " attention, products by cuBLASLt");
   }
 
   DType operand_type() const override { return options_.operand; }
@@ -34,11 +34,11 @@ class CudaBackend final : public Backend {
 
   Buffer prepare(const Matrix& weight, DType operand, Arena& arena) override {
     Buffer copy = arena.allocate(operand, weight.rows, weight.cols);
-    blend({.input = weight, .output = copy});
+    elementwise({.input = weight, .output = copy});
     return copy;
   }
 
-  // No product is rough here: the tensor cores are fast in bf16.
+  // No matmul is rough here: the tensor cores are fast in bf16.
   void linear(const op::Linear& a) override { start().linear(a); }
   void input_gradient(const op::InputGradient& a) override { start().input_gradient(a); }
   void weight_gradient(const op::WeightGradient& a) override { start().weight_gradient(a); }
@@ -115,8 +115,8 @@ class CudaBackend final : public Backend {
                  Pool{view(a.input), view(a.output), view(input_gradient), queue.stage(a.sequences.offsets)});
   }
 
-  void blend(const op::Blend& a) override { start().blend(a); }
-  void zero(const Matrix& matrix) override { blend({.output = matrix}); }
+  void elementwise(const op::Elementwise& a) override { start().elementwise(a); }
+  void zero(const Matrix& matrix) override { elementwise({.output = matrix}); }
 
   double squared_norm(const Matrix& matrix) override { return total_squared_norm({&matrix, 1}); }
   double total_squared_norm(std::span<const Matrix> matrices) override {
@@ -125,10 +125,10 @@ class CudaBackend final : public Backend {
     std::vector<float> sums(share_out(pieces));
     if (sums.empty()) return 0;
     Launcher& next = start();
-    const Buffer on_card = next.scratch.allocate(DType::f32, 1, std::ssize(sums));
-    next.queue.launch(grid(on_card.cols),
-                      SquaredNorms{next.queue.stage<Piece>(pieces), std::ssize(pieces), on_card.floats()});
-    download(on_card, sums.data());
+    const Buffer on_gpu = next.scratch.allocate(DType::f32, 1, std::ssize(sums));
+    next.queue.launch(grid(on_gpu.cols),
+                      SquaredNorms{next.queue.stage<Piece>(pieces), std::ssize(pieces), on_gpu.floats()});
+    download(on_gpu, sums.data());
     return std::accumulate(sums.begin(), sums.end(), 0.0);
   }
 
@@ -148,7 +148,7 @@ class CudaBackend final : public Backend {
   }
 
   Options options_;
-  std::string card_;
+  std::string gpu_;
   Launcher launcher_;
 };
 
@@ -160,7 +160,7 @@ tamis::Backend* tamis_cuda_backend(const char* release, const tamis::cuda::Optio
     throw tamis::InputError(tamis::joined("the CUDA module is from Tamis ", TAMIS_VERSION, " and this is ",
                                           release, "; build them together"));
   }
-  std::string card = tamis::cuda::open_card();
-  const tamis::cuda::FirstCard current;
-  return new tamis::cuda::CudaBackend(options, std::move(card));
+  std::string gpu = tamis::cuda::open_gpu();
+  const tamis::cuda::FirstGpu current;
+  return new tamis::cuda::CudaBackend(options, std::move(gpu));
 }

@@ -7,9 +7,9 @@ namespace tamis::cuda {
 namespace {
 
 const char* advice_on(cudaError_t status, const char* usual) {
-  if (status == cudaErrorMemoryAllocation) return "other programs may be using the card's memory";
+  if (status == cudaErrorMemoryAllocation) return "other programs may be using the GPU's memory";
   if (status == cudaErrorInitializationError)
-    return "a process cannot use the card if it was forked from one that has; spawn it, or give --device cpu";
+    return "a process cannot use the GPU if it was forked from one that has; spawn it, or give --device cpu";
   return usual;
 }
 
@@ -20,64 +20,64 @@ void check(cudaError_t status, const char* doing) {
   // Otherwise the next user of CUDA in this thread would meet it again.
   cudaGetLastError();
   throw Error(joined("CUDA failed while ", doing, ": ", cudaGetErrorString(status), "; ",
-                     advice_on(status, "`tamis selftest --device cuda` checks the card")));
+                     advice_on(status, "`tamis selftest --device cuda` checks the GPU")));
 }
 
-std::string open_card() {
+std::string open_gpu() {
   constexpr int kAmpere = 8;
   int driver = 0;
   cudaDriverGetVersion(&driver);
   if (driver == 0)
-    throw InputError("there is no CUDA card to use: NVIDIA's driver is not installed; give --device cpu");
+    throw InputError("there is no CUDA device to use: NVIDIA's driver is not installed; give --device cpu");
   int count = 0;
   if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
     throw InputError(
-        joined("there is no CUDA card to use: ", cudaGetErrorString(status), " (the driver is for CUDA ",
+        joined("there is no CUDA device to use: ", cudaGetErrorString(status), " (the driver is for CUDA ",
                driver / 1000, " and this build for CUDA ", CUDART_VERSION / 1000, "); ",
                advice_on(status, "see nvidia-smi and CUDA_VISIBLE_DEVICES, or give --device cpu")));
   }
-  cudaDeviceProp card{};
-  check(cudaGetDeviceProperties(&card, 0), "choosing a card");
-  if (card.major < kAmpere) {
-    throw InputError(joined("the ", card.name, " has compute capability ", card.major, '.', card.minor,
+  cudaDeviceProp gpu{};
+  check(cudaGetDeviceProperties(&gpu, 0), "choosing a GPU");
+  if (gpu.major < kAmpere) {
+    throw InputError(joined("the ", gpu.name, " has compute capability ", gpu.major, '.', gpu.minor,
                             ", and Tamis needs 8.0 (Ampere) or later; give --device cpu"));
   }
-  return card.name;
+  return gpu.name;
 }
 
-FirstCard::FirstCard() {
-  check(cudaGetDevice(&before_), "choosing a card");
-  check(cudaSetDevice(0), "choosing a card");
+FirstGpu::FirstGpu() {
+  check(cudaGetDevice(&before_), "choosing a GPU");
+  check(cudaSetDevice(0), "choosing a GPU");
 }
 
-FirstCard::~FirstCard() {
+FirstGpu::~FirstGpu() {
   if (before_ != 0) cudaSetDevice(before_);
 }
 
 Stream make_stream() {
   cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "opening the card");
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "opening the GPU");
   return Stream(stream);
 }
 
 Event make_event() {
   cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "opening the card");
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "opening the GPU");
   return Event(event);
 }
 
-CardBytes card_bytes(std::size_t count) {
-  const FirstCard current;
+GpuBytes gpu_bytes(std::size_t count) {
+  const FirstGpu current;
   void* address = nullptr;
   const cudaError_t status = cudaMalloc(&address, count);
   if (status == cudaErrorMemoryAllocation) {
     cudaGetLastError();
     throw Error(joined("out of GPU memory: no room for ", count >> 20U, " MB more, with ",
-                       free_card_bytes() >> 20U,
+                       free_gpu_bytes() >> 20U,
                        " MB free; try a lower --token-budget, a smaller model or --device cpu"));
   }
   check(status, "taking memory");
-  return CardBytes(static_cast<std::byte*>(address));
+  return GpuBytes(static_cast<std::byte*>(address));
 }
 
 PinnedBytes pinned_bytes(std::size_t count) {
@@ -86,8 +86,8 @@ PinnedBytes pinned_bytes(std::size_t count) {
   return PinnedBytes(static_cast<std::byte*>(address));
 }
 
-std::size_t free_card_bytes() {
-  const FirstCard current;
+std::size_t free_gpu_bytes() {
+  const FirstGpu current;
   std::size_t free = 0;
   std::size_t total = 0;
   check(cudaMemGetInfo(&free, &total), "counting free memory");

@@ -1,4 +1,4 @@
-// The CUDA runtime's handles and errors, and the choice of a card.
+// The CUDA runtime's handles and errors, and the choice of a GPU.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -12,17 +12,17 @@ namespace tamis::cuda {
 // Throws Error, with `doing` in the message.
 void check(cudaError_t status, const char* doing);
 
-// The first card's name. Throws InputError if there is none, or it will not do.
-std::string open_card();
+// The first GPU's name. Throws InputError if there is none, or it will not do.
+std::string open_gpu();
 
-// CUDA's current card is the thread's, and PyTorch or the program may have chosen another. While this lasts
+// CUDA's current GPU is the thread's, and PyTorch or the program may have chosen another. While this lasts
 // it is the first.
-class FirstCard {
+class FirstGpu {
  public:
-  FirstCard();
-  FirstCard(const FirstCard&) = delete;
-  FirstCard& operator=(const FirstCard&) = delete;
-  ~FirstCard();
+  FirstGpu();
+  FirstGpu(const FirstGpu&) = delete;
+  FirstGpu& operator=(const FirstGpu&) = delete;
+  ~FirstGpu();
 
  private:
   int before_ = 0;
@@ -38,15 +38,15 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<kDestroy>
 
 using Stream = Owned<cudaStream_t, cudaStreamDestroy>;
 using Event = Owned<cudaEvent_t, cudaEventDestroy>;
-using CardBytes = Owned<std::byte*, cudaFree>;
-// Of the host's, but the card can copy to and from them while the host does something else.
+using GpuBytes = Owned<std::byte*, cudaFree>;
+// Of the host's, but the GPU can copy to and from them while the host does something else.
 using PinnedBytes = Owned<std::byte*, cudaFreeHost>;
 
 Stream make_stream();
 Event make_event();
-CardBytes card_bytes(std::size_t count);
+GpuBytes gpu_bytes(std::size_t count);
 PinnedBytes pinned_bytes(std::size_t count);
 
-std::size_t free_card_bytes();
+std::size_t free_gpu_bytes();
 
 }  // namespace tamis::cuda

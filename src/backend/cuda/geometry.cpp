@@ -137,9 +137,9 @@ bool suits_bias_epilogue(const Matrix& input, const Matrix& weight, const Matrix
   });
 }
 
-// The transpose of the output is the product of the factors' transposes, in the other order.
-Product product_of(const Factor& left, const Factor& right, const Matrix& output, const Matrix& bias,
-                   bool accumulate) {
+// The transpose of the output is the matmul of the factors' transposes, in the other order.
+Matmul matmul_of(const Factor& left, const Factor& right, const Matrix& output, const Matrix& bias,
+                 bool accumulate) {
   return {{layout_of(right.matrix), layout_of(left.matrix), layout_of(output), right.transposed,
            left.transposed, bias ? alignment_of(bias.data) : 0},
           right.matrix.data,

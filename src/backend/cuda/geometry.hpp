@@ -50,7 +50,7 @@ Index share_out(std::span<Piece> pieces);
 // The tensor-core kernels read and write 16 bytes at a time.
 bool suits_tensor_cores(std::span<const Matrix> operands, Index head_size);
 
-// Whether a product may add its own bias. Not every release of cuBLASLt can, with mixed types or ragged rows.
+// Whether a matmul may add its own bias. Not every release of cuBLASLt can, with mixed types or ragged rows.
 bool suits_bias_epilogue(const Matrix& input, const Matrix& weight, const Matrix& output);
 
 #pragma GCC diagnostic push
@@ -66,15 +66,15 @@ struct Layout {
 };
 
 // All that decides which of cuBLASLt's algorithms can do D = op(A) op(B) [+ bias].
-struct ProductShape {
+struct MatmulShape {
   Layout a, b, d;
   std::int16_t transpose_a;
   std::int16_t transpose_b;
   int bias_alignment;  // 0 if there is no bias
 };
 
-struct Product {
-  ProductShape shape;
+struct Matmul {
+  MatmulShape shape;
   const void* a;
   const void* b;
   void* d;
@@ -90,7 +90,7 @@ struct Factor {
 };
 
 // output = left * right + bias, all row-major.
-Product product_of(const Factor& left, const Factor& right, const Matrix& output, const Matrix& bias,
-                   bool accumulate);
+Matmul matmul_of(const Factor& left, const Factor& right, const Matrix& output, const Matrix& bias,
+                 bool accumulate);
 
 }  // namespace tamis::cuda

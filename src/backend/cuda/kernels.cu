@@ -1,4 +1,4 @@
-// The kernels, for a card. This file holds all the device code that the tests' simulated card replaces.
+// The kernels, for a GPU. This file holds all the device code that the tests' simulated GPU replaces.
 #include "backend/cuda/kernels.hpp"
 
 namespace tamis::cuda {

@@ -51,8 +51,8 @@ struct WarpPerRow {
 };
 
 // With no input, zeros.
-struct Blend : ThreadPerQuad {
-  View input, gate, output;
+struct Elementwise : ThreadPerQuad {
+  View input, multiplier, output;
   Mask mask;
   Index accumulate = 0;
 };
@@ -179,7 +179,7 @@ struct RoundTokens : WarpPerRow {
 };
 
 // A thread takes one output of kTokens tokens.
-struct Int8Product {
+struct Int8Matmul {
   static constexpr int kThreads = 64;
   static constexpr int kTokens = 8;
   View levels, ranges, values, scales, sums, output;

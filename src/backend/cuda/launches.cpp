@@ -9,7 +9,7 @@ namespace {
 Matrix in_type(Launcher& launcher, const Matrix& matrix, DType dtype, Buffer& holder) {
   if (!matrix || matrix.dtype == dtype) return matrix;
   holder = launcher.scratch.allocate(dtype, matrix.rows, matrix.cols);
-  launcher.blend({.input = matrix, .output = holder});
+  launcher.elementwise({.input = matrix, .output = holder});
   return holder;
 }
 
@@ -44,9 +44,10 @@ Mask Launcher::mask(const Dropout& dropout) {
   return {queue.stage(dropout.keys), Dropout::mix(dropout.site + 1), dropout.threshold(), dropout.scale()};
 }
 
-void Launcher::blend(const op::Blend& a) {
-  queue.launch(thread_per_quad(a.output),
-               Blend{{}, view(a.input), view(a.gate), view(a.output), mask(a.dropout), a.accumulate});
+void Launcher::elementwise(const op::Elementwise& a) {
+  queue.launch(
+      thread_per_quad(a.output),
+      Elementwise{{}, view(a.input), view(a.multiplier), view(a.output), mask(a.dropout), a.accumulate});
 }
 
 void Launcher::column_sums(const Matrix& input, const Matrix& sums, bool accumulate, const Matrix& factor,
@@ -73,11 +74,11 @@ void Launcher::linear(const op::Linear& a) {
     Buffer rounded_bias;
     const Matrix bias = in_type(*this, a.bias, a.output.dtype, rounded_bias);
     if (alignment_of(bias.data) >= 16)
-      return queue.multiply(product_of({a.input}, weight, a.output, bias, false));
+      return queue.multiply(matmul_of({a.input}, weight, a.output, bias, false));
   }
   // cuBLASLt's own GELU is the approximation by tanh. As on the processor, the sums are activated unrounded.
   const Buffer sums = scratch.allocate(DType::f32, a.output.rows, a.output.cols);
-  queue.multiply(product_of({a.input}, weight, sums, {}, false));
+  queue.multiply(matmul_of({a.input}, weight, sums, {}, false));
   activate(queue, sums, a.bias, a.activation, a.output, a.slope);
 }
 
@@ -86,18 +87,18 @@ void Launcher::input_gradient(const op::InputGradient& a) {
   const DType operand = a.output_gradient.dtype;
   const Factor weight{in_type(*this, a.prepared ? a.prepared : a.weight, operand, rounded_weight)};
   const Matrix& target = a.input_gradient;
-  if (can_write(operand, target) && !(a.gate && a.accumulate)) {
-    queue.multiply(product_of({a.output_gradient}, weight, target, {}, a.accumulate));
-    if (a.gate) blend({.input = target, .gate = a.gate, .output = target});
+  if (can_write(operand, target) && !(a.multiplier && a.accumulate)) {
+    queue.multiply(matmul_of({a.output_gradient}, weight, target, {}, a.accumulate));
+    if (a.multiplier) elementwise({.input = target, .multiplier = a.multiplier, .output = target});
     return;
   }
   const Buffer sums = scratch.allocate(DType::f32, target.rows, target.cols);
-  queue.multiply(product_of({a.output_gradient}, weight, sums, {}, false));
-  blend({.input = sums, .gate = a.gate, .output = target, .accumulate = a.accumulate});
+  queue.multiply(matmul_of({a.output_gradient}, weight, sums, {}, false));
+  elementwise({.input = sums, .multiplier = a.multiplier, .output = target, .accumulate = a.accumulate});
 }
 
 void Launcher::weight_gradient(const op::WeightGradient& a) {
-  queue.multiply(product_of({a.output_gradient, true}, {a.input}, a.weight_gradient, {}, a.accumulate));
+  queue.multiply(matmul_of({a.output_gradient, true}, {a.input}, a.weight_gradient, {}, a.accumulate));
   column_sums(a.output_gradient, a.bias_gradient, a.accumulate);
 }
 
@@ -112,9 +113,9 @@ void Launcher::int8_linear(const op::Int8Linear& a) {
       warp_per_row(tokens),
       RoundTokens{
           {}, view(a.input), view(weight.input_shift), view(weight.input_scale), view(levels), view(ranges)});
-  queue.launch(grid(ceil_div(tokens, Int8Product::kTokens), ceil_div(sums.cols, Int8Product::kThreads)),
-               Int8Product{view(levels), view(ranges), view(weight.values), view(weight.scales),
-                           view(weight.sums), view(sums)});
+  queue.launch(grid(ceil_div(tokens, Int8Matmul::kTokens), ceil_div(sums.cols, Int8Matmul::kThreads)),
+               Int8Matmul{view(levels), view(ranges), view(weight.values), view(weight.scales),
+                          view(weight.sums), view(sums)});
   activate(queue, sums, weight.bias, a.activation, a.output, {});
 }
 

@@ -9,7 +9,7 @@ struct Launcher {
   explicit Launcher(bool graphs) : queue(graphs) {}
 
   Mask mask(const Dropout& dropout);
-  void blend(const op::Blend& args);
+  void elementwise(const op::Elementwise& args);
   // Also of input . factor, if that is given.
   void column_sums(const Matrix& input, const Matrix& sums, bool accumulate, const Matrix& factor = {},
                    const Matrix& weighted_sums = {});
@@ -23,7 +23,7 @@ struct Launcher {
   void attention(const op::Attention& args, const op::QueryKeyValue* gradients, bool tensor_cores);
 
   Queue queue;
-  // A buffer may be released as soon as its work is recorded, since the card keeps the order.
+  // A buffer may be released as soon as its work is recorded, since the GPU keeps the order.
   Arena scratch{&queue};
 };
 

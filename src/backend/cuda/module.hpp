@@ -18,7 +18,7 @@ struct Options {
 // module.
 bool worth_trying();
 
-// On the first card that CUDA shows. Throws InputError if there is no module, no driver or no card to suit.
+// On the first GPU that CUDA shows. Throws InputError if there is no module, no driver or no GPU to suit.
 std::unique_ptr<Backend> load_backend(const Options& options);
 
 }  // namespace tamis::cuda

@@ -8,25 +8,25 @@
 namespace tamis::cuda {
 namespace {
 
-// An operation is sure of half of this, which at 12 bytes a token is more tokens than a card has room for.
+// An operation is sure of half of this, which at 12 bytes a token is more tokens than a GPU has room for.
 constexpr std::size_t kParcelBytes = std::size_t{8} << 20U;
-// The card starts on a pass while the host still records the rest.
+// The GPU starts on a pass while the host still records the rest.
 constexpr int kCommandsAtOnce = 96;
 
 }  // namespace
 
-Queue::Queue(bool graphs) : recording_(graphs), landing_(card_bytes(kParcelBytes)) {
+Queue::Queue(bool graphs) : recording_(graphs), landing_(gpu_bytes(kParcelBytes)) {
   for (Parcel& parcel : outgoing_) parcel.bytes = pinned_bytes(kParcelBytes);
 }
 
 Queue::~Queue() { cudaStreamSynchronize(stream_.get()); }
 
 void Queue::give_back(std::byte* address) noexcept {
-  const CardBytes owner(address);
+  const GpuBytes owner(address);
   try {
     finish();
   } catch (const std::exception&) {
-    // A fault on the card lasts, so the next call that can report it will.
+    // A fault on the GPU lasts, so the next call that can report it will.
     cudaStreamSynchronize(stream_.get());
   }
   recording_.forget_graphs();
@@ -39,14 +39,14 @@ void Queue::start_operation() {
 const std::byte* Queue::stage_bytes(std::span<const std::byte> table) {
   if (table.empty()) return landing_.get();
   const Parcel& parcel = outgoing_[turn_];
-  if (tables_.empty()) check(cudaEventSynchronize(parcel.delivered.get()), "waiting for the card");
+  if (tables_.empty()) check(cudaEventSynchronize(parcel.delivered.get()), "waiting for the GPU");
   // Every layer asks for the same keys and tiles.
   for (const auto [offset, bytes] : tables_) {
     if (bytes == table.size() && std::memcmp(parcel.bytes.get() + offset, table.data(), bytes) == 0)
       return landing_.get() + offset;
   }
   if (table.size() > kParcelBytes - staged_)
-    throw Error("a pass has too many tokens for the card; try a lower --token-budget");
+    throw Error("a pass has too many tokens for the GPU; try a lower --token-budget");
   std::memcpy(parcel.bytes.get() + staged_, table.data(), table.size());
   tables_.push_back({staged_, table.size()});
   staged_ += round_up(std::ssize(table), kAlignment);
@@ -63,7 +63,7 @@ void Queue::upload(const void* source, const Matrix& target) {
 }
 
 void Queue::download(const Matrix& source, void* target) {
-  const FirstCard current;
+  const FirstGpu current;
   submit();
   check(cudaMemcpyAsync(target, source.data, source.bytes(), cudaMemcpyDeviceToHost, stream_.get()),
         "fetching results");
@@ -71,7 +71,7 @@ void Queue::download(const Matrix& source, void* target) {
 }
 
 void Queue::start_download(const Matrix& source) {
-  const FirstCard current;
+  const FirstGpu current;
   submit();
   if (source.bytes() > incoming_room_) {
     // One that was started may never have been awaited.
@@ -91,7 +91,7 @@ std::byte* Queue::await_download() {
 }
 
 void Queue::submit() {
-  const FirstCard current;
+  const FirstGpu current;
   if (!tables_.empty()) {
     const Parcel& parcel = outgoing_[turn_];
     check(cudaMemcpyAsync(landing_.get(), parcel.bytes.get(), staged_, cudaMemcpyHostToDevice, stream_.get()),
@@ -106,7 +106,7 @@ void Queue::submit() {
 
 void Queue::finish() {
   submit();
-  check(cudaStreamSynchronize(stream_.get()), "waiting for the card");
+  check(cudaStreamSynchronize(stream_.get()), "waiting for the GPU");
 }
 
 }  // namespace tamis::cuda

@@ -1,4 +1,4 @@
-// One stream of work on the card, its memory, and the traffic to and from it.
+// One stream of work on the GPU, its memory, and the traffic to and from it.
 //
 // What differs between batches of one shape (token ids, offsets, dropout keys, the learning rate) is kept out
 // of the recording. It travels as tables, in one copy from pinned memory ahead of the work that reads them.
@@ -18,15 +18,15 @@ class Queue final : public DeviceMemory {
   explicit Queue(bool graphs);
   ~Queue() override;
 
-  std::byte* take(std::size_t bytes) override { return card_bytes(bytes).release(); }
+  std::byte* take(std::size_t bytes) override { return gpu_bytes(bytes).release(); }
   void give_back(std::byte* address) noexcept override;
-  Index available() override { return static_cast<Index>(free_card_bytes()); }
+  Index available() override { return static_cast<Index>(free_gpu_bytes()); }
 
   // To be called before each operation. It may submit what came before, and so ends the life of staged
   // tables.
   void start_operation();
 
-  // Where the card will find a copy of `table`.
+  // Where the GPU will find a copy of `table`.
   template <class T>
   const T* stage(std::span<const T> table) {
     return reinterpret_cast<const T*>(stage_bytes(std::as_bytes(table)));
@@ -36,7 +36,7 @@ class Queue final : public DeviceMemory {
   void launch(Grid grid, const Kernel& kernel) {
     recording_.launch(grid, kernel);
   }
-  void multiply(const Product& product) { recording_.multiply(product); }
+  void multiply(const Matmul& matmul) { recording_.multiply(matmul); }
 
   // As in Backend.
   void upload(const void* source, const Matrix& target);
@@ -65,7 +65,7 @@ class Queue final : public DeviceMemory {
   // The host fills one while the others wait their turn. The stream's order lets all land in one place.
   std::array<Parcel, 4> outgoing_;
   std::size_t turn_ = 0;
-  CardBytes landing_;
+  GpuBytes landing_;
   std::vector<Table> tables_;
   std::size_t staged_ = 0;
 

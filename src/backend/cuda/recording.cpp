@@ -59,8 +59,8 @@ void Recording::issue(std::string& work, cudaStream_t stream) {
     const auto command = read_at<Command>(next);
     char* arguments = next + sizeof command;
     next = arguments + command.bytes;
-    if (command.kind == Kind::product) {
-      products_.run(read_at<Product>(arguments), stream);
+    if (command.kind == Kind::matmul) {
+      matmuls_.run(read_at<Matmul>(arguments), stream);
     } else if (command.kind == Kind::copy) {
       const auto [source, target, bytes] = read_at<Copy>(arguments);
       check(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDeviceToDevice, stream), "copying");
@@ -75,7 +75,7 @@ void Recording::issue(std::string& work, cudaStream_t stream) {
 
 Recording::Graph Recording::capture(std::string& work, cudaStream_t stream) {
   constexpr const char* kDoing = "making a graph (TAMIS_CUDA_GRAPHS=off does without)";
-  // Other threads may use the card meanwhile.
+  // Other threads may use the GPU meanwhile.
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), kDoing);
   std::exception_ptr failure;
   try {
@@ -86,7 +86,7 @@ Recording::Graph Recording::capture(std::string& work, cudaStream_t stream) {
   cudaGraph_t graph = nullptr;
   const cudaError_t ended = cudaStreamEndCapture(stream, &graph);
   const Owned<cudaGraph_t, cudaGraphDestroy> owner(graph);
-  // A thread that waits for the whole card spoils a capture in any mode. Closing another model does so.
+  // A thread that waits for the whole GPU spoils a capture in any mode. Closing another model does so.
   if (forgive(ended, cudaErrorStreamCaptureInvalidated)) return nullptr;
   if (failure) std::rethrow_exception(failure);
   check(ended, kDoing);

@@ -1,4 +1,4 @@
-// Work for the card, written down as bytes. When the same bytes come a second time they become a CUDA graph,
+// Work for the GPU, written down as bytes. When the same bytes come a second time they become a CUDA graph,
 // which from then on costs one launch. So no caller has to know of graphs, and none can replay one that is
 // out of date.
 #pragma once
@@ -6,7 +6,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "backend/cuda/products.hpp"
+#include "backend/cuda/matmuls.hpp"
 
 namespace tamis::cuda {
 
@@ -19,8 +19,8 @@ class Recording {
     if (grid.x == 0 || grid.y == 0) return;
     add({Kind::kernel, sizeof kernel, entry_point<Kernel>(), grid, Kernel::kThreads}, &kernel);
   }
-  void multiply(const Product& product) { add({Kind::product, sizeof product}, &product); }
-  // Within the card's memory.
+  void multiply(const Matmul& matmul) { add({Kind::matmul, sizeof matmul}, &matmul); }
+  // Within the GPU's memory.
   void copy(const void* source, void* target, std::size_t bytes);
 
   int commands() const { return commands_; }
@@ -32,7 +32,7 @@ class Recording {
   void forget_graphs() { graphs_.clear(); }
 
  private:
-  enum class Kind { kernel, product, copy };
+  enum class Kind { kernel, matmul, copy };
 
   struct Command {
     Kind kind;
@@ -57,7 +57,7 @@ class Recording {
   Graph capture(std::string& work, cudaStream_t stream);
 
   bool use_graphs_;
-  Products products_;
+  Cublas matmuls_;
   std::string work_;
   int commands_ = 0;
   std::unordered_map<std::string, Graph> graphs_;  // null for work that has no graph yet

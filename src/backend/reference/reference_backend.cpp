@@ -123,7 +123,7 @@ class ReferenceBackend final : public Backend {
     for_each_cell(a.input_gradient, [&](Index row, Index col) {
       const double x = sum_of(
           a.weight.rows, [&](Index k) { return cell(a.output_gradient, row, k) * cell(a.weight, k, col); });
-      put(a.input_gradient, row, col, x * cell(a.gate, row, col, 1), a.accumulate);
+      put(a.input_gradient, row, col, x * cell(a.multiplier, row, col, 1), a.accumulate);
     });
   }
 
@@ -294,9 +294,10 @@ class ReferenceBackend final : public Backend {
     });
   }
 
-  void blend(const op::Blend& a) override {
+  void elementwise(const op::Elementwise& a) override {
     for_each_cell(a.output, [&](Index row, Index col) {
-      const double value = cell(a.input, row, col) * cell(a.gate, row, col, 1) * mask_at(a.dropout, row, col);
+      const double value =
+          cell(a.input, row, col) * cell(a.multiplier, row, col, 1) * mask_at(a.dropout, row, col);
       put(a.output, row, col, value, a.accumulate);
     });
   }

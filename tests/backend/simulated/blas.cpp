@@ -1,11 +1,11 @@
-// cuBLASLt's product in plain loops, with the conditions that its manual and header state.
+// cuBLASLt's matmul in plain loops, with the conditions that its manual and header state.
 #include <cublasLt.h>
 
 #include <array>
 #include <cstring>
 #include <numeric>
 
-#include "backend/simulated/card.hpp"
+#include "backend/simulated/gpu.hpp"
 #include "tensor/dtype.hpp"
 
 namespace tamis::simulated {
@@ -182,9 +182,9 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
                               std::size_t workspace_bytes, cudaStream_t stream) {
   Promises promises;
   std::memcpy(static_cast<void*>(&promises), algorithm, sizeof promises);
-  require(c == d && c_layout == d_layout, "a product out of place, which is not simulated");
+  require(c == d && c_layout == d_layout, "a matmul out of place, which is not simulated");
   require(workspace_bytes >= promises.workspace, "less workspace than was promised");
-  const float scale = *static_cast<const float*>(alpha) * (has_planted_fault("products") ? 1.1F : 1);
+  const float scale = *static_cast<const float*>(alpha) * (has_planted_fault("matmuls") ? 1.1F : 1);
   const float kept = *static_cast<const float*>(beta);
   enqueue(stream, [=, how = as<Operation>(operation), left = as<Columns>(a_layout),
                    right = as<Columns>(b_layout), result = as<Columns>(d_layout)] {

@@ -1,4 +1,4 @@
-// The kernels' own source, compiled for the simulated card.
+// The kernels' own source, compiled for the simulated GPU.
 #include "backend/cuda/kernels.hpp"
 
 #include "backend/simulated/device_code.hpp"

@@ -1,4 +1,4 @@
-// The CUDA runtime's calls for cards, memory and launches, under NVIDIA's own declarations.
+// The CUDA runtime's calls for GPUs, memory and launches, under NVIDIA's own declarations.
 #include <cuda_runtime_api.h>
 
 #include <algorithm>
@@ -7,7 +7,7 @@
 #include <cstring>
 #include <map>
 
-#include "backend/simulated/card.hpp"
+#include "backend/simulated/gpu.hpp"
 
 namespace tamis::simulated {
 namespace {
@@ -30,7 +30,7 @@ bool is_pinned(const void* address, std::size_t bytes) {
 }  // namespace
 
 void fault(std::string_view what) {
-  std::fprintf(stderr, "simulated card: %.*s\n", static_cast<int>(what.size()), what.data());
+  std::fprintf(stderr, "simulated GPU: %.*s\n", static_cast<int>(what.size()), what.data());
   std::abort();
 }
 
@@ -61,26 +61,26 @@ cudaError_t cudaGetDeviceCount(int* count) {
 }
 
 cudaError_t cudaGetDevice(int* device) {
-  *device = current_card;
+  *device = current_gpu;
   return cudaSuccess;
 }
 
 cudaError_t cudaSetDevice(int device) {
-  current_card = device;
+  current_gpu = device;
   return cudaSuccess;
 }
 
-cudaError_t cudaGetDeviceProperties(cudaDeviceProp* card, int device) {
-  require(device == 0, "the properties of another card than the first");
-  std::snprintf(card->name, sizeof card->name, "simulated card");
-  card->major = static_cast<int>(capability() / 10);
-  card->minor = static_cast<int>(capability() % 10);
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* gpu, int device) {
+  require(device == 0, "the properties of another GPU than the first");
+  std::snprintf(gpu->name, sizeof gpu->name, "simulated GPU");
+  gpu->major = static_cast<int>(capability() / 10);
+  gpu->minor = static_cast<int>(capability() % 10);
   return cudaSuccess;
 }
 
 cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
   const Lock lock(calls);
-  require_first_card();
+  require_first_gpu();
   *total = capacity();
   *free = std::max<std::int64_t>(0, capacity() - counts.bytes_in_use);
   return cudaSuccess;
@@ -89,21 +89,21 @@ cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
 cudaError_t cudaMalloc(void** address, std::size_t bytes) {
   const Lock lock(calls);
   forbid_in_capture();
-  require_first_card();
+  require_first_gpu();
   if (counts.bytes_in_use + static_cast<std::int64_t>(bytes) > capacity()) return cudaErrorMemoryAllocation;
   counts.bytes_in_use += static_cast<std::int64_t>(bytes);
   *address =
-      reinterpret_cast<void*>(kOnCard | allocations.size() << 32U);  // NOLINT(performance-no-int-to-ptr)
+      reinterpret_cast<void*>(kOnGpu | allocations.size() << 32U);  // NOLINT(performance-no-int-to-ptr)
   allocations.push_back({static_cast<std::byte*>(std::memset(new std::byte[bytes], 0xFF, bytes)), bytes});
   return cudaSuccess;
 }
 
-// CUDA's may wait for the card, but need not.
+// CUDA's may wait for the GPU, but need not.
 cudaError_t cudaFree(void* address) {
   const Lock lock(calls);
   forbid_in_capture();
   resolve(address, 1, std::size_t{1} << 32U);
-  Allocation& allocation = allocations[(reinterpret_cast<std::uintptr_t>(address) ^ kOnCard) >> 32U];
+  Allocation& allocation = allocations[(reinterpret_cast<std::uintptr_t>(address) ^ kOnGpu) >> 32U];
   counts.bytes_in_use -= static_cast<std::int64_t>(allocation.size);
   delete[] allocation.bytes;
   allocation = {};
@@ -113,7 +113,7 @@ cudaError_t cudaFree(void* address) {
 cudaError_t cudaMallocHost(void** address, std::size_t bytes) {
   const Lock lock(calls);
   forbid_in_capture();
-  require_first_card();
+  require_first_gpu();
   *address = new std::byte[bytes];
   pinned[*address] = bytes;
   return cudaSuccess;
@@ -129,14 +129,13 @@ cudaError_t cudaFreeHost(void* address) {
 cudaError_t cudaMemcpyAsync(void* target, const void* source, std::size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
   const Lock lock(calls);
-  const bool from_card = kind != cudaMemcpyHostToDevice;
-  const bool to_card = kind != cudaMemcpyDeviceToHost;
-  require(is_on_card(source) == from_card && is_on_card(target) == to_card, "a copy in the wrong direction");
-  require(from_card || is_pinned(source, bytes),
+  const bool from_gpu = kind != cudaMemcpyHostToDevice;
+  const bool to_gpu = kind != cudaMemcpyDeviceToHost;
+  require(is_on_gpu(source) == from_gpu && is_on_gpu(target) == to_gpu, "a copy in the wrong direction");
+  require(from_gpu || is_pinned(source, bytes),
           "an upload from memory that is not pinned, which would stall the host");
   enqueue(stream, [=] {
-    std::memcpy(to_card ? resolve(target, bytes) : target, from_card ? resolve(source, bytes) : source,
-                bytes);
+    std::memcpy(to_gpu ? resolve(target, bytes) : target, from_gpu ? resolve(source, bytes) : source, bytes);
   });
   return cudaSuccess;
 }

@@ -6,7 +6,7 @@
 #include <memory>
 #include <set>
 
-#include "backend/simulated/card.hpp"
+#include "backend/simulated/gpu.hpp"
 
 using WorkList = std::vector<std::function<void()>>;
 
@@ -51,7 +51,7 @@ bool is_spoilt(cudaStream_t stream) { return stream->capture && has_planted_faul
 
 void enqueue(cudaStream_t stream, std::function<void()> work) {
   const Lock lock(calls);
-  require_first_card();
+  require_first_gpu();
   require(streams.contains(stream), "work for the default stream, or for one that is gone");
   if (stream->capture) return stream->capture->push_back(std::move(work));
   ++counts.launches;
@@ -64,7 +64,7 @@ using namespace tamis::simulated;
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
   const Lock lock(calls);
-  require_first_card();
+  require_first_gpu();
   streams.insert(*stream = new CUstream_st);
   return cudaSuccess;
 }

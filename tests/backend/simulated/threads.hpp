@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "backend/simulated/card.hpp"
+#include "backend/simulated/gpu.hpp"
 
 namespace tamis::simulated {
 

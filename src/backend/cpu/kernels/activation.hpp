@@ -1,4 +1,4 @@
-// The exponential, the activations with their derivatives, and the epilogue of a product. Part of
+// The exponential, the activations with their derivatives, and the epilogue of a matmul. Part of
 // kernels.cpp.
 
 template <class... Rest>
@@ -10,7 +10,7 @@ HWY_INLINE Vector polynomial(Vector x, float constant, Rest... rest) {
   }
 }
 
-// exp(x) for x <= 0, within 3e-7 of its value. Results below 1e-26 become zero, so that products of them are
+// exp(x) for x <= 0, within 3e-7 of its value. Results below 1e-26 become zero, so that matmuls of them are
 // never subnormal, which is slow on some processors.
 HWY_INLINE Vector exp_of_negative(Vector x) {
   // Adding this leaves the nearest integer in the low bits.
@@ -69,7 +69,7 @@ HWY_INLINE Activated activate(Vector x) {
   }
 }
 
-// kExtras: whether there may be a gate, a slope or values to add to.
+// kExtras: whether there may be a multiplier, a slope or values to add to.
 template <op::Activation kActivation, class R, bool kExtras>
 void finish_rows(const Matrix& sums, const Epilogue& epilogue) {
   constexpr Index kRowsAhead = 8;
@@ -80,12 +80,12 @@ void finish_rows(const Matrix& sums, const Epilogue& epilogue) {
   const Index rows = epilogue.output.rows;
   for (Index row = 0; row < rows; ++row) {
     if (row + kRowsAhead < rows) {
-      prefetch_row(epilogue.gate, row + kRowsAhead);
+      prefetch_row(epilogue.multiplier, row + kRowsAhead);
       prefetch_row(epilogue.output, row + kRowsAhead);
       prefetch_row(epilogue.slope, row + kRowsAhead);
     }
     const PlainRow sum(sums, row);
-    const R gate(kExtras ? epilogue.gate : Matrix{}, row);
+    const R multiplier(kExtras ? epilogue.multiplier : Matrix{}, row);
     const R output(epilogue.output, row);
     const R slope(kExtras ? epilogue.slope : Matrix{}, row);
     TokenRange range{};
@@ -99,7 +99,7 @@ void finish_rows(const Matrix& sums, const Epilogue& epilogue) {
                     hn::Mul(step, weight_scales.load(col, count)));
       }
       Activated result = activate<kActivation>(bias ? hn::Add(x, bias.load(col, count)) : x);
-      if (gate) result.value = hn::Mul(result.value, gate.load(col, count));
+      if (multiplier) result.value = hn::Mul(result.value, multiplier.load(col, count));
       if (accumulate) result.value = hn::Add(result.value, output.load(col, count));
       output.store(result.value, col, count);
       if (slope) slope.store(result.slope, col, count);
@@ -109,9 +109,9 @@ void finish_rows(const Matrix& sums, const Epilogue& epilogue) {
 
 template <op::Activation kActivation>
 void finish_with(const Matrix& sums, const Epilogue& epilogue) {
-  const bool extras = epilogue.gate || epilogue.slope || epilogue.accumulate;
+  const bool extras = epilogue.multiplier || epilogue.slope || epilogue.accumulate;
   if constexpr (kActivation == op::Activation::none || kActivation == op::Activation::gelu) {
-    if (PlainRow::suits(epilogue.output) && PlainRow::suits(epilogue.gate) &&
+    if (PlainRow::suits(epilogue.output) && PlainRow::suits(epilogue.multiplier) &&
         PlainRow::suits(epilogue.slope)) {
       return extras ? finish_rows<kActivation, PlainRow, true>(sums, epilogue)
                     : finish_rows<kActivation, PlainRow, false>(sums, epilogue);

@@ -1,15 +1,15 @@
 // Copies, conversions and sums of rows. Part of kernels.cpp.
 
-inline void blend(const op::Blend& args, Index begin, Index end) {
+inline void elementwise(const op::Elementwise& args, Index begin, Index end) {
   const bool accumulate = args.accumulate;
   for (Index row = begin; row < end; ++row) {
     const Row input(args.input, row);
-    const Row gate(args.gate, row);
+    const Row multiplier(args.multiplier, row);
     const Row output(args.output, row);
     const RowDropout dropout(args.dropout, row);
     for_lanes(args.output.cols, [&](Index col, Index count) TAMIS_INLINED {
       Vector v = dropout(input.load(col, count), col);
-      if (gate) v = hn::Mul(v, gate.load(col, count));
+      if (multiplier) v = hn::Mul(v, multiplier.load(col, count));
       output.store(accumulate ? hn::Add(v, output.load(col, count)) : v, col, count);
     });
   }

@@ -11,7 +11,7 @@
 
 namespace tamis::cuda {
 
-template const void* entry_point<Blend>();
+template const void* entry_point<Elementwise>();
 template const void* entry_point<Activate>();
 template const void* entry_point<Gather>();
 template const void* entry_point<ScatterAdd>();
@@ -32,6 +32,6 @@ template const void* entry_point<SquaredNorms>();
 template const void* entry_point<AdamW>();
 template const void* entry_point<QuantizeWeight>();
 template const void* entry_point<RoundTokens>();
-template const void* entry_point<Int8Product>();
+template const void* entry_point<Int8Matmul>();
 
 }  // namespace tamis::cuda

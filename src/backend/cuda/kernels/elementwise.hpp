@@ -17,13 +17,13 @@ TAMIS_DEVICE Place place_in(const View& view) {
   return {static_cast<int>(quad / quads), static_cast<int>(quad % quads * 4)};
 }
 
-TAMIS_DEVICE void run(const Blend& k) {
+TAMIS_DEVICE void run(const Elementwise& k) {
   const auto [row, col] = place_in(k.output);
   if (row >= k.output.rows) return;
   Quad quad = load(k.input, row, col);
-  if (k.gate.data != nullptr) {
-    const Quad gate = load(k.gate, row, col);
-    TAMIS_FOR(i, 4) quad.at[i] *= gate.at[i];
+  if (k.multiplier.data != nullptr) {
+    const Quad multiplier = load(k.multiplier, row, col);
+    TAMIS_FOR(i, 4) quad.at[i] *= multiplier.at[i];
   }
   if (k.mask.keys != nullptr) {
     const RowMask mask(k.mask, row);

@@ -1,4 +1,4 @@
-// Dense layers in 8 bits, so that a quantized model runs on a card too. They round as backend/int8.hpp says,
+// Dense layers in 8 bits, so that a quantized model runs on a GPU too. They round as backend/int8.hpp says,
 // and use no tensor cores.
 #pragma once
 
@@ -74,20 +74,20 @@ TAMIS_DEVICE void run(const RoundTokens& k) {
   }
 }
 
-TAMIS_DEVICE void run(const Int8Product& k) {
-  const int first = static_cast<int>(blockIdx.x) * Int8Product::kTokens;
-  const int output = static_cast<int>(blockIdx.y * Int8Product::kThreads + threadIdx.x);
+TAMIS_DEVICE void run(const Int8Matmul& k) {
+  const int first = static_cast<int>(blockIdx.x) * Int8Matmul::kTokens;
+  const int output = static_cast<int>(blockIdx.y * Int8Matmul::kThreads + threadIdx.x);
   if (output >= k.output.cols) return;
-  int sums[Int8Product::kTokens] = {};
+  int sums[Int8Matmul::kTokens] = {};
   for (int input = 0; input < k.levels.cols; input += 4) {
     const int weights = cell<std::int8_t, int>(k.values, panel_of(output), word_of(output, input));
-    TAMIS_FOR(i, Int8Product::kTokens) {
+    TAMIS_FOR(i, Int8Matmul::kTokens) {
       const int token = lesser(first + i, k.output.rows - 1);
       sums[i] = __dp4a(cell<std::int8_t, int>(k.levels, token, input), weights, sums[i]);
     }
   }
   const auto weight_sum = static_cast<int>(cell<float>(k.sums, 0, output));
-  TAMIS_FOR(i, Int8Product::kTokens) {
+  TAMIS_FOR(i, Int8Matmul::kTokens) {
     if (first + i >= k.output.rows) break;
     const auto zero = static_cast<int>(cell<float>(k.ranges, first + i, 1));
     cell<float>(k.output, first + i, output) = static_cast<float>(sums[i] + (128 - zero) * weight_sum) *

@@ -1,4 +1,4 @@
-// The f32 product's innermost loop without AVX-512, and the rearrangements that feed products. Part of
+// The f32 matmul's innermost loop without AVX-512, and the rearrangements that feed matmuls. Part of
 // kernels.cpp.
 
 // Six rows of sums, the panel's row and one broadcast fill the registers: 32 of them, or AVX2's 16.

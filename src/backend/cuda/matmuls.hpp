@@ -11,11 +11,11 @@
 
 namespace tamis::cuda {
 
-class Products {
+class Cublas {
  public:
-  Products();
+  Cublas();
 
-  void run(const Product& product, cudaStream_t stream);
+  void run(const Matmul& matmul, cudaStream_t stream);
 
  private:
   using MatrixLayout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
@@ -27,11 +27,11 @@ class Products {
   };
 
   static MatrixLayout describe(const Layout& layout);
-  Plan make_plan(const Product& product) const;
+  Plan make_plan(const Matmul& matmul) const;
 
   Owned<cublasLtHandle_t, cublasLtDestroy> handle_;
-  CardBytes workspace_;
-  std::unordered_map<std::string, Plan> plans_;  // by the bytes of their ProductShape
+  GpuBytes workspace_;
+  std::unordered_map<std::string, Plan> plans_;  // by the bytes of their MatmulShape
 };
 
 }  // namespace tamis::cuda

@@ -15,7 +15,7 @@ void check_usual_heads(Suite& suite) {
   check_heads(suite, {std::array<Index, 1>{5}, 2, 132, 0, false});
 }
 
-// As a model calls them: the product adds the bias, and the backward pass reads the copy.
+// As a model calls them: the matmul adds the bias, and the backward pass reads the copy.
 void check_prepared_weights(Suite& suite) {
   for (const Index tokens : suite.lengths().first(suite.quick ? 1 : 4)) {
     suite.check(joined(tokens, " tokens"), [&](Backend& backend, Operands& m) {
@@ -74,12 +74,12 @@ void check_many_tensors(Suite& suite) {
     // The reference keeps no copies.
     for (const op::AdamW& update : updates) {
       if (update.prepared && backend.on_host())
-        backend.blend({.input = update.value, .output = update.prepared});
+        backend.elementwise({.input = update.value, .output = update.prepared});
     }
   });
 }
 
-// One shape of work with other tables each time, and more often than a card has room for tables under way.
+// One shape of work with other tables each time, and more often than a GPU has room for tables under way.
 void check_repeated_work(Suite& suite) {
   constexpr Index kRounds = 7;
   suite.check("seven rounds", [&](Backend& backend, Operands& m) {
@@ -96,7 +96,7 @@ void check_repeated_work(Suite& suite) {
       for (Index i = 0; i < 8; ++i) ids[i] = static_cast<std::int32_t>((3 * i + round) % 11);
       for (std::uint32_t& key : layout.keys) key += 8;
       backend.gather({table, ids, static_cast<float>(1 + round % 3), rows});
-      backend.blend({.input = rows, .dropout = layout.dropout(0.5F), .output = rows});
+      backend.elementwise({.input = rows, .dropout = layout.dropout(0.5F), .output = rows});
       backend.linear({.input = rows, .weight = weight, .bias = bias, .output = results});
       backend.scatter_add({results, ids, total});
       if (round % 2 == 1) backend.submit();

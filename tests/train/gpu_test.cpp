@@ -1,9 +1,9 @@
-// The public interface on the simulated card, beside the processor.
+// The public interface on the simulated GPU, beside the processor.
 #include <dlfcn.h>
 
 #include <cstdlib>
 
-#include "backend/simulated/card.hpp"
+#include "backend/simulated/gpu.hpp"
 #include "train/training_fixture.hpp"
 
 namespace tamis::test {
@@ -23,9 +23,9 @@ class Setting {
   const char* name_;
 };
 
-class OnCard : public Training {
+class OnGpu : public Training {
  public:
-  OnCard() {
+  OnGpu() {
     options.epochs = 1;
     options.valid = write_tiny_rows(scratch, 6, 1);
     options.learning_rate = 0.005;
@@ -54,7 +54,7 @@ class OnCard : public Training {
     train_on(Device::cpu, "cpu");
     const std::vector<float> expected = logits();
     options.runtime.precision = precision;
-    train_on(Device::cuda, "card");
+    train_on(Device::cuda, "GPU");
     EXPECT_THAT(logits(), Pointwise(FloatNear(tolerance), expected));
   }
 
@@ -68,13 +68,13 @@ class OnCard : public Training {
   const std::vector<Text> texts = {{"a b good"}, {"unused c d e a bad"}, {"e"}};
 };
 
-TEST_F(OnCard, TrainsWithDropoutAndDecayAsTheProcessorDoes) {
+TEST_F(OnGpu, TrainsWithDropoutAndDecayAsTheProcessorDoes) {
   options.weight_decay = 5;
   expect_to_train_as_the_processor();
   EXPECT_EQ(counts().bytes_in_use, 0);
 }
 
-TEST_F(OnCard, AccumulatesPassesUnderAPooledHeadOverFrozenLayers) {
+TEST_F(OnGpu, AccumulatesPassesUnderAPooledHeadOverFrozenLayers) {
   options.head = Head::mean_max;
   options.freeze_layers = 1;
   options.token_budget = 40;
@@ -82,7 +82,7 @@ TEST_F(OnCard, AccumulatesPassesUnderAPooledHeadOverFrozenLayers) {
 }
 
 // Steps that read stale bf16 copies would end far from the processor.
-TEST_F(OnCard, TrainsInBf16) {
+TEST_F(OnGpu, TrainsInBf16) {
   options.runtime.precision = Precision::automatic;
   options.schedule = Schedule::constant;
   options.valid_fraction = 0;
@@ -90,19 +90,19 @@ TEST_F(OnCard, TrainsInBf16) {
   expect_to_train_as_the_processor(0.05F);
 }
 
-TEST_F(OnCard, BatchesOfManyLengthsShareAFewGraphs) {
+TEST_F(OnGpu, BatchesOfManyLengthsShareAFewGraphs) {
   options.model = write_tiny_model(scratch, /*layers=*/1);
   options.batch_size = 3;
   options.max_steps = 10;
   const simulated::Counts before = counts();
-  train_on(Device::cuda, "card");
+  train_on(Device::cuda, "GPU");
   // One graph each way, from the second step that is alike. The first forward pass also clears the moments,
   // and the second comes before any decay.
   EXPECT_EQ(counts().graphs_made - before.graphs_made, 2);
   EXPECT_EQ(counts().graph_launches - before.graph_launches, 7 + 9);
 }
 
-TEST_F(OnCard, ResumesBitForBitAndSkipsRowsWithFast) {
+TEST_F(OnGpu, ResumesBitForBitAndSkipsRowsWithFast) {
   options.runtime.precision = Precision::bf16;
   options.fast = true;
   train_on(Device::cuda, "unbroken");
@@ -114,7 +114,7 @@ TEST_F(OnCard, ResumesBitForBitAndSkipsRowsWithFast) {
   EXPECT_TRUE(weights() == expected);
 }
 
-TEST_F(OnCard, AStateMovesToTheCardAndBack) {
+TEST_F(OnGpu, AStateMovesToTheGpuAndBack) {
   train_on(Device::cpu, "unbroken");
   const std::vector<float> expected = logits();
   options.out = scratch.path() / "moved";
@@ -126,8 +126,8 @@ TEST_F(OnCard, AStateMovesToTheCardAndBack) {
   EXPECT_THAT(logits(), Pointwise(FloatNear(1e-4F), expected));
 }
 
-// The card is filled after the first step, and validation then asks for more than training had.
-TEST_F(OnCard, RunningOutOfMemoryLosesNoSavedState) {
+// The GPU is filled after the first step, and validation then asks for more than training had.
+TEST_F(OnGpu, RunningOutOfMemoryLosesNoSavedState) {
   struct Filler : Observer {
     void on_step(const TrainProgress& /*progress*/) override { setenv("TAMIS_SIMULATED_MB", "0", 1); }
   } filler;
@@ -149,20 +149,20 @@ TEST_F(OnCard, RunningOutOfMemoryLosesNoSavedState) {
   EXPECT_THAT(logits(), Pointwise(FloatNear(1e-4F), expected));
 }
 
-TEST_F(OnCard, PredictsEmbedsAttendsAndExplainsAsTheProcessorDoes) {
+TEST_F(OnGpu, PredictsEmbedsAttendsAndExplainsAsTheProcessorDoes) {
   train_on(Device::cpu, "cpu");
   EXPECT_THAT(logits(Device::cuda), Pointwise(FloatNear(1e-5F), logits()));
   EXPECT_THAT(logits(Device::cuda, Precision::bf16), Pointwise(FloatNear(0.05F), logits()));
   const Model cpu = load(Device::cpu);
   const Model card = load(Device::cuda);
   for (const Pooling pooling : {Pooling::none, Pooling::cls, Pooling::mean})
-    EXPECT_THAT(card.embed(texts, pooling)[2].values,
+    EXPECT_THAT(gpu.embed(texts, pooling)[2].values,
                 Pointwise(FloatNear(1e-5F), cpu.embed(texts, pooling)[2].values));
-  EXPECT_THAT(card.attention(texts[1]).weights, Pointwise(FloatNear(1e-5F), cpu.attention(texts[1]).weights));
+  EXPECT_THAT(gpu.attention(texts[1]).weights, Pointwise(FloatNear(1e-5F), cpu.attention(texts[1]).weights));
   const auto explained = [&](const Model& model) {
     return model.explain({&texts[1], 1}, {.steps = 4, .logits = true})[0].token_attributions;
   };
-  EXPECT_THAT(explained(card), Pointwise(FloatNear(1e-5F), explained(cpu)));
+  EXPECT_THAT(explained(gpu), Pointwise(FloatNear(1e-5F), explained(cpu)));
   EXPECT_THAT(explained(load(Device::cuda, Precision::bf16)), Pointwise(FloatNear(0.05F), explained(cpu)));
 }
 

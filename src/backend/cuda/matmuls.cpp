@@ -1,4 +1,4 @@
-#include "backend/cuda/products.hpp"
+#include "backend/cuda/matmuls.hpp"
 
 #include "base/joined.hpp"
 #include "tamis/error.hpp"
@@ -16,7 +16,7 @@ void check_blas(cublasStatus_t status) {
   if (status == CUBLAS_STATUS_ALLOC_FAILED)
     throw Error("out of GPU memory in cuBLASLt; try a lower --token-budget, a smaller model or --device cpu");
   throw Error(joined("cuBLASLt failed: ", cublasLtGetStatusString(status),
-                     "; `tamis selftest --device cuda` checks the card"));
+                     "; `tamis selftest --device cuda` checks the GPU"));
 }
 
 template <class Value>
@@ -31,21 +31,21 @@ void prefer(cublasLtMatmulPreference_t wishes, cublasLtMatmulPreferenceAttribute
 
 }  // namespace
 
-Products::Products() : workspace_(card_bytes(kWorkspaceBytes)) {
+Cublas::Cublas() : workspace_(gpu_bytes(kWorkspaceBytes)) {
   cublasLtHandle_t handle = nullptr;
   check_blas(cublasLtCreate(&handle));
   handle_.reset(handle);
 }
 
-Products::MatrixLayout Products::describe(const Layout& layout) {
+Cublas::MatrixLayout Cublas::describe(const Layout& layout) {
   cublasLtMatrixLayout_t described = nullptr;
   check_blas(cublasLtMatrixLayoutCreate(&described, layout.dtype == DType::bf16 ? CUDA_R_16BF : CUDA_R_32F,
                                         layout.rows, layout.cols, layout.leading));
   return MatrixLayout(described);
 }
 
-Products::Plan Products::make_plan(const Product& product) const {
-  const ProductShape& shape = product.shape;
+Cublas::Plan Cublas::make_plan(const Matmul& matmul) const {
+  const MatmulShape& shape = matmul.shape;
   Plan plan{.a = describe(shape.a), .b = describe(shape.b), .d = describe(shape.d)};
   cublasLtMatmulDesc_t operation = nullptr;
   // Not TF32: --precision f32 means what it means on the processor.
@@ -58,7 +58,7 @@ Products::Plan Products::make_plan(const Product& product) const {
   if (shape.bias_alignment != 0) {
     set_attribute<std::uint32_t>(operation, CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
     // The search reads the bias's alignment from it.
-    set_attribute(operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, product.bias);
+    set_attribute(operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, matmul.bias);
   }
 
   cublasLtMatmulPreference_t wishes = nullptr;
@@ -83,20 +83,20 @@ Products::Plan Products::make_plan(const Product& product) const {
   return plan;
 }
 
-void Products::run(const Product& product, cudaStream_t stream) {
-  const std::string key(reinterpret_cast<const char*>(&product.shape), sizeof product.shape);
+void Cublas::run(const Matmul& matmul, cudaStream_t stream) {
+  const std::string key(reinterpret_cast<const char*>(&matmul.shape), sizeof matmul.shape);
   auto found = plans_.find(key);
   if (found == plans_.end()) {
     if (plans_.size() >= kMostPlans) plans_.clear();
-    found = plans_.emplace(key, make_plan(product)).first;
+    found = plans_.emplace(key, make_plan(matmul)).first;
   }
   const Plan& plan = found->second;
-  if (product.bias != nullptr)
-    set_attribute(plan.operation.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER, product.bias);
+  if (matmul.bias != nullptr)
+    set_attribute(plan.operation.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER, matmul.bias);
   const float alpha = 1;
-  const float beta = product.accumulate != 0 ? 1 : 0;
-  check_blas(cublasLtMatmul(handle_.get(), plan.operation.get(), &alpha, product.a, plan.a.get(), product.b,
-                            plan.b.get(), &beta, product.d, plan.d.get(), product.d, plan.d.get(),
+  const float beta = matmul.accumulate != 0 ? 1 : 0;
+  check_blas(cublasLtMatmul(handle_.get(), plan.operation.get(), &alpha, matmul.a, plan.a.get(), matmul.b,
+                            plan.b.get(), &beta, matmul.d, plan.d.get(), matmul.d, plan.d.get(),
                             &plan.algorithm, workspace_.get(), kWorkspaceBytes, stream));
 }
 

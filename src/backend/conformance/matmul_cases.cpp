@@ -15,7 +15,7 @@ struct Shape {
 };
 
 // Beyond the lengths: odd sizes, ragged and whole panels, and depths of more than one block.
-std::vector<Shape> product_shapes(const Suite& suite) {
+std::vector<Shape> matmul_shapes(const Suite& suite) {
   if (suite.quick) return {{33, 32, 80}, {7, 19, 5}};
   std::vector<Shape> shapes = {{7, 1, 1},      {13, 835, 77}, {5, 48, 801},
                                {200, 16, 192}, {801, 5, 16},  {103, 850, 130}};
@@ -26,7 +26,7 @@ std::vector<Shape> product_shapes(const Suite& suite) {
 }  // namespace
 
 void check_linear(Suite& suite) {
-  for (int turn = 0; const Shape& shape : product_shapes(suite)) {
+  for (int turn = 0; const Shape& shape : matmul_shapes(suite)) {
     const auto activation = static_cast<op::Activation>(turn % 5);
     const bool prepare = turn++ % 2 == 0;
     suite.check(shape.name(), [&](Backend& backend, Operands& m) {
@@ -43,7 +43,7 @@ void check_linear(Suite& suite) {
 }
 
 void check_int8_linear(Suite& suite) {
-  std::vector<Shape> shapes = product_shapes(suite);
+  std::vector<Shape> shapes = matmul_shapes(suite);
   if (!suite.quick) shapes.insert(shapes.end(), {{8, 3100, 20}, {100, 1601, 3}});
   for (int turn = 0; const Shape& shape : shapes) {
     const auto activation = static_cast<op::Activation>(turn % 5);
@@ -67,7 +67,7 @@ void check_int8_linear(Suite& suite) {
 }
 
 void check_linear_backward(Suite& suite) {
-  for (int turn = 0; const Shape& shape : product_shapes(suite)) {
+  for (int turn = 0; const Shape& shape : matmul_shapes(suite)) {
     const bool accumulate = turn % 2 == 0;
     const bool gated = turn++ % 3 == 0;
     suite.check(shape.name(), [&](Backend& backend, Operands& m) {
@@ -85,8 +85,8 @@ void check_linear_backward(Suite& suite) {
   }
 }
 
-void check_rough_products(Suite& suite) {
-  for (int turn = 0; const Shape& shape : product_shapes(suite)) {
+void check_rough_matmuls(Suite& suite) {
+  for (int turn = 0; const Shape& shape : matmul_shapes(suite)) {
     const bool accumulate = turn++ % 2 == 0;
     // Each factor is at most 1 and is off by at most 1/254, so a term by about 1/400; the errors add up like
     // a random walk, of which this allows six standard deviations.
