@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
+#include "tamis/message.hpp"
 #include "tamis/metrics.hpp"
 
 namespace tamis {
@@ -52,6 +54,9 @@ class Observer {
 
   // Asked between batches. True ends the call with Interrupted.
   virtual bool stop_requested() { return false; }
+
+  // The Wording of notes and warnings.
+  virtual std::string word_for(std::string_view option) const { return flag_of(option); }
 };
 
 }  // namespace tamis

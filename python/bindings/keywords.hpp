@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <map>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -63,6 +64,21 @@ template <class Enum>
 const char* spelling_of(Enum value) {
   const Spellings<Enum> all = spellings(value);
   return std::ranges::find(all, value, &Spellings<Enum>::value_type::second)->first;
+}
+
+// The library's messages call an option by its parameter's name.
+inline std::string python_word(std::string_view option) {
+  const std::map<std::string_view, const char*> renamed{{"class_weights", "class_weight"},
+                                                        {"data", "X"},
+                                                        {"group", "groups"},
+                                                        {"lr", "learning_rate"},
+                                                        {"seed", "random_state"},
+                                                        {"text", "X"},
+                                                        {"task", ""},
+                                                        {"label", ""},
+                                                        {"limit", ""},
+                                                        {"out", ""}};
+  return std::string(renamed.contains(option) ? renamed.at(option) : option);
 }
 
 class Keywords {

@@ -15,10 +15,9 @@ void raise_in_python(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    const bool input = dynamic_cast<const InputError*>(&error) != nullptr;
-    const nb::object made =
-        nb::module_::import_("tamis._errors").attr("error_of")(as_text(error.what()), input);
-    PyErr_SetObject(made.type().ptr(), made.ptr());
+    const char* type = dynamic_cast<const InputError*>(&error) != nullptr ? "InputError" : "Error";
+    PyErr_SetObject(nb::module_::import_("tamis._errors").attr(type).ptr(),
+                    as_text(error.message().text(python_word)).ptr());
   }
 }
 

@@ -47,6 +47,8 @@ class Relay final : public Observer {
     return false;
   }
 
+  std::string word_for(std::string_view option) const override { return python_word(option); }
+
  private:
   nb::handle listener_;
 };

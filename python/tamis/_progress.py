@@ -6,7 +6,6 @@ from typing import Any
 
 from tqdm import tqdm
 
-from tamis._errors import reworded
 from tamis._exiting import Call, stop_if_exiting
 
 _MEGABYTE = 1_000_000
@@ -32,13 +31,13 @@ class Listener(Call):
 
     def note(self, message: str) -> None:
         if self._verbose:
-            tqdm.write(reworded(message), file=sys.stderr)
+            tqdm.write(message, file=sys.stderr)
 
     def warning(self, message: str) -> None:
         frame, level = sys._getframe(), 1
         while frame.f_back and frame.f_globals.get("__package__") == "tamis":
             frame, level = frame.f_back, level + 1
-        warnings.warn(reworded(message), stacklevel=level)
+        warnings.warn(message, stacklevel=level)
 
     def downloaded(self, file: str, size: int, total: int, finished: bool) -> None:
         stop_if_exiting()

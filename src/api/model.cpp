@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "api/runtime.hpp"
-#include "base/errors.hpp"
+#include "base/notes.hpp"
 #include "infer/attention.hpp"
 #include "infer/explanation.hpp"
 #include "infer/quantization.hpp"
@@ -57,15 +57,14 @@ struct Model::State {
         explaining(*runtime.backend) {
     const Precision precision = options.runtime.precision;
     explaining.rough_training = precision == Precision::automatic || precision == Precision::int8;
-    if (precision == Precision::f32) model.source.require_float("run with --precision f32");
-    if (precision == Precision::bf16) model.source.require_float("run with --precision bf16");
+    if (precision == Precision::f32) model.source.require_float("run with @precision f32");
+    if (precision == Precision::bf16) model.source.require_float("run with @precision bf16");
     model.load(*runtime.backend);
     if (precision != Precision::int8 || model.source.checkpoint.is_int8()) return;
     infer::quantize_unmeasured(model, tape, runtime.pool);
-    if (options.observer == nullptr) return;
-    options.observer->on_note(
-        "quantized to int8 with no check of its accuracy; `tamis quantize` measures the loss, and saves a "
-        "folder that starts at once");
+    note(options.observer,
+         "quantized to int8 with no check of its accuracy; `tamis quantize` measures the loss, and saves a "
+         "folder that starts at once");
   }
 
   std::vector<float> logits(const infer::TokenRows& rows, Observer* observer) const {

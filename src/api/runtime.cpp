@@ -7,7 +7,7 @@
 #include "backend/cuda/module.hpp"
 #include "backend/reference/reference_backend.hpp"
 #include "base/cores.hpp"
-#include "base/errors.hpp"
+#include "base/notes.hpp"
 #include "hub/resolve.hpp"
 #include "tamis/observer.hpp"
 #include "tamis/system.hpp"
@@ -19,7 +19,7 @@ constexpr int kMostThreads = 1024;
 
 int thread_count(const RuntimeOptions& options) {
   if (options.threads < 0 || options.threads > kMostThreads)
-    refuse("--threads must be from 1 to {}", kMostThreads);
+    refuse("@threads must be from 1 to {}", kMostThreads);
   return options.threads > 0 ? options.threads : usable_cores();
 }
 
@@ -62,9 +62,7 @@ std::unique_ptr<Backend> trusted_gpu(const cuda::Options& options, Observer* obs
   } catch (const Error& error) {
     fault = error.what();
   }
-  if (observer != nullptr)
-    observer->on_warning(
-        fmt::format("running on the processor, since the CUDA device failed its check: {}", fault));
+  warn(observer, "running on the processor, since the CUDA device failed its check: {}", fault);
   return nullptr;
 }
 
@@ -72,7 +70,7 @@ std::unique_ptr<Backend> trusted_gpu(const cuda::Options& options, Observer* obs
 
 Runtime::Runtime(const RuntimeOptions& options, Observer* observer) : pool(thread_count(options)) {
   if (options.device == Device::reference) {
-    if (options.precision == Precision::bf16) refuse("the reference device has no --precision bf16");
+    if (options.precision == Precision::bf16) refuse("the reference device has no @precision bf16");
     backend = make_reference_backend();
   } else if (options.device == Device::cuda) {
     backend = cuda::load_backend(gpu_options(options.precision));
@@ -84,7 +82,7 @@ Runtime::Runtime(const RuntimeOptions& options, Observer* observer) : pool(threa
 
 std::vector<std::unique_ptr<Backend>> every_form(const RuntimeOptions& options, ThreadPool& pool) {
   if (options.device == Device::reference)
-    refuse("the reference is what the others are checked against; give --device cpu or cuda");
+    refuse("the reference is what the others are checked against; give @device cpu or cuda");
   const bool on_gpu =
       options.device == Device::cuda || (options.device == Device::automatic && gpu_if_present({}));
   std::vector<std::unique_ptr<Backend>> forms;

@@ -16,7 +16,7 @@ struct Tokenizer::State {
 Tokenizer::Tokenizer(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
 Tokenizer Tokenizer::load(const std::string& model, const LoadOptions& options) {
-  if (options.max_length < 0) refuse("--max-length cannot be negative");
+  if (options.max_length < 0) refuse("@max_length cannot be negative");
   const hub::Resolved found = model::locate({.name = model,
                                              .revision = options.revision,
                                              .need = hub::Need::tokenizer,

@@ -3,6 +3,7 @@
 
 #include "api/runtime.hpp"
 #include "base/cores.hpp"
+#include "base/errors.hpp"
 #include "compress/distill.hpp"
 #include "compress/quantize.hpp"
 #include "convert/convert.hpp"
@@ -52,9 +53,8 @@ AuditResult audit(const AuditOptions& options) {
 QuantizeResult quantize(const QuantizeOptions& options) {
   RuntimeOptions runtime = options.load.runtime;
   if (runtime.device == Device::cuda)
-    throw InputError(
-        "int8 weights are fitted on the processor, so leave out --device cuda; the result runs on a GPU "
-        "too");
+    refuse(
+        "int8 weights are fitted on the processor, so leave out @device cuda; the result runs on a GPU too");
   if (runtime.device == Device::automatic) runtime.device = Device::cpu;
   return with_runtime(runtime, nullptr,
                       [&](auto&... parts) { return compress::run_quantize(options, parts...); });

@@ -6,15 +6,37 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 #include "tamis/error.hpp"
 
 namespace tamis {
 
+// An argument of a message, as it is formatted. Text may be the user's, so it can name no option.
+template <class T>
+decltype(auto) marked(const T& argument) {
+  if constexpr (std::is_same_v<T, Message>) {
+    return argument.marked();
+  } else if constexpr (std::is_arithmetic_v<T> && !std::is_same_v<T, char>) {
+    return argument;
+  } else {
+    return std::string(Message::plain(fmt::format("{}", argument)).marked());
+  }
+}
+
+template <class... Args>
+using MessageFormat = fmt::format_string<decltype(marked(std::declval<Args>()))...>;
+
+// `format`, and an argument that is itself a Message, may name options: "try a lower @batch_size".
+template <class... Args>
+Message worded(MessageFormat<Args...> format, const Args&... args) {
+  return Message(fmt::format(format, marked(args)...));
+}
+
 // The user's input is at fault.
 template <class... Args>
-[[noreturn]] void refuse(fmt::format_string<Args...> message, Args&&... args) {
-  throw InputError(fmt::format(message, std::forward<Args>(args)...));
+[[noreturn]] void refuse(MessageFormat<Args...> format, const Args&... args) {
+  throw InputError(worded(format, args...));
 }
 
 [[noreturn]] inline void refuse_damaged(const std::string& where, std::string_view why) {
@@ -23,8 +45,8 @@ template <class... Args>
 
 // Something else went wrong.
 template <class... Args>
-[[noreturn]] void fail(fmt::format_string<Args...> message, Args&&... args) {
-  throw Error(fmt::format(message, std::forward<Args>(args)...));
+[[noreturn]] void fail(MessageFormat<Args...> format, const Args&... args) {
+  throw Error(worded(format, args...));
 }
 
 // `text` in double quotes, shortened, with control characters escaped so that it stays on one line.

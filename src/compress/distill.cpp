@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/errors.hpp"
+#include "base/notes.hpp"
 #include "compress/comparison.hpp"
 #include "data/language.hpp"
 #include "data/text_source.hpp"
@@ -21,11 +21,11 @@ constexpr std::string_view kMultilingualStudent =
 
 void check_distill_options(const DistillOptions& options) {
   const TrainOptions& training = options.training;
-  if (training.valid.empty()) refuse("there are no labelled rows to judge the student on; give --valid");
+  if (training.valid.empty()) refuse("there are no labelled rows to judge the student on; give @valid");
   if (options.layers != 0 && !training.model.empty())
-    refuse("--student and --layers each say what the student is; give one of them");
+    refuse("@student and @layers each say what the student is; give one of them");
   if (!(options.temperature >= 0.1 && options.temperature <= 100))
-    refuse("--temperature is {}, and must be from 0.1 to 100", options.temperature);
+    refuse("@temperature is {}, and must be from 0.1 to 100", options.temperature);
   if (training.task || !training.label_names.empty() || !training.label_separator.empty() ||
       !training.positive.empty() || !training.class_weights.empty() || !training.group.empty() ||
       training.valid_fraction || training.eval_before) {
@@ -35,7 +35,7 @@ void check_distill_options(const DistillOptions& options) {
   }
   std::error_code ignored;
   if (fs::equivalent(options.teacher, training.out, ignored))
-    refuse("--out is the teacher's folder; save the student to another");
+    refuse("@out is the teacher's folder; save the student to another");
 }
 
 class Distillation {
@@ -98,8 +98,7 @@ class Distillation {
       for (TextRow row; wanted() && source.next(row);) texts.push_back(std::move(row.text));
     }
     if (std::ranges::all_of(texts, [](const Text& text) { return text.first.empty() && !text.tokens; }))
-      refuse("{}: there is no text to learn from; check the file and --text",
-             training_.data.front().string());
+      refuse("{}: there is no text to learn from; check the file and @text", training_.data.front().string());
     return texts;
   }
 
@@ -107,7 +106,7 @@ class Distillation {
     if (options_.layers != 0) {
       const Index layers = teacher_->source.config.layers;
       if (options_.layers < 1 || options_.layers >= layers)
-        refuse("--layers is {}, and must be from 1 to below the teacher's {}", options_.layers, layers);
+        refuse("@layers is {}, and must be from 1 to below the teacher's {}", options_.layers, layers);
       teacher_->source.require_float("cut down to a student");
       model::Source student = model::open_source(options_.teacher, options_.teacher_revision, nullptr);
       student.keep_layers(options_.layers);
@@ -116,7 +115,7 @@ class Distillation {
     std::string name = training_.model;
     if (name.empty()) {
       name = data::looks_english(texts) ? kEnglishStudent : kMultilingualStudent;
-      bench_.observer.on_note(fmt::format("student: {} (--student or --layers sets another)", name));
+      note(&bench_.observer, "student: {} (@student or @layers sets another)", name);
     }
     model::Source student = model::open_source(name, training_.revision, &bench_.observer);
     student.require_float("trained");
@@ -143,8 +142,8 @@ class Distillation {
   }
 
   data::Targets teacher_targets(const infer::TokenRows& rows) {
-    bench_.observer.on_note(
-        fmt::format("the teacher scores {}; any labels in --data are not used", counted(rows.size(), "row")));
+    note(&bench_.observer, "the teacher scores {}; any labels in @data are not used",
+         counted(rows.size(), "row"));
     const std::vector<float> logits =
         training::score_together(training_, rows, [&](const infer::TokenRows& share) {
           return loaded_teacher().logits(tape_, share, &bench_.observer);

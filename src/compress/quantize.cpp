@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "base/errors.hpp"
+#include "base/notes.hpp"
 #include "compress/comparison.hpp"
 #include "data/split.hpp"
 #include "infer/quantization.hpp"
@@ -20,22 +20,22 @@ namespace {
 constexpr double kHeldOutMargin = 0.2;
 
 void check_quantize_options(const QuantizeOptions& options) {
-  if (options.valid.empty()) refuse("there are no rows to measure the loss on; give a file with --valid");
-  if (options.out.empty()) refuse("there is nowhere to save the model; give a folder with --out");
-  if (!(options.budget >= 0)) refuse("--budget is {}, and must be 0 or more", options.budget);
+  if (options.valid.empty()) refuse("there are no rows to measure the loss on; give a file with @valid");
+  if (options.out.empty()) refuse("there is nowhere to save the model; give a folder with @out");
+  if (!(options.budget >= 0)) refuse("@budget is {}, and must be 0 or more", options.budget);
 }
 
 // Quantizing cannot be undone, so it never takes the place of float weights.
 void require_no_float_model(const training::OutputFolder& out, const fs::path& as_given) {
   if (out.has_state() || fs::exists(out.path() / formats::kWeightsFile))
-    refuse("{}: holds a float model or an unfinished run; give --out another folder", as_given.string());
+    refuse("{}: holds a float model or an unfinished run; give @out another folder", as_given.string());
 }
 
 std::string budget_metric(const std::string& asked, Task task) {
   std::string metric =
       asked.empty() && task == Task::single_label ? "accuracy" : training::choose_metric(asked, task);
   if (!metrics::higher_is_better(metric))
-    refuse("--metric {} is not counted in points; choose one for which higher is better", metric);
+    refuse("@metric {} is not counted in points; choose one for which higher is better", metric);
   return metric;
 }
 
@@ -60,15 +60,15 @@ Halves read_halves(const QuantizeOptions& options, const model::Settings& settin
     data::Dataset test = read(options.test);
     data::encode_labels(test, infer::label_set(settings));
     if (const std::size_t shared = data::count_overlap(valid.texts, test.texts); shared > 0)
-      observer.on_warning(fmt::format("{} of the {} test rows are also tuned on", shared, test.size()));
+      warn(&observer, "{} of the {} test rows are also tuned on", shared, test.size());
     return {std::move(valid), std::move(test)};
   }
   const data::Split split = data::split_rows(valid, targets, {.fraction = 0.5, .task = settings.task});
   if (split.valid.empty())
-    refuse("{}: too few rows to set any aside for the final check; give more, or --test",
+    refuse("{}: too few rows to set any aside for the final check; give more, or @test",
            options.valid.string());
-  observer.on_note(fmt::format("tuning on {} rows, with {} set aside for the final check (--test)",
-                               split.train.size(), split.valid.size()));
+  note(&observer, "tuning on {} rows, with {} set aside for the final check (@test)", split.train.size(),
+       split.valid.size());
   return {valid.subset(split.train), valid.subset(split.valid)};
 }
 
@@ -138,13 +138,13 @@ void meet_budget(infer::OpenedModel& model, const data::Dataset& rows, const Ans
     layers.keep_in_float(std::span(order).first(kept));
     result.tuning = compare(exact, answer(model, rows, bench));
     const double lost = points_lost(result.tuning, result.metric).value_or(HUGE_VAL);
-    bench.observer.on_note(fmt::format("with {} of {} dense layers in int8, {} changes by {:+.2f} points",
-                                       layers.size() - kept, layers.size(), result.metric, 0 - lost));
+    note(&bench.observer, "with {} of {} dense layers in int8, {} changes by {:+.2f} points",
+         layers.size() - kept, layers.size(), result.metric, 0 - lost);
     if (lost > budget + 1e-9) continue;
     for (std::size_t i = 0; i < kept; ++i) result.float_layers.push_back(layers.name(order[i]));
     return;
   }
-  refuse("{}: no int8 form is within {} points of its {}; raise --budget, or give more rows",
+  refuse("{}: no int8 form is within {} points of its {}; raise @budget, or give more rows",
          model.source.name, budget, result.metric);
 }
 
@@ -186,7 +186,7 @@ QuantizeResult run_quantize(const QuantizeOptions& options, Backend& backend, Th
   const Bench bench{tape, pool, observer};
   const Answers exact = answer(model, rows.tuning, bench);
   if (!exact.card.evaluation.metrics.find(result.metric)) {
-    refuse("{}: {} is not defined on the {} rows to tune on; give more rows, or another --metric",
+    refuse("{}: {} is not defined on the {} rows to tune on; give more rows, or another @metric",
            options.valid.string(), result.metric, rows.tuning.size());
   }
   const Answers exact_held_out = answer(model, rows.held_out, bench);
@@ -199,10 +199,10 @@ QuantizeResult run_quantize(const QuantizeOptions& options, Backend& backend, Th
   result.held_out = compare(exact_held_out, answer(saved, rows.held_out, bench));
   const double lost = points_lost(result.held_out, result.metric).value_or(0);
   if (lost > options.budget + kHeldOutMargin) {
-    observer.on_warning(fmt::format(
-        "on the {} rows that were set aside, {} falls by {:.2f} points; tune on more rows, or with a "
-        "lower --budget",
-        rows.held_out.size(), result.metric, lost));
+    warn(&observer,
+         "on the {} rows that were set aside, {} falls by {:.2f} points; tune on more rows, or with a lower "
+         "@budget",
+         rows.held_out.size(), result.metric, lost);
   }
   return result;
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "base/errors.hpp"
+#include "base/notes.hpp"
 #include "base/staged_folder.hpp"
 #include "convert/answers.hpp"
 #include "convert/onnx_export.hpp"
@@ -19,7 +19,7 @@ bool is_folder_format(ModelFormat format) { return format == ModelFormat::hf || 
 void check_target(const ConvertOptions& options) {
   const fs::path& target = options.target;
   if (options.encoder_only && !options.head.empty())
-    refuse("--head and --encoder-only contradict each other; give one of them");
+    refuse("@head and @encoder_only contradict each other; give one of them");
   if (target.empty()) refuse("there is no target; give a path to write to");
   if (options.check_only) return;
   const bool folder = is_folder_format(options.format);
@@ -145,7 +145,7 @@ class Conversion {
               formats::open_state_dict(path)};
     model::Source copy = open(path.string(), "", "", nullptr);
     if ((copy.checkpoint.path().extension() == ".index") != (options_.format == ModelFormat::tf))
-      refuse("{}: its weights, {}, are not in the format that --to names", path.string(),
+      refuse("{}: its weights, {}, are not in the format that @to names", path.string(),
              copy.checkpoint.path().filename().string());
     return copy;
   }
@@ -196,8 +196,8 @@ ConvertResult run_convert(const ConvertOptions& options, Backend& backend, Threa
   const auto head = std::ranges::find(result.left_out, kUnusedHead, &LeftOutTensor::reason);
   if (head != result.left_out.end() && !options.encoder_only && options.head.empty() &&
       options.observer != nullptr) {
-    options.observer->on_warning(fmt::format(
-        "{} belongs to a head that is not a text classifier's, and was left out", in_quotes(head->name)));
+    warn(options.observer, "{} belongs to a head that is not a text classifier's, and was left out",
+         in_quotes(head->name));
   }
   return result;
 }

@@ -33,8 +33,8 @@ void require_tensorflow_layout(const infer::OpenedModel& opened) {
   const std::optional<Head> head = source.settings.head;
   if (!head || (head == Head::standard && !is_roberta(source))) return;
   refuse(
-      "{}: {} layout has no place for its {} head ({}); leave that out with --encoder-only, or convert to "
-      "hf, torch or onnx",
+      "{}: {} layout has no place for its {} head ({}); leave that out with @encoder_only, or convert to hf, "
+      "torch or onnx",
       source.name, is_roberta(source) ? "keras_roberta's" : "Google's", model::name_of(*head),
       model::head_layout(*source.family, *head).output);
 }

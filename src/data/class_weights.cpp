@@ -31,7 +31,7 @@ std::vector<float> class_weights(std::string_view request, const LabelSet& label
   std::vector<float> weights(labels.names.size(), 1);
   if (trimmed(request).empty()) return weights;
   if (labels.task == Task::regression)
-    refuse("--class-weights needs classes, but the task is regression; leave it out");
+    refuse("@class_weights needs classes, but the task is regression; leave it out");
   if (folded(request) == "balanced") return balanced_weights(labels.task, targets);
 
   constexpr double kHeaviest = 1e6;
@@ -42,18 +42,18 @@ std::vector<float> class_weights(std::string_view request, const LabelSet& label
     const std::size_t end = std::min(rest.find(',', rest.find('=')), rest.size());
     const std::size_t equals = rest.rfind('=', end);
     if (equals == std::string_view::npos) {
-      refuse("--class-weights has {}; give \"balanced\", or a list such as spam=5,ham=1", in_quotes(rest));
+      refuse("@class_weights has {}; give \"balanced\", or a list such as spam=5,ham=1", in_quotes(rest));
     }
     const std::string_view name = trimmed(rest.substr(0, equals));
     const std::string_view value = rest.substr(equals + 1, end - equals - 1);
     std::optional<std::size_t> id = index.by_name(name);
     if (!id) id = index.by_number(name);
     if (!id)
-      refuse("--class-weights names {}, which is not one of {}", in_quotes(name), quoted_list(labels.names));
-    if (given[*id]) refuse("--class-weights names {} twice; keep one", in_quotes(name));
+      refuse("@class_weights names {}, which is not one of {}", in_quotes(name), quoted_list(labels.names));
+    if (given[*id]) refuse("@class_weights names {} twice; keep one", in_quotes(name));
     const double weight = parse_number(value).value_or(0);
     if (weight <= 0 || weight > kHeaviest) {
-      refuse("--class-weights gives {} the weight {}; it must be a number above 0, up to a million",
+      refuse("@class_weights gives {} the weight {}; it must be a number above 0, up to a million",
              in_quotes(name), in_quotes(value));
     }
     weights[*id] = static_cast<float>(weight);

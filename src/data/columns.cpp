@@ -103,11 +103,11 @@ Columns find_columns(const Table& table, std::span<const std::string> names) {
   return columns;
 }
 
-Columns require_columns(const Table& table, std::span<const std::string> names, std::string_view option) {
+Columns require_columns(const Table& table, std::span<const std::string> names, const char* option) {
   for (const std::string& name : names) {
     if (find_column(table, name)) continue;
     refuse("{}: no column {}; give {} one of {}, or a number from 1 to {}", table.name(), in_quotes(name),
-           option, quoted_list(table.columns()), table.columns().size());
+           Message(option), quoted_list(table.columns()), table.columns().size());
   }
   return find_columns(table, names);
 }

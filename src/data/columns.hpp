@@ -19,7 +19,7 @@ std::optional<std::size_t> find_column(const Table& table, std::string_view name
 Columns find_columns(const Table& table, std::span<const std::string> names);
 
 // Refuses a missing column, listing those that there are. `option` is how the user asked for it.
-Columns require_columns(const Table& table, std::span<const std::string> names, std::string_view option);
+Columns require_columns(const Table& table, std::span<const std::string> names, const char* option);
 
 // The columns that a model knew. Those it knew only by number say nothing about a file that has names.
 Columns find_preferred(const Table& table, std::span<const std::string> names);

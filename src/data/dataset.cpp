@@ -4,8 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/errors.hpp"
-#include "data/notes.hpp"
+#include "base/notes.hpp"
 #include "data/spelling.hpp"
 #include "data/text_columns.hpp"
 
@@ -37,12 +36,11 @@ Columns choose_labels(Table& table, const Columns& taken, Observer* observer) {
   Columns labels = obvious_label_columns(table, taken);
   if (labels.empty()) {
     refuse(
-        "{}: cannot tell which column holds the label; give --label one or more of {}, or use a file that "
-        "has "
+        "{}: cannot tell which column holds the label; give @label one or more of {}, or use a file that has "
         "labels",
         table.name(), quoted_list(table.columns()));
   }
-  note(observer, "{}: the {} {}; --label chooses another", table.name(),
+  note(observer, "{}: the {} {}@[; @label chooses another@]", table.name(),
        labels.size() == 1 ? "label is in column" : "labels are in columns",
        quoted_list(column_names(table, labels)));
   return labels;
@@ -51,9 +49,9 @@ Columns choose_labels(Table& table, const Columns& taken, Observer* observer) {
 void check_distinct(const Table& table, const Columns& texts, const Columns& labels) {
   for (const std::size_t label : labels) {
     const std::string name = in_quotes(table.columns()[label]);
-    if (std::ranges::count(labels, label) > 1) refuse("{}: --label has column {} twice", table.name(), name);
+    if (std::ranges::count(labels, label) > 1) refuse("{}: @label has column {} twice", table.name(), name);
     if (std::ranges::count(texts, label) > 0) {
-      refuse("{}: column {} cannot be both the text and the label; check --text and --label", table.name(),
+      refuse("{}: column {} cannot be both the text and the label; check @text and @label", table.name(),
              name);
     }
   }
@@ -98,9 +96,9 @@ bool is_full(const Dataset& dataset, const DatasetOptions& options) {
 
 void append_file(Dataset& dataset, const fs::path& file, const DatasetOptions& options) {
   const std::unique_ptr<Table> table = open_labelled(file, options);
-  const Columns by = require_columns(*table, name_if_given(options.table.by), "--by");
-  const Columns group = require_columns(*table, name_if_given(options.group), "--group");
-  Columns labels = require_columns(*table, options.table.label, "--label");
+  const Columns by = require_columns(*table, name_if_given(options.table.by), "@by");
+  const Columns group = require_columns(*table, name_if_given(options.group), "@group");
+  Columns labels = require_columns(*table, options.table.label, "@label");
   if (labels.empty()) labels = find_preferred(*table, options.preferred_label);
   const TextColumns text(*table, {options.table.text, options.preferred_text, labels, options.observer});
   if (labels.empty()) {
@@ -136,7 +134,7 @@ void append_file(Dataset& dataset, const fs::path& file, const DatasetOptions& o
   const auto is_empty = [](const Text& row) { return !row.tokens && trimmed(row.first).empty(); };
   if (dataset.size() - first_row > 1 &&
       std::ranges::all_of(std::span(dataset.texts).subspan(first_row), is_empty)) {
-    refuse("{}: column {} is empty in every row; check --text", table->name(),
+    refuse("{}: column {} is empty in every row; check @text", table->name(),
            in_quotes(table->columns()[text.strings().front()]));
   }
 }
@@ -160,7 +158,7 @@ Dataset Dataset::subset(std::span<const std::size_t> rows) const {
 }
 
 Dataset read_dataset(std::span<const fs::path> files, const DatasetOptions& options) {
-  if (files.empty()) refuse("no file of labelled rows was given; name one with --data");
+  if (files.empty()) refuse("no file of labelled rows was given; name one with @data");
   Dataset dataset;
   DatasetOptions current = options;
   for (const fs::path& file : files) {

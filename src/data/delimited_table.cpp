@@ -1,9 +1,8 @@
 // CSV and TSV files: the header, empty rows, and rows with too few or too many cells.
 #include <algorithm>
 
-#include "base/errors.hpp"
+#include "base/notes.hpp"
 #include "data/limits.hpp"
-#include "data/notes.hpp"
 #include "data/spelling.hpp"
 #include "data/table_formats.hpp"
 
@@ -36,17 +35,17 @@ class DelimitedTable final : public Table {
   bool has_decimal_commas() const override { return layout_.dialect.separator == ';'; }
 
   void report() override {
-    const auto tell = [&](RowTally& tally, bool warning, std::string_view what) {
-      if (tally.count == 0 || observer() == nullptr) return;
-      const std::string message = fmt::format("{}: {} ({}, the first at line {})", name(), what,
-                                              counted(tally.count, "row"), tally.first_line);
-      warning ? observer()->on_warning(message) : observer()->on_note(message);
+    const auto tell = [&](RowTally& tally, bool warning, const char* what) {
+      if (tally.count == 0) return;
+      const Message message = worded("{}: {} ({}, the first at line {})", name(), Message(what),
+                                     counted(tally.count, "row"), tally.first_line);
+      warning ? warn(observer(), "{}", message) : note(observer(), "{}", message);
       tally = {};
     };
     tell(empty_, false, "skipped empty rows");
     tell(headers_, false, "skipped repeats of the header");
     tell(empty_texts_, false, "the file has one column, so empty lines between its rows are empty texts");
-    tell(quoted_, false, "quotes in a TSV file are kept as text; add --format csv if they are CSV quoting");
+    tell(quoted_, false, "quotes in a TSV file are kept as text; add @format csv if they are CSV quoting");
     tell(spilled_, true, "text that spills into columns with no name was joined up again");
   }
 
@@ -79,8 +78,7 @@ class DelimitedTable final : public Table {
         case RowParser::Result::stray_quote:
           refuse(
               "{}: a quoted cell has a lone quote inside it{}; write each quote in it as \"\", or use "
-              "--format "
-              "tsv or --format lines if quotes are ordinary characters",
+              "@format tsv or @format lines if quotes are ordinary characters",
               where(row.line), line->number == row.line ? "" : fmt::format(" at line {}", line->number));
         case RowParser::Result::many_columns:
           refuse("{}: the row has more columns than the limit of {}; keep those that are needed",
@@ -140,10 +138,10 @@ class DelimitedTable final : public Table {
                              ? "fill in the missing cells, or quote a text that has a line break"
                              : "quote a text that has the separator in it";
     if (!layout_.dialect.quoting) {
-      advice = "a TSV cell cannot hold a tab or a line break; add --format csv if such cells are quoted";
+      advice = "a TSV cell cannot hold a tab or a line break; add @format csv if such cells are quoted";
     }
     refuse("{}: the row has {} where the {} has {}; {}", where(row.line), counted(found, "cell"),
-           layout_.header ? "header" : "first row", layout_.columns, advice);
+           layout_.header ? "header" : "first row", layout_.columns, Message(advice));
   }
 
   void finish(Row& row) override {

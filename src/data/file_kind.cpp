@@ -54,12 +54,12 @@ void require_text_file(const std::string& name, std::string_view first_bytes, bo
   }
   if (encoding_given) return;
   if (first_bytes.starts_with("\xFF\xFE") || first_bytes.starts_with("\xFE\xFF")) {
-    refuse("{}, line 1: not UTF-8, but marked as UTF-16; add --encoding UTF-16", name);
+    refuse("{}, line 1: not UTF-8, but marked as UTF-16; add @encoding UTF-16", name);
   }
   // UTF-16 with no mark can be valid UTF-8, with a NUL beside each letter.
   const std::string_view start = first_bytes.substr(0, 4);
   if (start.find('\0') != start.rfind('\0')) {
-    refuse("{}, line 1: not UTF-8 text; if it is text, name its encoding, such as --encoding UTF-16LE", name);
+    refuse("{}, line 1: not UTF-8 text; if it is text, name its encoding, such as @encoding UTF-16LE", name);
   }
 }
 

@@ -31,7 +31,7 @@ Input::Input(const fs::path& file, const std::string& encoding) : source_(file),
   if (!encoding.empty()) {
     iconv_t converter = iconv_open("UTF-8", encoding.c_str());
     if (reinterpret_cast<std::intptr_t>(converter) == -1) {
-      refuse("unknown encoding {}; give --encoding a name that `iconv -l` lists, such as windows-1252",
+      refuse("unknown encoding {}; give @encoding a name that `iconv -l` lists, such as windows-1252",
              in_quotes(encoding));
     }
     converter_.reset(converter);
@@ -47,9 +47,8 @@ Input::Input(const fs::path& file, const std::string& encoding) : source_(file),
 std::string Input::where(std::int64_t line) const { return fmt::format("{}, line {}", name(), line); }
 
 void Input::refuse_bytes(std::int64_t line) const {
-  if (converter_)
-    refuse("{}: not valid {}; give --encoding the file's real encoding", where(line), encoding_);
-  refuse("{}: not UTF-8; name the file's encoding, such as --encoding windows-1252, or save it as UTF-8",
+  if (converter_) refuse("{}: not valid {}; give @encoding the file's real encoding", where(line), encoding_);
+  refuse("{}: not UTF-8; name the file's encoding, such as @encoding windows-1252, or save it as UTF-8",
          where(line));
 }
 

@@ -61,7 +61,7 @@ class JsonTable final : public Table {
   }
 
   [[noreturn]] void refuse_json(std::int64_t line, std::string_view fault) const {
-    refuse("{}: not valid JSON: {}; correct it, or give the file's real --format", where(line), fault);
+    refuse("{}: not valid JSON: {}; correct it, or give the file's real @format", where(line), fault);
   }
 
   // The length of the value at the front of the input. Whether it is well formed is for the parser to say.

@@ -101,7 +101,7 @@ std::string_view required_label(const Dataset& dataset, std::size_t row, std::si
            dataset.where(row), in_quotes(name), in_quotes(cell));
   }
   if (cell.size() > kLongestLabel && !is_bracketed(cell)) {
-    refuse("{}: the label in column {} is longer than the limit of {} bytes; check --label",
+    refuse("{}: the label in column {} is longer than the limit of {} bytes; check @label",
            dataset.where(row), in_quotes(name), kLongestLabel);
   }
   return cell;

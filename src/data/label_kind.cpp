@@ -55,8 +55,8 @@ bool commas_part_ids(const Dataset& dataset, const FirstRows& cells, const Label
     return true;
   if (is_one_of(column, "score rating stars")) return false;
   refuse(
-      "{}: the label {} may be a number with a decimal comma or a list of two ids; add --task regression or "
-      "--label-separator ,",
+      "{}: the label {} may be a number with a decimal comma or a list of two ids; add @task regression or "
+      "@label_separator ,",
       dataset.where(*doubtful), in_quotes(dataset.label_cell(*doubtful)));
 }
 
@@ -74,8 +74,7 @@ LabelKind kind_of_numbers(const Dataset& dataset, const LabelOptions& options) {
   if (!options.task && options.names_file.empty() && distinct.size() > kManyClasses && scattered) {
     refuse(
         "{}: column {} has {} different whole numbers, which may be amounts or the codes of classes; add "
-        "--task "
-        "regression or --task single-label",
+        "@task regression or @task single-label",
         dataset.files.front(), in_quotes(dataset.label_columns.front()), distinct.size());
   }
   return LabelKind::classes;
@@ -97,7 +96,7 @@ LabelKind kind_of_columns(const Dataset& dataset, const LabelOptions& options) {
 LabelKind find_label_kind(const Dataset& dataset, const LabelOptions& options) {
   if (!options.separator.empty()) {
     if (dataset.label_columns.size() > 1 || options.task.value_or(Task::multi_label) != Task::multi_label) {
-      refuse("--label-separator is for a multi-label task with all labels in one column; leave it out");
+      refuse("@label_separator is for a multi-label task with all labels in one column; leave it out");
     }
     return LabelKind::lists;
   }
@@ -130,9 +129,8 @@ LabelKind find_label_kind(const Dataset& dataset, const LabelOptions& options) {
   if (has(is_bracketed) || (!fractions && !sentences && cells_share_items(cells))) return LabelKind::lists;
   if (2 * numbers > dataset.size() && options.names_file.empty()) {
     refuse(
-        "{}: the label {} is not a number, as most others are; correct it, or add --task single-label if it "
-        "is "
-        "a class",
+        "{}: the label {} is not a number, as most others are; correct it, or add @task single-label if it "
+        "is a class",
         dataset.where(*first_word), in_quotes(required_label(dataset, *first_word)));
   }
   return LabelKind::classes;

@@ -5,12 +5,11 @@
 #include <map>
 #include <utility>
 
-#include "base/errors.hpp"
+#include "base/notes.hpp"
 #include "data/input.hpp"
 #include "data/label_cells.hpp"
 #include "data/label_kind.hpp"
 #include "data/limits.hpp"
-#include "data/notes.hpp"
 #include "data/spelling.hpp"
 
 namespace tamis::data {
@@ -52,7 +51,7 @@ std::vector<std::string> collect_names(const Dataset& dataset, LabelKind kind, c
     }
     if (counts.size() > kMaxLabels) {
       refuse(
-          "{}: column {} has more labels than the limit of {}; check --label, or add --task regression for "
+          "{}: column {} has more labels than the limit of {}; check @label, or add @task regression for "
           "numbers",
           dataset.where(row), in_quotes(dataset.label_columns.front()), kMaxLabels);
     }
@@ -103,18 +102,18 @@ void check_classes(const Dataset& dataset, const LabelSet& labels, const LabelOp
   if (dataset.label_columns.size() == 1 && (std::ranges::all_of(dataset.label_cells, like_first) ||
                                             (labels.task == Task::single_label && labels.names.size() < 2))) {
     refuse(
-        "{}: every row has the label {} in column {}, so there is only one {}; training needs at least two "
-        "(if the file is sorted by label, --limit may have cut the others off)",
+        "{}: every row has the label {} in column {}, so there is only one {}; training needs at least two@[ "
+        "(if the file is sorted by label, @limit may have cut the others off)@]",
         dataset.files.front(), in_quotes(required_label(dataset, 0)), column,
         labels.task == Task::regression ? "value" : "class");
   }
   if (labels.names.empty())
-    refuse("{}: no row has a label in column {}; check --label", dataset.files.front(), column);
+    refuse("{}: no row has a label in column {}; check @label", dataset.files.front(), column);
   constexpr std::size_t kEnoughRows = 20;
   if (!options.task && options.names_file.empty() && labels.task == Task::single_label &&
       dataset.size() >= kEnoughRows && 10 * labels.names.size() > 9 * dataset.size()) {
     refuse(
-        "{}: column {} has {} different labels in {} rows; check --label, or add --task regression or --task "
+        "{}: column {} has {} different labels in {} rows; check @label, or add @task regression or @task "
         "single-label",
         dataset.files.front(), column, labels.names.size(), dataset.size());
   }
@@ -132,14 +131,14 @@ void place_positive(LabelSet& labels, const LabelOptions& options, bool order_is
     return;
   }
   if (!binary)
-    refuse("--positive is for a task with two classes, but the labels are {}", quoted_list(labels.names));
+    refuse("@positive is for a task with two classes, but the labels are {}", quoted_list(labels.names));
   const std::optional<std::size_t> id = LabelIndex(labels.names).by_name(options.positive);
   if (!id)
-    refuse("--positive {} is not a label; give one of {}", in_quotes(options.positive),
+    refuse("@positive {} is not a label; give one of {}", in_quotes(options.positive),
            quoted_list(labels.names));
   if (id == 1U) return;
   if (!options.names_file.empty()) {
-    refuse("--positive {} needs id 1, but {} gives it id 0; leave one of the two out",
+    refuse("@positive {} needs id 1, but {} gives it id 0; leave one of the two out",
            in_quotes(options.positive), options.names_file.string());
   }
   std::swap(labels.names[0], labels.names[1]);
@@ -148,13 +147,13 @@ void place_positive(LabelSet& labels, const LabelOptions& options, bool order_is
 void describe_labels(const LabelSet& labels, LabelKind kind, Observer* observer) {
   const std::string names = quoted_list(labels.names);
   if (labels.task == Task::regression) {
-    note(observer, "the task is regression on {}; --task chooses another", names);
+    note(observer, "the task is regression on {}@[; @task chooses another@]", names);
   } else if (labels.task == Task::multi_label) {
-    note(observer, "the task is multi-label, with {}: {}; --task chooses another",
+    note(observer, "the task is multi-label, with {}: {}@[; @task chooses another@]",
          counted(labels.names.size(), "label"), names);
   } else if (kind == LabelKind::soft) {
     note(observer,
-         "the labels lie from 0 to 1, so they are soft labels for the classes {}, with {} positive; --task "
+         "the labels lie from 0 to 1, so they are soft labels for the classes {}, with {} positive; @task "
          "regression takes them as values",
          names, in_quotes(labels.names[1]));
   } else if (labels.names.size() == 2) {
@@ -194,7 +193,7 @@ LabelSet infer_labels(const Dataset& dataset, const LabelOptions& options) {
       kind = LabelKind::classes;
     const std::size_t needed = by_column ? dataset.label_columns.size() : 2;
     if ((by_column || kind == LabelKind::soft) && labels.names.size() != needed) {
-      refuse("{}: it has {} names where the labels in {} need {}; check --label and --task",
+      refuse("{}: it has {} names where the labels in {} need {}; check @label and @task",
              options.names_file.string(), labels.names.size(), quoted_list(dataset.label_columns), needed);
     }
   } else if (by_column) {
@@ -207,7 +206,7 @@ LabelSet infer_labels(const Dataset& dataset, const LabelOptions& options) {
     labels.names = collect_names(dataset, kind, options);
   }
   if (labels.names.size() > kMaxLabels) {
-    refuse("{}: {} labels are more than the limit of {}; check --label", dataset.files.front(),
+    refuse("{}: {} labels are more than the limit of {}; check @label", dataset.files.front(),
            labels.names.size(), kMaxLabels);
   }
   check_classes(dataset, labels, options);

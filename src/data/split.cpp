@@ -173,7 +173,7 @@ std::vector<Rows> fold_rows(const Dataset& dataset, const Targets& targets, Task
                             std::uint64_t seed) {
   std::vector<Rows> units = inseparable_rows(dataset.texts, dataset.groups);
   if (units.size() < count) {
-    refuse("there {} only {}, too few for {} folds; give more rows or a lower --folds",
+    refuse("there {} only {}, too few for {} folds; give more rows or a lower @folds",
            units.size() == 1 ? "is" : "are",
            counted(units.size(), dataset.groups.empty() ? "different text" : "group"), count);
   }

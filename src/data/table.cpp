@@ -4,10 +4,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/errors.hpp"
+#include "base/notes.hpp"
 #include "data/file_kind.hpp"
 #include "data/limits.hpp"
-#include "data/notes.hpp"
 #include "data/spelling.hpp"
 #include "data/table_formats.hpp"
 
@@ -139,11 +138,11 @@ std::unique_ptr<Table> open_table(const fs::path& file, const TableOptions& opti
   }
   if (options.header && !layout.header) {
     note(request.observer,
-         "{}: the first row looks like data, so the columns go by number; if it is a header, "
-         "name a column of it with --text",
+         "{}: the first row looks like data, so the columns go by number; if it is a header, name a column "
+         "of it with @text",
          input.name());
   } else if (layout.header && (!layout.recognised || layout.doubtful) && layout.columns > 0) {
-    note(request.observer, "{} is taken as the header; add --no-header if it is a row",
+    note(request.observer, "{} is taken as the header; add @no_header if it is a row",
          input.where(layout.first_line));
   }
   return open_delimited(std::move(input), layout, request.observer);

@@ -3,11 +3,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/errors.hpp"
+#include "base/notes.hpp"
 #include "data/label_cells.hpp"
 #include "data/labels.hpp"
 #include "data/limits.hpp"
-#include "data/notes.hpp"
 #include "data/spelling.hpp"
 
 namespace tamis::data {
@@ -78,7 +77,7 @@ class TargetEncoder {
     }
     if (columns.size() == keys.size() && std::ranges::is_permutation(ids, positions)) return ids;
     if (columns.size() != keys.size() || misplaced) {
-      refuse("{}: the label columns are {}, but the labels are {}; give --label one column for each",
+      refuse("{}: the label columns are {}, but the labels are {}; give @label one column for each",
              dataset_.files.front(), quoted_list(columns), quoted_list(labels_.names));
     }
     if (columns.size() > 1) {
@@ -106,8 +105,8 @@ class TargetEncoder {
       const float sum = std::accumulate(values.begin(), values.end(), 0.0F);
       if (std::abs(sum - 1) > 0.02F) {
         refuse(
-            "{}: the label columns add up to {}, not to 1 as the shares of classes do; check --label and "
-            "--task",
+            "{}: the label columns add up to {}, not to 1 as the shares of classes do; check @label and "
+            "@task",
             dataset_.where(row), sum);
       }
       for (std::size_t id = 0; id < targets_.width; ++id) at(row, id) /= sum;

@@ -4,9 +4,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "base/errors.hpp"
+#include "base/notes.hpp"
 #include "data/column_names.hpp"
-#include "data/notes.hpp"
 
 namespace tamis::data {
 namespace {
@@ -35,9 +34,9 @@ std::vector<std::int32_t> parse_id_list(const Table& table, const Row& row, std:
 
 TextColumns::TextColumns(Table& table, const TextRequest& request) {
   if (request.named.size() > 2)
-    refuse("--text takes one column, or two for a pair, not {}", request.named.size());
+    refuse("@text takes one column, or two for a pair, not {}", request.named.size());
   const std::optional<std::size_t> ids = find_column(table, kIdsName);
-  strings_ = ids ? find_columns(table, request.named) : require_columns(table, request.named, "--text");
+  strings_ = ids ? find_columns(table, request.named) : require_columns(table, request.named, "@text");
   if (ids && strings_ == Columns{*ids}) strings_.clear();
   if (!strings_.empty()) {
     table.set_text_columns(strings_);
@@ -55,15 +54,15 @@ TextColumns::TextColumns(Table& table, const TextRequest& request) {
     segments_ = find_column(table, kSegmentsName);
     note(request.observer, "{}: reading the token ids in {}{}", table.name(),
          in_quotes(table.columns()[*ids]),
-         strings_.empty() ? "" : "; name the text's column with --text to tokenize that instead");
+         Message(strings_.empty() ? "" : "; name the text's column with @text to tokenize that instead"));
   } else if (strings_.empty()) {
     if (table.sample().empty())
       refuse("{}: the file has a header and no rows; give one with texts", table.name());
-    refuse("{}: cannot tell which {}; give --text {} of {}", table.name(),
+    refuse("{}: cannot tell which {}; give @text {} of {}", table.name(),
            pair_wanted ? "two columns hold the pair of texts that the model takes" : "column holds the text",
            pair_wanted ? "two" : "one, or for pairs two,", quoted_list(table.columns()));
   } else if (!preferred && !table.is_plain_lines()) {
-    note(request.observer, "{}: the text is in {} {}; --text chooses another", table.name(),
+    note(request.observer, "{}: the text is in {} {}; @text chooses another", table.name(),
          strings_.size() == 1 ? "column" : "the pair of columns", quoted_list(column_names(table, strings_)));
   }
 }

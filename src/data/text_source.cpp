@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "data/notes.hpp"
+#include "base/notes.hpp"
 #include "data/text_columns.hpp"
 
 namespace tamis::data {
@@ -20,7 +20,7 @@ TextSource::TextSource(const fs::path& file, const ReaderOptions& options) : obs
     kept_names_ = options.keep;
     return;
   }
-  kept_ = require_columns(*table_, options.keep, "--keep");
+  kept_ = require_columns(*table_, options.keep, "@keep");
   kept_names_ = column_names(*table_, kept_);
   text_ = std::make_unique<TextColumns>(
       *table_,

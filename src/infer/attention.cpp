@@ -43,9 +43,8 @@ Attention compute_attention(const OpenedModel& model, Backend& backend, const Te
   const model::Source& source = model.source;
   const Encoding encoding = source.tokenizer.encode(text, model.fit.max_length);
   if (encoding.ids.size() > Attention::kMostTokens) {
-    refuse(
-        "the text has {}{} tokens, and attention is shown for at most {}; shorten it, or give --max-length",
-        encoding.truncated ? "over " : "", encoding.ids.size(), Attention::kMostTokens);
+    refuse("the text has {}{} tokens, and attention is shown for at most {}; shorten it, or give @max_length",
+           encoding.truncated ? "over " : "", encoding.ids.size(), Attention::kMostTokens);
   }
   Attention attention{.text = text,
                       .tokens = spell_tokens(encoding, source.tokenizer),

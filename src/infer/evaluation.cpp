@@ -1,6 +1,6 @@
 #include "infer/evaluation.hpp"
 
-#include "base/errors.hpp"
+#include "base/notes.hpp"
 
 namespace tamis::infer {
 
@@ -40,11 +40,11 @@ Evaluation evaluate_logits(std::span<const float> logits, const LabelledRows& ro
   Evaluation evaluation = metrics::evaluate(scored_view(logits, rows, settings), rows.groups);
   evaluation.truncated_rows = rows.tokens.truncated_rows();
   const auto only = metrics::only_predicted_label(evaluation.metrics);
-  if (only && observer != nullptr) {
-    observer->on_warning(
-        fmt::format("the model predicts only one class, {}, for all {} rows; it may need more steps, a lower "
-                    "--lr or --class-weights",
-                    in_quotes(*only), evaluation.metrics.rows));
+  if (only) {
+    warn(observer,
+         "the model predicts only one class, {}, for all {} rows; it may need more steps, a lower @lr or "
+         "@class_weights",
+         in_quotes(*only), evaluation.metrics.rows);
   }
   return evaluation;
 }

@@ -190,12 +190,12 @@ void check_explain_options(const OpenedModel& model, const ExplainOptions& optio
   if (!options.label.empty() && std::ranges::find(labels, options.label) == labels.end())
     refuse("the model has no label {} to explain; it has {}", in_quotes(options.label), quoted_list(labels));
   if (options.steps < 0 || options.steps > ExplainOptions::kMostSteps)
-    refuse("--steps is {}, and must be from 1 to {}", options.steps, ExplainOptions::kMostSteps);
+    refuse("@steps is {}, and must be from 1 to {}", options.steps, ExplainOptions::kMostSteps);
 }
 
 Explanation explain(const OpenedModel& model, Tape& tape, const Text& text, const ExplainOptions& options) {
   if (text.tokens)
-    refuse("{}: token ids have no words to explain; name a column of text with --text", text.tokens->origin);
+    refuse("{}: token ids have no words to explain; name a column of text with @text", text.tokens->origin);
   const std::vector<Encoding> windows = model.source.tokenizer.fit(text, model.fit);
   Path path(model, tape, windows);
   const auto [logits, baseline_logits] = path.end_logits();

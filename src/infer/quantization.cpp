@@ -113,7 +113,7 @@ constexpr std::array kSampleSentences = {
 
 std::vector<Int8Weight> fit_int8_weights(model::Network& network, Tape& tape, const TokenRows& sample) {
   if (!tape.backend().on_host())
-    refuse("int8 weights are fitted on the processor; give --device cpu, or a folder from `tamis quantize`");
+    refuse("int8 weights are fitted on the processor; give @device cpu, or a folder from `tamis quantize`");
   const std::vector<model::DenseEntries>& layers = network.tensors().dense_layers();
   std::vector<Int8Weight> fitted(layers.size());
   PackedBatch batch;

@@ -24,7 +24,7 @@ void check_scored(const Scored& scored) {
   if (bad == scored.logits.end()) return;
   fail(
       "the model's output for row {} is {}; its weights are damaged, or training diverged and needs a lower "
-      "--lr",
+      "@lr",
       static_cast<std::size_t>(bad - scored.logits.begin()) / scored.outputs() + 1,
       std::isnan(*bad) ? "NaN" : "infinite");
 }
@@ -50,7 +50,7 @@ void check_groups(std::span<const std::string> groups) {
   constexpr std::size_t kMaxGroups = 10'000;
   const std::size_t count = std::set<std::string_view>(groups.begin(), groups.end()).size();
   if (count > kMaxGroups) {
-    refuse("the --by column has {} different values, more than the limit of {}; choose another", count,
+    refuse("the @by column has {} different values, more than the limit of {}; choose another", count,
            kMaxGroups);
   }
 }

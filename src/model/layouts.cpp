@@ -85,7 +85,7 @@ StoredModel read_stored_model(const Location& location, const std::optional<std:
   if (is_torch_name(file) && is_fairseq(saved.emplace(file).root()))
     return read_fairseq(*saved, folder, head, observer);
   if (head && !head->empty())
-    refuse("--head chooses among a fairseq model's heads, and {} is not one", folder.string());
+    refuse("@head chooses among a fairseq model's heads, and {} is not one", folder.string());
   if (file.extension() == ".index") return read_tensorflow(file, folder, observer);
   if (saved && !has_config(folder))
     refuse("{}: is not a fairseq checkpoint, and there is no {} beside it to say what model it is",

@@ -71,14 +71,14 @@ text::Fit Source::fit(int max_length, std::optional<LongText> policy, int max_wi
   if (max_length == 0) max_length = std::min(limit, tokenizer.model_max_length().value_or(limit));
   const int shortest = tokenizer.special_count(/*pair=*/false) + 1;
   if (max_length < shortest || max_length > limit) {
-    refuse("--max-length is {}, but {} takes from {} to {} tokens", max_length, name, shortest, limit);
+    refuse("@max_length is {}, but {} takes from {} to {} tokens", max_length, name, shortest, limit);
   }
   const LongText chosen = policy.value_or(settings.long_text);
   if (chosen != LongText::windows) return {max_length, chosen, 1};
   if (max_windows == 0 && settings.long_text == LongText::windows) max_windows = settings.max_windows;
   if (max_windows == 0) max_windows = kUsualWindows;
   if (max_windows < 1 || max_windows > kMostWindows)
-    refuse("--max-windows must be from 1 to {}", kMostWindows);
+    refuse("@max_windows must be from 1 to {}", kMostWindows);
   return {max_length, chosen, max_windows};
 }
 
@@ -87,9 +87,9 @@ void Source::require_classifier() const {
     refuse("{}: has no classifier head; fine-tune it with `tamis train`, or use `tamis embed`", name);
 }
 
-void Source::require_float(std::string_view purpose) const {
+void Source::require_float(const char* purpose) const {
   if (checkpoint.is_int8())
-    refuse("{}: an int8 model cannot be {}; use the model that it was made from", name, purpose);
+    refuse("{}: an int8 model cannot be {}; use the model that it was made from", name, Message(purpose));
 }
 
 void Source::keep_layers(Index count) {

@@ -27,7 +27,7 @@ struct Source {
   // Refuses a plain encoder.
   void require_classifier() const;
   // Refuses a quantized model. `purpose` ends the sentence "an int8 model cannot be ...".
-  void require_float(std::string_view purpose) const;
+  void require_float(const char* purpose) const;
 
   // Drops all but `count` evenly spaced layers, of which the first is one.
   void keep_layers(Index count);

@@ -75,14 +75,14 @@ Encoding Frame::wrap(std::span<const Piece> first, std::span<const Piece> second
 std::vector<std::vector<Piece>> Frames::unwrap(const Tokens& row) const {
   const Ids ids = row.ids;
   if (!row.type_ids.empty() && row.type_ids.size() != ids.size()) {
-    refuse("{}: {} token ids but {} segment ids; --text COLUMN reads the text instead", row.origin,
-           ids.size(), row.type_ids.size());
+    refuse("{}: {} token ids but {} segment ids; @text COLUMN reads the text instead", row.origin, ids.size(),
+           row.type_ids.size());
   }
   const std::optional<std::size_t> end = first_text_end(row, pair);
   const Frame& frame = end ? pair : single;
   if (!is_framed(ids, frame)) {
     refuse("{}: the ids do not begin and end with this model's special tokens ({} and {}), so {}", row.origin,
-           id_list(frame.before), id_list(frame.after), kForeignRowAdvice);
+           id_list(frame.before), id_list(frame.after), Message(kForeignRowAdvice));
   }
   const Ids body = ids.first(ids.size() - frame.after.size());
   std::vector<std::vector<Piece>> texts;
@@ -90,7 +90,7 @@ std::vector<std::vector<Piece>> Frames::unwrap(const Tokens& row) const {
   texts.push_back(end ? as_pieces(body.subspan(*end + frame.between.size())) : std::vector<Piece>());
   if (!row.type_ids.empty() && frame.wrap(texts[0], texts[1], /*truncated=*/false).type_ids != row.type_ids) {
     refuse("{}: the segment ids are not those this model gives a text or a pair, so {}", row.origin,
-           kForeignRowAdvice);
+           Message(kForeignRowAdvice));
   }
   if (!end) texts.pop_back();
   return texts;

@@ -35,7 +35,7 @@ struct Frames {
 };
 
 // Ends every refusal of a row that was tokenized elsewhere.
-constexpr std::string_view kForeignRowAdvice =
-    "the row was tokenized for another model; --text COLUMN reads the text instead";
+constexpr const char* kForeignRowAdvice =
+    "the row was tokenized for another model; @text COLUMN reads the text instead";
 
 }  // namespace tamis::text

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/errors.hpp"
+#include "base/notes.hpp"
 #include "data/split.hpp"
 #include "infer/scoring.hpp"
 #include "metrics/calibration.hpp"
@@ -30,8 +30,8 @@ class FoldTrainer {
     job_.train = {all_.tokens.subset(others), all_.targets.subset(others)};
     job_.plan = make_plan(job_.options, job_.base.config, job_.settings.task, std::ssize(others));
     Learner learner(job_, backend_);
-    job_.observer.on_note(fmt::format("fold {} of {}: training on {}: {}", ++fold_, folds_,
-                                      counted(others.size(), "row"), job_.plan.summary()));
+    note(&job_.observer, "fold {} of {}: training on {}: {}", ++fold_, folds_, counted(others.size(), "row"),
+         job_.plan.summary());
     float typical_size = 0;
     for (Index step = 0; step < job_.plan.steps; ++step) {
       if (job_.observer.stop_requested()) throw Interrupted("interrupted");
@@ -58,7 +58,7 @@ class FoldTrainer {
     job_.observer.on_step(progress_);
   }
 
-  [[noreturn]] void diverged() const { fail("training diverged in fold {}; try a lower --lr", fold_); }
+  [[noreturn]] void diverged() const { fail("training diverged in fold {}; try a lower @lr", fold_); }
 
   Job& job_;
   const infer::LabelledRows& all_;
@@ -123,9 +123,9 @@ AuditResult run_audit(const AuditOptions& options, Backend& backend, ThreadPool&
   Observer silent;
   Observer& observer = asked.observer != nullptr ? *asked.observer : silent;
   check_learning_options(asked);
-  if (asked.model.empty()) refuse("there is no model to start from; give one with --model");
+  if (asked.model.empty()) refuse("there is no model to start from; give one with @model");
   if (options.folds < 2 || options.folds > kMostFolds)
-    refuse("--folds is {}, and must be from 2 to {}", options.folds, kMostFolds);
+    refuse("@folds is {}, and must be from 2 to {}", options.folds, kMostFolds);
 
   data::Dataset rows = data::read_dataset(
       asked.data, {.table = asked.table, .limit = asked.limit, .group = asked.group, .observer = &observer});
@@ -136,8 +136,8 @@ AuditResult run_audit(const AuditOptions& options, Backend& backend, ThreadPool&
   Job job{asked, observer, model::open_source(asked.model, asked.revision, &observer)};
   job.base.require_float("trained");
   if (job.base.settings.head)
-    observer.on_warning(
-        "--model is a classifier already; if it learned from these rows, it will hide their faults");
+    warn(&observer,
+         "@model is a classifier already; if it learned from these rows, it will hide their faults");
   const text::Fit fit = job.base.fit(asked.max_length, asked.long_text, asked.max_windows);
   job.settings = {.task = labels.task, .labels = labels.names};
   job.complete_settings(fit);

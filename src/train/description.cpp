@@ -1,6 +1,6 @@
 #include "train/description.hpp"
 
-#include "base/errors.hpp"
+#include "base/notes.hpp"
 #include "report/model_card.hpp"
 #include "report/report_seal.hpp"
 
@@ -11,7 +11,7 @@ std::string recipe_of(const Job& job, const TrainResult& result, const report::L
   std::string text = fmt::format("{} on {}: {}. The seed was {}.",
                                  job.teacher ? "Distilled from a teacher's scores" : "Trained",
                                  counted(result.rows, "row"), job.plan.summary(), job.options.seed);
-  if (job.options.fast) text += " It ran with `--fast`.";
+  if (job.options.fast) text += Message(" It ran with `@fast`.").text();
   if (log.step < job.plan.steps) text += fmt::format(" It stopped early, after step {}.", log.step);
   if (job.valid) {
     text += fmt::format(" This is the model of step {}, which had the best validation `{}`.", log.best_step,
@@ -28,16 +28,19 @@ void write_descriptions(const Job& job, const model::Source& saved, const TrainR
   const auto write = [&](std::string_view name, const std::string& text) {
     const bool written = out.describe(name, text);
     if (!written) {
-      job.observer.on_warning(fmt::format(
-          "{} is yours, so it is kept and may not describe this model; without it, a run writes its own",
-          (job.options.out / name).string()));
+      warn(&job.observer,
+           "{} is yours, so it is kept and may not describe this model; without it, a run writes its own",
+           (job.options.out / name).string());
     }
     return written;
   };
   if (write(report::kReportFile, report::report_page(saved, judged, log))) {
-    job.observer.on_note(
-        fmt::format("the report is in {}{}", (job.options.out / report::kReportFile).string(),
-                    judged ? "; it quotes your rows, so read it before you publish the folder" : ""));
+    // A front end with no such option trains in a temporary folder.
+    const std::string place = job.observer.word_for("out").empty()
+                                  ? "kept with the model"
+                                  : "in " + (job.options.out / report::kReportFile).string();
+    note(&job.observer, "the report is {}{}", place,
+         judged ? "; it quotes your rows, so read it before you publish the folder" : "");
   }
   write(report::kCardFile, report::model_card(saved, result, recipe_of(job, result, log)));
   log.ended = true;

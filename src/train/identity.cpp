@@ -107,13 +107,14 @@ std::optional<Difference> first_difference(const std::string& saved, const std::
                  ? run[key].dump()
                  : in_quotes(run[key].is_string() ? run[key].get<std::string>() : run[key].dump());
     };
-    return Difference{key == "steps" ? "its steps (--epochs, --max-steps)" : key, shown(before), shown(now)};
+    return Difference{key == "steps" ? Message("its steps (@epochs, @max_steps)") : Message::plain(key),
+                      shown(before), shown(now)};
   }
   return std::nullopt;
 }
 
-void require_same_run(const std::string& saved, const std::string& current, const std::string& where) {
-  if (const auto difference = first_difference(saved, current, where)) {
+void require_same_run(const std::string& saved, const std::string& current, const Message& where) {
+  if (const auto difference = first_difference(saved, current, where.text())) {
     refuse("{}: cannot resume, since that run differs in {}: it had {}, and this one has {}", where,
            difference->what, difference->first, difference->second);
   }

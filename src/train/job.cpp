@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "base/errors.hpp"
+#include "base/notes.hpp"
 #include "data/label_cells.hpp"
 #include "data/language.hpp"
 #include "data/split.hpp"
@@ -28,7 +28,7 @@ data::Dataset read_training_files(const TrainOptions& options, Observer& observe
 std::string choose_model(const TrainOptions& options, const data::Dataset& rows, Observer& observer) {
   if (!options.model.empty()) return options.model;
   const auto chosen = [&](std::string_view name, std::string_view reason) {
-    observer.on_note(fmt::format("base model: {}, since {} (--model sets another)", name, reason));
+    note(&observer, "base model: {}, since {} (@model sets another)", name, reason);
     return std::string(name);
   };
   if (rows.texts.front().tokens)
@@ -89,9 +89,9 @@ class JobBuilder {
       job_.class_weights = data::class_weights(options_.class_weights, labels_, targets);
     job_.train = tokenized(train, std::move(targets));
     if (const std::int64_t cut = job_.train.tokens.truncated_rows(); cut > 0) {
-      job_.observer.on_note(fmt::format(
-          "{} of {} training rows were cut to {} tokens{} (--max-length, --long-text)", cut, train.size(),
-          fit_.max_length, fit_.max_windows > 1 ? fmt::format(" in {} windows", fit_.max_windows) : ""));
+      note(&job_.observer, "{} of {} training rows were cut to {} tokens{} (@max_length, @long_text)", cut,
+           train.size(), fit_.max_length,
+           fit_.max_windows > 1 ? fmt::format(" in {} windows", fit_.max_windows) : "");
     }
   }
 
@@ -111,12 +111,12 @@ class JobBuilder {
     const data::Split split = data::split_rows(
         train, targets, {options_.valid_fraction.value_or(usual), options_.seed, labels_.task});
     if (split.valid.empty()) {
-      job_.observer.on_warning(
-          "too few rows to hold any out, so the model is not validated; give a file with --valid");
+      warn(&job_.observer,
+           "too few rows to hold any out, so the model is not validated; give a file with @valid");
       return;
     }
-    job_.observer.on_note(fmt::format("holding out {} of {} rows for validation (--valid, --valid-fraction)",
-                                      split.valid.size(), train.size()));
+    note(&job_.observer, "holding out {} of {} rows for validation (@valid, @valid_fraction)",
+         split.valid.size(), train.size());
     data::Dataset held_out = train.subset(split.valid);
     job_.valid = tokenized(held_out, targets.subset(split.valid));
     job_.valid->source = std::move(held_out);
@@ -143,9 +143,8 @@ void Job::complete_settings(const text::Fit& fit) {
 infer::LabelledRows Job::judged(const data::Dataset& rows, std::string_view role, std::span<const Text> texts,
                                 const data::LabelSet& labels, const text::Fit& fit, ThreadPool& pool) const {
   if (const std::size_t shared = data::count_overlap(texts, rows.texts); shared > 0) {
-    observer.on_warning(
-        fmt::format("{} of the {} {} rows also occur in the training data, which flatters the scores", shared,
-                    rows.size(), role));
+    warn(&observer, "{} of the {} {} rows also occur in the training data, which flatters the scores", shared,
+         rows.size(), role);
   }
   infer::LabelledRows labelled =
       infer::tokenize_labelled(rows, data::encode_labels(rows, labels, &observer), base, fit, pool);
@@ -172,11 +171,10 @@ Job prepare_job(const TrainOptions& options, Observer& observer, ThreadPool& poo
   if (auto continued = continued_labels(options, labels, base)) {
     labels = std::move(*continued);
     job.new_head = false;
-    observer.on_note(fmt::format("training the base model's classifier further, with the labels {}",
-                                 quoted_list(labels.names)));
+    note(&observer, "training the base model's classifier further, with the labels {}",
+         quoted_list(labels.names));
   } else if (base.head) {
-    observer.on_note(
-        "the base model's classifier has other labels or another head, so a new one replaces it");
+    note(&observer, "the base model's classifier has other labels or another head, so a new one replaces it");
   }
   const text::Fit fit = job.base.fit(options.max_length, options.long_text, options.max_windows);
   job.settings = {.task = labels.task,
@@ -187,7 +185,7 @@ Job prepare_job(const TrainOptions& options, Observer& observer, ThreadPool& poo
   job.complete_settings(fit);
   JobBuilder(job, std::move(labels), fit, pool).add_rows(std::move(rows));
   if (!job.valid && options.patience > 0)
-    refuse("--patience needs validation rows; give --valid or --valid-fraction");
+    refuse("@patience needs validation rows; give @valid or @valid_fraction");
   job.plan =
       make_plan(options, job.base.config, job.settings.task, static_cast<Index>(job.train.tokens.size()));
   return job;

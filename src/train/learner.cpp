@@ -64,8 +64,8 @@ void check_memory(const Job& job, const model::Network& network, const model::Tr
   const Index available = backend.on_host() ? available_memory() : backend.memory()->available();
   if (needed > available) {
     refuse(
-        "this run needs about {} MB of {} and {} MB is available; try a lower --token-budget, "
-        "--freeze-layers or a smaller model",
+        "this run needs about {} MB of {} and {} MB is available; try a lower @token_budget, @freeze_layers "
+        "or a smaller model",
         needed / 1'000'000, backend.on_host() ? "memory" : "GPU memory", available / 1'000'000);
   }
 }

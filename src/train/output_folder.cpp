@@ -48,13 +48,13 @@ OutputFolder::OutputFolder(const fs::path& path) {
   const bool exists = !error && fs::exists(path_, error);
   if (error) refuse("{}: cannot write there: {}", path.string(), error.message());
   if (exists) {
-    if (!fs::is_directory(path_)) refuse("{}: is a file; --out must be a folder", path.string());
+    if (!fs::is_directory(path_)) refuse("{}: is a file; @out must be a folder", path.string());
     if (access(path_.c_str(), R_OK | W_OK | X_OK) != 0)
       refuse("{}: cannot write there: {}", path.string(), system_message());
     if (fs::equivalent(path_, fs::current_path()))
-      refuse("--out cannot be the current folder, as saving replaces it; name one inside it");
+      refuse("@out cannot be the current folder, as saving replaces it; name one inside it");
     if (!has_model() && !has_state() && !std::all_of(fs::directory_iterator(path_), {}, is_disposable)) {
-      refuse("{}: is not empty and Tamis did not make it; give --out a new or empty folder", path.string());
+      refuse("{}: is not empty and Tamis did not make it; give @out a new or empty folder", path.string());
     }
     // Refuses a file of that name that is someone else's.
     model::read_settings_file(path_);
@@ -62,13 +62,13 @@ OutputFolder::OutputFolder(const fs::path& path) {
   const StagedFolder trial(path_);
   claim_ = try_claim(path_);
   if (!claim_)
-    refuse("{}: another run is writing there; wait for it, or give --out another folder", path.string());
+    refuse("{}: another run is writing there; wait for it, or give @out another folder", path.string());
   for (const fs::path& entry : std::vector<fs::path>(fs::directory_iterator(path_, error), {})) {
     if (is_leftover(entry)) fs::remove(entry);
   }
   // A mount point cannot be swapped, and hours of training would be lost in finding that out.
   if (exists && !same_file_system(path_, trial.path())) {
-    refuse("{}: is a mount point, which saving cannot replace; give --out a folder inside it", path.string());
+    refuse("{}: is a mount point, which saving cannot replace; give @out a folder inside it", path.string());
   }
 }
 

@@ -30,7 +30,7 @@ std::string choose_metric(const std::string& asked, Task task) {
   if (std::ranges::find(known, asked) != known.end()) return asked;
   std::string names;
   for (const std::string& name : known) names += (names.empty() ? "" : ", ") + name;
-  refuse("--metric {} is not one that this task has: {}", in_quotes(asked), names);
+  refuse("@metric {} is not one that this task has: {}", in_quotes(asked), names);
 }
 
 double Plan::rate_after(Index steps_taken) const {
@@ -52,42 +52,42 @@ std::string Plan::summary() const {
 
 void check_options(const TrainOptions& options) {
   check_learning_options(options);
-  if (options.out.empty()) refuse("there is nowhere to save the model; give a folder with --out");
+  if (options.out.empty()) refuse("there is nowhere to save the model; give a folder with @out");
 }
 
 void check_learning_options(const TrainOptions& options) {
-  if (options.data.empty()) refuse("there is nothing to train on; give a file with --data");
+  if (options.data.empty()) refuse("there is nothing to train on; give a file with @data");
   if (options.runtime.precision == Precision::int8)
-    refuse("--precision int8 is for prediction; train with --fast, or quantize the trained model");
+    refuse("@precision int8 is for prediction; train with @fast, or quantize the trained model");
   // Written so that NaN fails.
   const auto require = [](const char* flag, double value, double low, double high, const char* range) {
-    if (!(value >= low && value < high)) refuse("{} is {}, and must be {}", flag, value, range);
+    if (!(value >= low && value < high)) refuse("{} is {}, and must be {}", Message(flag), value, range);
   };
   const auto count = [&](const char* flag, Index value) {
     require(flag, static_cast<double>(value), 0, 2e9, "positive, and below two billion");
   };
-  count("--epochs", options.epochs);
-  count("--max-steps", options.max_steps);
-  count("--batch-size", options.batch_size);
-  count("--token-budget", options.token_budget);
-  count("--eval-every", options.eval_every);
-  count("--save-every", options.save_every);
-  count("--patience", options.patience);
-  count("--freeze-layers", options.freeze_layers);
-  count("--limit", options.limit);
-  require("--lr", options.learning_rate.value_or(0), 0, HUGE_VAL, "0 or more");
-  require("--weight-decay", options.weight_decay, 0, HUGE_VAL, "0 or more");
-  require("--clip", options.clip, 0, HUGE_VAL, "0 (no clipping) or more");
-  require("--warmup", options.warmup.value_or(0), 0, std::nextafter(1.0, 2.0),
+  count("@epochs", options.epochs);
+  count("@max_steps", options.max_steps);
+  count("@batch_size", options.batch_size);
+  count("@token_budget", options.token_budget);
+  count("@eval_every", options.eval_every);
+  count("@save_every", options.save_every);
+  count("@patience", options.patience);
+  count("@freeze_layers", options.freeze_layers);
+  count("@limit", options.limit);
+  require("@lr", options.learning_rate.value_or(0), 0, HUGE_VAL, "0 or more");
+  require("@weight_decay", options.weight_decay, 0, HUGE_VAL, "0 or more");
+  require("@clip", options.clip, 0, HUGE_VAL, "0 (no clipping) or more");
+  require("@warmup", options.warmup.value_or(0), 0, std::nextafter(1.0, 2.0),
           "a share of the steps, from 0 to 1");
-  require("--dropout", options.dropout.value_or(0), 0, 0.9999, "from 0 to below 1");
-  require("--head-dropout", options.head_dropout.value_or(0), 0, 0.9999, "from 0 to below 1");
-  require("--valid-fraction", options.valid_fraction.value_or(0), 0, 1, "from 0 to below 1");
+  require("@dropout", options.dropout.value_or(0), 0, 0.9999, "from 0 to below 1");
+  require("@head_dropout", options.head_dropout.value_or(0), 0, 0.9999, "from 0 to below 1");
+  require("@valid_fraction", options.valid_fraction.value_or(0), 0, 1, "from 0 to below 1");
 }
 
 Plan make_plan(const TrainOptions& options, const model::Config& config, Task task, Index rows) {
   if (options.freeze_layers > config.layers) {
-    refuse("--freeze-layers is {}, but the model has only {} layers", options.freeze_layers, config.layers);
+    refuse("@freeze_layers is {}, but the model has only {} layers", options.freeze_layers, config.layers);
   }
   const auto or_else = [](Index asked, Index usual) { return asked > 0 ? asked : usual; };
   Plan plan{.batch_size = or_else(options.batch_size, rows < 2000 ? 16 : 32),

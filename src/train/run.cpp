@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "base/errors.hpp"
+#include "base/notes.hpp"
 #include "infer/opened_model.hpp"
 #include "train/description.hpp"
 #include "train/identity.hpp"
@@ -16,10 +16,10 @@ namespace {
 void check_output(const TrainOptions& options, const OutputFolder& out) {
   std::error_code ignored;
   if (fs::equivalent(options.model, out.path(), ignored)) {
-    refuse("--out is the folder of --model, which the run needs until its end; save to another");
+    refuse("@out is the folder of @model, which the run needs until its end; save to another");
   }
   if (out.has_state() && !options.resume) {
-    refuse("{}: holds an unfinished run; go on with --resume, or delete {} to start again",
+    refuse("{}: holds an unfinished run; go on with @resume, or delete {} to start again",
            options.out.string(), (options.out / kStateFile).string());
   }
 }
@@ -41,21 +41,19 @@ void mark_finished(const OutputFolder& out) {
 }
 
 void announce(const Job& job, const std::string& runtime, bool on_host) {
-  job.observer.on_note(fmt::format("training on {} rows: {}", job.train.tokens.size(), job.plan.summary()));
-  job.observer.on_note(fmt::format("running on {}", runtime));
+  note(&job.observer, "training on {} rows: {}", job.train.tokens.size(), job.plan.summary());
+  note(&job.observer, "running on {}", runtime);
   if (job.options.fast) {
-    job.observer.on_note(
-        fmt::format("--fast: {}most rows that the model already gets right skip the backward pass",
-                    on_host ? "matmuls are in int8, and " : ""));
+    note(&job.observer, "@fast: {}most rows that the model already gets right skip the backward pass",
+         on_host ? "matmuls are in int8, and " : "");
   }
   if (job.valid)
-    job.observer.on_note(
-        fmt::format("keeping the model with the best validation {} (--metric)", job.plan.metric));
+    note(&job.observer, "keeping the model with the best validation {} (@metric)", job.plan.metric);
   if (job.settings.head != Head::standard) {
-    job.observer.on_note(
-        fmt::format("transformers has no {} head: AutoModel will load the saved encoder, but config.json "
-                    "will claim no classifier",
-                    model::name_of(job.settings.head.value_or(Head::standard))));
+    note(&job.observer,
+         "transformers has no {} head: AutoModel will load the saved encoder, but config.json "
+         "will claim no classifier",
+         model::name_of(job.settings.head.value_or(Head::standard)));
   }
 }
 
@@ -71,19 +69,20 @@ Progress train_or_resume(Job& job, Backend& backend, const OutputFolder& out, in
   std::optional<SavedState> state;
   std::optional<Index> finished_at;
   if (out.has_state()) {
-    require_same_run(state.emplace(out.state_file()).header().run, header.run, job.options.out.string());
+    require_same_run(state.emplace(out.state_file()).header().run, header.run,
+                     Message::plain(job.options.out.string()));
   } else if (job.options.resume && leads(job.options)) {
     const std::optional<Record> record = record_in(out);
     if (record) {
       require_same_run(record->run, header.run,
-                       fmt::format("{} (a model with no saved state; leave out --resume to replace it)",
-                                   job.options.out.string()));
+                       worded("{} (a model with no saved state; leave out @resume to replace it)",
+                              job.options.out.string()));
     }
     if (record && record->finished) {
-      job.observer.on_note("that run is finished, so there is nothing to resume");
+      note(&job.observer, "that run is finished, so there is nothing to resume");
       finished_at = record->best_step;
     } else {
-      job.observer.on_note("there is no saved state to resume, so the run starts from the beginning");
+      note(&job.observer, "there is no saved state to resume, so the run starts from the beginning");
     }
   }
   if (anywhere(job.options, finished_at.has_value())) return {.best_step = finished_at.value_or(0)};

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/errors.hpp"
+#include "base/notes.hpp"
 #include "infer/scoring.hpp"
 #include "metrics/calibration.hpp"
 #include "model/weights.hpp"
@@ -56,20 +56,19 @@ Trainer::Trainer(const Job& job, Backend& backend, const OutputFolder& out, Stat
 void Trainer::resume(const std::optional<SavedState>& state) {
   if (state) progress_ = state->restore(learner_.optimizer());
   if (cluster::Team* team = team_of(job_.options)) spread_state(*team, progress_, learner_.optimizer());
-  job_.observer.on_note(fmt::format("resuming after step {} of {}", progress_.step, job_.plan.steps));
+  note(&job_.observer, "resuming after step {} of {}", progress_.step, job_.plan.steps);
   if (state && state->header().runtime != header_.runtime) {
-    job_.observer.on_note(
-        fmt::format("the run was on {} and is now on {}, so it may differ in rounding from an unbroken one",
-                    state->header().runtime, header_.runtime));
+    note(&job_.observer,
+         "the run was on {} and is now on {}, so it may differ in rounding from an unbroken one",
+         state->header().runtime, header_.runtime);
   }
 }
 
 Progress Trainer::run() {
   if (job_.valid && job_.valid->tokens.size() < kFewestCalibrationRows &&
       job_.settings.task != Task::regression) {
-    job_.observer.on_note(
-        fmt::format("with fewer than {} validation rows, no temperature or thresholds are fitted",
-                    kFewestCalibrationRows));
+    note(&job_.observer, "with fewer than {} validation rows, no temperature or thresholds are fitted",
+         kFewestCalibrationRows);
   }
   // Until this run has saved something, --resume would take an earlier model for its own.
   if (out_.has_model() && !out_.has_state()) save_state();
@@ -102,7 +101,7 @@ void Trainer::score_untrained() {
     if (!infer::all_finite(logits)) diverged("the logits");
     progress_.logits[key] = std::move(logits);
   };
-  job_.observer.on_note("scoring the model before training");
+  note(&job_.observer, "scoring the model before training");
   score(kTrainingBefore, job_.train);
   if (job_.valid) score(kValidationBefore, *job_.valid);
 }
@@ -216,7 +215,7 @@ void Trainer::diverged(std::string_view what) {
                                ? fmt::format("; the model of step {} is kept", progress_.best_step)
                                : "";
   if (!kept.empty()) save_log();
-  fail("training diverged: {} turned NaN or infinite at step {}; try a lower --lr{}", what, progress_.step,
+  fail("training diverged: {} turned NaN or infinite at step {}; try a lower @lr{}", what, progress_.step,
        kept);
 }
 

@@ -183,7 +183,7 @@ std::unique_ptr<Backend> make_cpu_backend(ThreadPool& pool, const CpuOptions& op
   const bool has_bf16 = processor.bf16 && isa == cpu::Isa::best;
   if (options.precision == Precision::bf16 && !has_bf16) {
     refuse(
-        "--precision bf16 needs a processor with AVX-512 BF16 or AMX, and this one has neither; use f32 or "
+        "@precision bf16 needs a processor with AVX-512 BF16 or AMX, and this one has neither; use f32 or "
         "auto");
   }
   const bool bf16 = has_bf16 && options.precision != Precision::f32;

@@ -9,7 +9,7 @@ namespace {
 const char* advice_on(cudaError_t status, const char* usual) {
   if (status == cudaErrorMemoryAllocation) return "other programs may be using the GPU's memory";
   if (status == cudaErrorInitializationError)
-    return "a process cannot use the GPU if it was forked from one that has; spawn it, or give --device cpu";
+    return "a process cannot use the GPU if it was forked from one that has; spawn it, or give @device cpu";
   return usual;
 }
 
@@ -19,8 +19,8 @@ void check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
   // Otherwise the next user of CUDA in this thread would meet it again.
   cudaGetLastError();
-  throw Error(joined("CUDA failed while ", doing, ": ", cudaGetErrorString(status), "; ",
-                     advice_on(status, "`tamis selftest --device cuda` checks the GPU")));
+  throw Error(Message(joined("CUDA failed while ", doing, ": ", cudaGetErrorString(status), "; ",
+                             advice_on(status, "`tamis selftest --device cuda` checks the GPU"))));
 }
 
 std::string open_gpu() {
@@ -28,19 +28,20 @@ std::string open_gpu() {
   int driver = 0;
   cudaDriverGetVersion(&driver);
   if (driver == 0)
-    throw InputError("there is no CUDA device to use: NVIDIA's driver is not installed; give --device cpu");
+    throw InputError(
+        Message("there is no CUDA device to use: NVIDIA's driver is not installed; give @device cpu"));
   int count = 0;
   if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
-    throw InputError(
+    throw InputError(Message(
         joined("there is no CUDA device to use: ", cudaGetErrorString(status), " (the driver is for CUDA ",
                driver / 1000, " and this build for CUDA ", CUDART_VERSION / 1000, "); ",
-               advice_on(status, "see nvidia-smi and CUDA_VISIBLE_DEVICES, or give --device cpu")));
+               advice_on(status, "see nvidia-smi and CUDA_VISIBLE_DEVICES, or give @device cpu"))));
   }
   cudaDeviceProp gpu{};
   check(cudaGetDeviceProperties(&gpu, 0), "choosing a GPU");
   if (gpu.major < kAmpere) {
-    throw InputError(joined("the ", gpu.name, " has compute capability ", gpu.major, '.', gpu.minor,
-                            ", and Tamis needs 8.0 (Ampere) or later; give --device cpu"));
+    throw InputError(Message(joined("the ", gpu.name, " has compute capability ", gpu.major, '.', gpu.minor,
+                                    ", and Tamis needs 8.0 (Ampere) or later; give @device cpu")));
   }
   return gpu.name;
 }
@@ -72,9 +73,9 @@ GpuBytes gpu_bytes(std::size_t count) {
   const cudaError_t status = cudaMalloc(&address, count);
   if (status == cudaErrorMemoryAllocation) {
     cudaGetLastError();
-    throw Error(joined("out of GPU memory: no room for ", count >> 20U, " MB more, with ",
-                       free_gpu_bytes() >> 20U,
-                       " MB free; try a lower --token-budget, a smaller model or --device cpu"));
+    throw Error(Message(joined("out of GPU memory: no room for ", count >> 20U, " MB more, with ",
+                               free_gpu_bytes() >> 20U,
+                               " MB free; try a lower @token_budget, a smaller model or @device cpu")));
   }
   check(status, "taking memory");
   return GpuBytes(static_cast<std::byte*>(address));

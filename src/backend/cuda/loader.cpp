@@ -45,8 +45,8 @@ std::unique_ptr<Backend> load_backend(const Options& options) {
   void* entry = find_entry(reason);
   if (entry == nullptr) {
     refuse(
-        "the CUDA module cannot be loaded ({}); build Tamis with the CUDA toolkit installed, or give "
-        "--device cpu",
+        "the CUDA module cannot be loaded ({}); build Tamis with the CUDA toolkit installed, or give @device "
+        "cpu",
         reason);
   }
   return std::unique_ptr<Backend>(
