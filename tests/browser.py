@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from waiting import PATIENCE
+
 HOSTILE = [
     "</script><script>window.injected=1</script>",
     '<img src=x onerror="window.injected=1"><!--',
@@ -24,6 +26,7 @@ class Pages:
         address = place.as_uri() if isinstance(place, Path) else place
         page = self.browser.new_page(viewport=viewport, color_scheme=scheme, **options)
         self.opened.append(page)
+        page.set_default_timeout(1000 * PATIENCE)
         page.on("pageerror", lambda error: self.faults.append(error))
         page.on("console", lambda line: "Content Security" in line.text and self.faults.append(line.text))
         page.on("request", lambda sent: sent.url.startswith(address) or self.faults.append(sent.url))

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from browser import Pages
 from playwright.sync_api import sync_playwright
+from waiting import PATIENCE
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -57,7 +58,7 @@ def chromium():
     if not (program := shutil.which("chromium")):
         pytest.skip("chromium is not installed")
     with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program)
+        yield driver.chromium.launch(executable_path=program, timeout=1000 * PATIENCE)
 
 
 @pytest.fixture

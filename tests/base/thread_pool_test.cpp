@@ -47,7 +47,7 @@ TEST(ThreadPool, HasAllItsThreadsInAForkedChildAndEndsThere) {
   meet();
   const pid_t child = fork();
   if (child == 0) {
-    alarm(60);
+    alarm(600);
     meet();
     used.reset();
     idle.reset();

@@ -11,15 +11,16 @@ import signal
 import socket
 import subprocess
 import tempfile
-import time
 from dataclasses import dataclass
 
 from prometheus_client.parser import text_string_to_metric_families
+from waiting import PATIENCE, process_state, wait_until
 
 OTHER_BUILD = os.environ.get("TAMIS_SERVER_BIN")
-PATIENCE = 600 if OTHER_BUILD else 60  # seconds; it only ends a test that hangs
-# On this back end, a hundred such texts keep the model busy for seconds.
-SLOW = ["--device", "reference", "--max-length", 32, "--max-batch-tokens", 32]
+# On this back end, so many long texts keep the model busy until their client leaves.
+ENDLESS = 10_000
+SLOW = ["--device", "reference", "--max-length", 32, "--max-batch-tokens", 32, "--timeout", PATIENCE]
+SLOW += ["--max-client-batch-size", ENDLESS]
 LONG = "good " * 30
 
 
@@ -104,6 +105,16 @@ class Server:
             self.process.communicate()
             self.errors.close()
 
+    @contextlib.contextmanager
+    def paused(self):
+        """What is sent meanwhile reaches the server all at once, however slow the test is."""
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            wait_until(lambda: process_state(self.process.pid) == "T")
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
     def log(self):
         return os.pread(self.errors.fileno(), 1 << 20, 0).decode()
 
@@ -126,18 +137,11 @@ class Server:
         # The parser adds _total to a counter's name.
         return sum(s.value for s in samples if s.name in (name, f"{name}_total") and s.labels == labels)
 
-    def occupy(self, texts):
+    def occupy(self, texts=ENDLESS):
         """Sends the first request, of long texts, and returns the connection once they are in the queue."""
         client = self.connect().send(encoded("/predict", {"inputs": [[LONG]] * texts}))
         wait_until(lambda: self.metric("te_queue_size") or self.metric("te_predict_success"))
         return client
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def scores(labels):

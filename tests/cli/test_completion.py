@@ -7,6 +7,7 @@ import subprocess
 import pexpect
 import pytest
 from cli_support import assert_one_line
+from waiting import PATIENCE
 
 
 def offered(tamis, *words):
@@ -54,7 +55,7 @@ def place(tamis, tmp_path):
 @pytest.mark.parametrize("shell", ["bash", pytest.param("zsh", marks=pytest.mark.full)])
 def test_the_tab_key(shell, place):
     command, set_up = SET_UP[shell]
-    terminal = pexpect.spawn(command[0], command[1:], timeout=60, encoding="utf-8", **place)
+    terminal = pexpect.spawn(command[0], command[1:], timeout=PATIENCE, encoding="utf-8", **place)
     terminal.sendline(f"{set_up}; PS1=ready$((1+1))")
     for typed, expected in LINES.items():
         terminal.expect("ready2")

@@ -7,6 +7,7 @@ import pytest
 from cli_support import TINY, assert_one_line
 from huggingface_hub import InferenceClient
 from serving import Server, encoded
+from waiting import PATIENCE
 
 GOOD = {"inputs": "great"}
 KEY = "s3cret-key"
@@ -131,7 +132,7 @@ def test_the_api_key(tamis, sentiment_model, given):
 
 def test_what_stops_it_from_starting(tamis, server, sentiment_model, tmp_path):
     def refusal(model, *flags, port=0, **options):
-        return tamis("serve", model, "--port", port, *flags, status=2, timeout=120, **options)
+        return tamis("serve", model, "--port", port, *flags, status=2, timeout=PATIENCE, **options)
 
     assert_one_line(refusal(sentiment_model, port=server.port), f"127.0.0.1:{server.port}", "--port")
     assert_one_line(refusal(sentiment_model, port=65536), "--port")

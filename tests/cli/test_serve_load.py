@@ -1,11 +1,13 @@
 """`tamis serve` with many clients, slow ones and ones that leave, and how it stops."""
 
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from cli_support import reviews
-from serving import LONG, PATIENCE, SLOW, Server, encoded, offline, scores, wait_until
+from serving import ENDLESS, LONG, SLOW, Server, encoded, offline, scores
+from waiting import PATIENCE, wait_until
 
 GOOD = {"inputs": "great"}
 
@@ -30,7 +32,7 @@ def test_each_reply_goes_to_its_own_request(tamis, sentiment_model):
         explained = connection.ask("/explain", {"inputs": own[0], "steps": 1}).json()
         assert [word["text"] for word in explained["words"]] == own[0].split()
 
-    flags = ["--max-batch-tokens", 32, "--max-explanations", 16]
+    flags = ["--max-batch-tokens", 32, "--max-explanations", 16, "--timeout", PATIENCE]
     with Server(tamis, sentiment_model, *flags) as server, ThreadPoolExecutor(16) as pool:
         list(pool.map(client, range(16)))
         assert server.metric("te_batch_next_tokens_bucket", le="32") == server.metric(
@@ -39,32 +41,31 @@ def test_each_reply_goes_to_its_own_request(tamis, sentiment_model):
 
 
 def test_connections_share_batches_and_overtake_a_large_request(tamis, sentiment_model):
-    with Server(tamis, sentiment_model, *SLOW) as server:
-        server.occupy(100)
-        clients = [server.connect() for _ in range(16)]
-        for client in clients:
-            client.send(encoded("/predict", GOOD))
+    with Server(tamis, sentiment_model, *SLOW, "--max-concurrent-requests", 2 * ENDLESS) as server:
+        server.occupy()
+        with server.paused():
+            clients = [server.connect().send(encoded("/predict", GOOD)) for _ in range(16)]
         assert [client.read().status for client in clients] == [200] * 16
         assert server.metric("te_batch_next_size_sum") > server.metric("te_batch_next_size_count")
-        assert server.metric("te_queue_size") == 100
+        assert server.metric("te_queue_size") == ENDLESS
 
 
 def test_a_full_queue_gets_429_and_a_client_that_leaves_frees_its_place(tamis, sentiment_model):
-    with Server(tamis, sentiment_model, *SLOW, "--max-concurrent-requests", 100) as server:
-        busy = server.occupy(100)
+    with Server(tamis, sentiment_model, *SLOW, "--max-concurrent-requests", ENDLESS) as server:
+        busy = server.occupy()
         full = server.ask("/predict", GOOD)
         full.refuses(429, "Overloaded")
         assert full.headers["retry-after"] == "1"
         assert server.ask("/health").status == 200
         busy.close()
         wait_until(lambda: server.metric("te_queue_size") == 0)
-        assert server.metric("te_batch_next_size_sum") < 100
+        assert server.metric("te_batch_next_size_sum") < ENDLESS
         assert server.ask("/predict", GOOD).status == 200
 
 
 def test_explanations_have_their_own_queue(tamis, sentiment_model):
     with Server(tamis, sentiment_model, *SLOW, "--max-explanations", 1) as server:
-        endless = server.connect().send(encoded("/explain", {"inputs": [[LONG]] * 128, "steps": 1}))
+        endless = server.connect().send(encoded("/explain", {"inputs": [[LONG]] * ENDLESS, "steps": 1}))
         wait_until(lambda: server.metric("tamis_explain_queue_size") == 1)
         server.ask("/explain", GOOD).refuses(429, "Overloaded")
         assert server.ask("/predict", GOOD).status == 200
@@ -77,10 +78,14 @@ def test_explanations_have_their_own_queue(tamis, sentiment_model):
 def test_slow_and_idle_clients_time_out(tamis, sentiment_model):
     with Server(tamis, sentiment_model, "--timeout", 1) as server:
         request = encoded("/predict", GOOD)
-        idle, deaf = server.connect(), server.connect()
-        stalled = [server.connect().send(request[:20]), server.connect().send(request[:-3])]
-        deaf.send(encoded("/tokenize", {"inputs": "a " * 99_000}))
-        assert server.ask("/predict", GOOD).status == 200
+        with server.paused():
+            idle, deaf = server.connect(), server.connect()
+            stalled = [server.connect().send(request[:20]), server.connect().send(request[:-3])]
+            prompt = server.connect().send(request)
+            large = encoded("/tokenize", {"inputs": "." * 99_000})
+            deaf.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, len(large))
+            deaf.send(large)
+        assert prompt.read().status == 200
         for client in stalled:
             client.read().refuses(408, "Validation", "--timeout")
             assert client.was_closed()
@@ -99,9 +104,10 @@ def test_idle_and_slow_connections_give_way_to_a_new_one(tamis, sentiment_model)
 
 def test_busy_connections_give_way_too(tamis, sentiment_model):
     with Server(tamis, sentiment_model, "--max-connections", 1) as server:
-        busy = server.connect()
-        newcomer = server.connect().send(encoded("/health"))
-        wait_until(lambda: busy.ask("/health").headers["connection"] == "close")
+        with server.paused():
+            busy = server.connect().send(encoded("/health") * 100)
+            newcomer = server.connect().send(encoded("/health"))
+        assert any(busy.read().headers["connection"] == "close" for _ in range(100))
         assert newcomer.read().status == 200
 
 
@@ -125,7 +131,7 @@ def test_sigterm_finishes_the_requests_in_flight(tamis, sentiment_model):
 def test_a_second_signal_ends_it_at_once(tamis, sentiment_model):
     with Server(tamis, sentiment_model, *SLOW) as server:
         idle = server.connect()
-        server.occupy(128)
+        server.occupy()
         server.process.send_signal(signal.SIGINT)
         assert idle.was_closed()
         wait_until(lambda: server.process.send_signal(signal.SIGINT) or server.process.poll() is not None)

@@ -4,7 +4,8 @@ import pytest
 from browser import HOSTILE, PHONE, SCRIPTS, fits_width, screenshot
 from cli_support import ONE_STEP, reviews, write_csv
 from playwright.sync_api import expect
-from serving import PATIENCE, Server
+from serving import Server
+from waiting import PATIENCE
 
 expect.set_options(timeout=PATIENCE * 1000)
 

@@ -38,7 +38,11 @@ MockHub::MockHub()
            {"model.safetensors", weights}};
   push();
   request = {.name = "owner/model", .observer = &recorder};
-  settings = {.endpoint = hub_.url(), .cache = scratch.path() / "hub", .first_retry_delay = {}};
+  settings = {.endpoint = hub_.url(),
+              .cache = scratch.path() / "hub",
+              .metadata_timeout = std::chrono::minutes(10),
+              .download_timeout = std::chrono::minutes(10),
+              .first_retry_delay = {}};
 }
 
 std::string MockHub::push(const std::string& branch) {

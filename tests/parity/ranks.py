@@ -2,9 +2,12 @@
 
 import os
 import shutil
+import tempfile
 
 import pytest
 
+# Two launchers that share this folder race to make and remove it.
+SESSIONS = tempfile.TemporaryDirectory(prefix="tamis-mpi-")
 # The tests may run as root, and on fewer cores than ranks. Nothing leaves the loopback interface.
 MPI_ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -13,6 +16,12 @@ MPI_ENVIRONMENT = {
     "OMPI_MCA_hwloc_base_binding_policy": "none",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_orte_tmpdir_base": SESSIONS.name,
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    # Without this, mpirun sleeps for two seconds after a rank has failed.
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    # Looking for network cards takes most of a rank's start.
+    "OMPI_MCA_pml": "ob1",
     "HWLOC_COMPONENTS": "-gl,-opencl",
 }
 

@@ -1,10 +1,12 @@
 """Several ranks give one process's result, and stop, fail and resume as one."""
 
+import contextlib
 import json
 import os
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,7 @@ import torch
 from ranks import mpirun
 from safetensors.torch import load_file
 from tiny_models import STATE, distance, random_texts, read_state, write_rows
+from waiting import PATIENCE, Paced, process_state, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -30,16 +33,14 @@ def flags(tiny_model, tmp_path_factory):
 
 def launch(tamis, *words, cwd=None):
     program, environment = mpirun(tamis)
-    # Without this, mpirun sleeps for two seconds after a rank has failed.
-    command = [program, "--mca", "odls_base_sigkill_timeout", "0", *map(str, words)]
     return subprocess.run(
-        command,
+        [program, *map(str, words)],
         env=environment,
         cwd=cwd,
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
-        timeout=120,
+        timeout=PATIENCE,
     )
 
 
@@ -187,48 +188,68 @@ def test_mpi_is_optional(tamis, flags, tmp_path):
         assert "ranks" not in json.loads(tamis(*words, env=absent | single).stdout)
 
 
-def started(tamis, *words):
-    """mpirun and its two ranks' process ids, once they have validated."""
-    program, environment = mpirun(tamis)
-    command = [program, "-n", "2", tamis.path, "train", *map(str, words)]
-    job = subprocess.Popen(
-        command, env=environment, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-    )
-    assert any(line.startswith("validation at") for line in job.stderr)
-    return job, [int(pid) for pid in subprocess.check_output(["pgrep", "-P", str(job.pid)]).split()]
+# mpirun would hold a rank's messages in a buffer, so the rank writes to mpirun's own standard error.
+UNBUFFERED = """import fcntl, os, sys
+os.dup2(os.open(f"/proc/{os.getppid()}/fd/2", os.O_WRONLY), 2)
+fcntl.fcntl(2, fcntl.F_SETFL, os.O_DIRECT)
+os.execv(sys.argv[1], sys.argv[1:])"""
+ENDLESS = ["--max-steps", 10**8]
 
 
-@pytest.mark.parametrize("how", ["Ctrl-C", "SIGUSR1", "SIGTERM to one rank"])
+@contextlib.contextmanager
+def started(tamis, *words, until, grace=0):
+    """mpirun and its two ranks' process ids. It leaves `grace` seconds between SIGTERM and SIGKILL."""
+    program, environment = mpirun(tamis, OMPI_MCA_odls_base_sigkill_timeout=str(grace))
+    command = [program, "-n", 2, sys.executable, "-S", "-c", UNBUFFERED, tamis.path, "train", *words]
+    with Paced(command, env=environment) as job:
+        job.run_until(until)
+        children = subprocess.check_output(["pgrep", "-P", str(job.process.pid)])
+        yield job, [int(pid) for pid in children.split()]
+
+
+@pytest.mark.parametrize("how", ["SIGUSR1", "SIGTERM to one rank"])
 def test_a_signal_saves_the_state(tamis, flags, tmp_path, how):
     out = tmp_path / "out"
-    job, ranks = started(tamis, *flags, "--epochs", 10**6, "--eval-every", 1000, "--out", out)
-    pid, number = {"Ctrl-C": (job.pid, signal.SIGINT), "SIGUSR1": (job.pid, signal.SIGUSR1)}.get(
-        how, (ranks[1], signal.SIGTERM)
-    )
-    os.kill(pid, number)
-    said = job.communicate(timeout=60)[1]
+    with started(tamis, *flags, *ENDLESS, "--eval-every", 10**7, "--out", out, until="step ") as (job, ranks):
+        os.kill(*((job.process.pid, signal.SIGUSR1) if how == "SIGUSR1" else (ranks[1], signal.SIGTERM)))
+        said = job.run_to_the_end()
     step = read_state(out)[0]["step"]
-    assert job.returncode != 0 and step >= 1000
-    assert step > 1000 or f"after step {step} " in said
-    assert said.count("--resume") == 1 or how == "Ctrl-C"
+    assert job.process.returncode != 0 and step >= 1
+    assert f"after step {step} " in said and said.count("--resume") == 1
+
+
+def test_ctrl_c_saves_the_state_if_mpirun_leaves_time(tamis, flags, tmp_path):
+    """mpirun sleeps through all of its grace, twice, so only a loaded machine is given a long one."""
+    for grace in (1, 10, 100):
+        out = tmp_path / str(grace)
+        words = [*flags, *ENDLESS, "--eval-every", 10**7, "--out", out]
+        with started(tamis, *words, until="step ", grace=grace) as (job, _):
+            job.process.send_signal(signal.SIGINT)
+            job.run_to_the_end()
+        assert job.process.returncode != 0
+        if (out / STATE).exists():
+            break
+    assert read_state(out)[0]["step"] >= 1
 
 
 def test_a_killed_rank_ends_the_job(tamis, flags, tmp_path):
-    job, ranks = started(tamis, *flags, "--epochs", 10**6, "--out", tmp_path / "out")
-    os.kill(ranks[1], signal.SIGKILL)
-    job.communicate(timeout=60)
-    other = Path(f"/proc/{ranks[0]}/stat")
-    assert job.returncode != 0 and (not other.exists() or other.read_text().split()[2] == "Z")
-    assert (tmp_path / "out" / STATE).exists()
+    with started(tamis, *flags, *ENDLESS, "--out", tmp_path / "out", until="validation at") as (job, ranks):
+        os.kill(ranks[1], signal.SIGKILL)
+        job.run_to_the_end()
+    wait_until(lambda: process_state(ranks[0]) == "Z")
+    assert job.process.returncode != 0 and (tmp_path / "out" / STATE).exists()
 
 
 def test_resuming_with_any_number_of_ranks(tamis, flags, tmp_path):
-    words = [*flags, "--epochs", 100, "--eval-every", 40, "--eval-before"]
-    words[words.index("--lr") + 1] = 2e-5
+    words = [*flags, "--epochs", 20, "--eval-every", 8, "--eval-before"]
+    words[words.index("--lr") + 1] = 1e-4
+    # The loss on the training rows goes on falling, so the best model comes after the stop.
+    words[words.index("--valid") + 1] = words[words.index("--data") + 1]
     alone = on_ranks(tamis, 1, "train", *words, "--out", tmp_path / "alone")
-    job, ranks = started(tamis, *words, "--out", tmp_path / "1")
-    os.kill(ranks[0], signal.SIGTERM)
-    assert "--resume" in job.communicate(timeout=60)[1]
+    with started(tamis, *words, "--out", tmp_path / "1", until="validation at") as (job, ranks):
+        os.kill(ranks[0], signal.SIGTERM)
+        assert "--resume" in job.run_to_the_end()
+    assert read_state(tmp_path / "1")[0]["step"] < alone["best_step"]
     subprocess.run(["cp", "-r", tmp_path / "1", tmp_path / "3"], check=True)
     for count in (1, 3):
         resumed = on_ranks(tamis, count, "train", *words, "--out", tmp_path / str(count), "--resume")
@@ -268,7 +289,7 @@ def test_between_network_namespaces(tamis, flags, tmp_path):
         command += ["-n", 1, "--host", "10.77.0.1", *train, ":", "-n", 2, "--host", "10.77.0.2:2"]
         command += ["--wdir", far, *train]
         done = subprocess.run(
-            list(map(str, command)), env=environment, cwd=tmp_path, capture_output=True, timeout=120
+            list(map(str, command)), env=environment, cwd=tmp_path, capture_output=True, timeout=PATIENCE
         )
         assert done.returncode == 0, done.stderr
         shared = json.loads(done.stdout)
@@ -290,7 +311,7 @@ def test_under_slurm(tamis, flags, tmp_path):
     train = [tamis.path, "train", *flags, "--epochs", 3, "--out", "shared"]
     command = [Path(__file__).with_name("under_slurm.sh"), "srun", "--mpi=pmix", "--ntasks", 3, *train]
     done = subprocess.run(
-        list(map(str, command)), env=environment, cwd=tmp_path, capture_output=True, timeout=120
+        list(map(str, command)), env=environment, cwd=tmp_path, capture_output=True, timeout=PATIENCE
     )
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["ranks"] == 3

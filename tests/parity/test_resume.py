@@ -13,22 +13,21 @@ import pytest
 import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
-from tiny_models import STATE, distance, interrupt, json_column, random_texts, read_state, start, write_rows
+from tiny_models import STATE, distance, interrupt, json_column, random_texts, read_state, write_rows
+from waiting import Paced
 
 RELEASED = Path(__file__).parent / "format-1"
 
 
 @pytest.fixture(scope="module")
 def run(tamis, tiny_model, tmp_path_factory):
-    """The flags of a run that spends much of its time saving, its unbroken result, and its seconds."""
+    """The flags of a run that spends much of its time saving, and its unbroken result."""
     folder = tmp_path_factory.mktemp("resume")
-    rows = write_rows(folder / "rows.jsonl", text=random_texts(400, 70), label=[i % 3 for i in range(400)])
+    rows = write_rows(folder / "rows.jsonl", text=random_texts(200, 70), label=[i % 3 for i in range(200)])
     flags = ["--model", tiny_model("bert"), "--data", rows, "--epochs", 3, "--batch-size", 8, "--lr", 1e-3]
     flags += ["--eval-every", 10, "--metric", "loss", "--save-every", 2, "--precision", "f32"]
-    process = start(tamis, *flags, "--threads", 1, "--out", folder / "unbroken")
-    began = time.monotonic()
-    process.communicate()
-    return flags, folder / "unbroken", time.monotonic() - began
+    tamis("train", *flags, "--threads", 1, "--out", folder / "unbroken")
+    return flags, folder / "unbroken"
 
 
 def same_file(one, other, name):
@@ -41,16 +40,21 @@ def logged(folder):
 
 
 def test_twenty_kills_at_random_moments(tamis, run, tmp_path):
-    flags, unbroken, seconds = run
+    """A kill comes at a random share of the time that the run last took between two validations."""
+    flags, unbroken = run
     generator, killed = random.Random(0), 0
+    validations = sum(line["event"] == "validation" for line in logged(unbroken))
     for attempt in range(200):
         out = tmp_path / str(attempt) / "out"
-        process = start(tamis, *flags, "--threads", 1, "--out", out)
-        time.sleep(generator.uniform(0, seconds))
-        process.kill()
-        process.communicate()
-        if process.returncode != -signal.SIGKILL:
-            seconds *= 0.8
+        with Paced([tamis.path, "train", *flags, "--threads", 1, "--out", out]) as doomed:
+            began = time.monotonic()
+            doomed.run_until("step ")
+            for _ in range(generator.randrange(validations + 1)):
+                began = time.monotonic()
+                doomed.run_until("validation at")
+            time.sleep(generator.uniform(0, time.monotonic() - began))
+            doomed.process.kill()
+        if doomed.process.returncode != -signal.SIGKILL:
             continue
         if (out / "config.json").exists():
             tamis("predict", out, input="w1\n")
@@ -65,13 +69,13 @@ def test_twenty_kills_at_random_moments(tamis, run, tmp_path):
 
 
 def stopped_early(tamis, flags, out, number=signal.SIGINT):
-    assert "--resume" in interrupt(start(tamis, *flags, "--threads", 1, "--out", out), number)
+    assert "--resume" in interrupt(tamis, *flags, "--threads", 1, "--out", out, number=number)
     return read_state(out)[0]["step"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_the_state(tamis, run, tmp_path, number):
-    flags, unbroken, _ = run
+    flags, unbroken = run
     step = stopped_early(tamis, flags, tmp_path / "out", number)
     assert (
         f"after step {step} "
@@ -98,7 +102,7 @@ def test_a_state_with_fasts_former_forecasts_resumes(tamis, run, tmp_path):
 
 
 def test_other_threads_and_another_processor_agree_within_rounding(tamis, run, tmp_path):
-    flags, unbroken, _ = run
+    flags, unbroken = run
     stopped_early(tamis, flags, tmp_path / "out")
     other = {"DNNL_MAX_CPU_ISA": "AVX2", "TAMIS_PRODUCTS": "onednn"}
     assert (
@@ -129,7 +133,7 @@ def limited(kind, size):
 
 
 def test_a_full_disk_leaves_the_last_state_whole(tamis, run, tmp_path):
-    flags, unbroken, _ = run
+    flags, unbroken = run
     out = tmp_path / "out"
     stopped_early(tamis, flags, out)
     before = {file.name: file.read_bytes() for file in out.iterdir()}

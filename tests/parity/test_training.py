@@ -13,7 +13,6 @@ from tiny_models import (
     json_column,
     random_texts,
     read_state,
-    start,
     write_rows,
 )
 from torch.nn import functional
@@ -34,7 +33,7 @@ def gradients_of(tamis, tmp_path, base, rows, *flags):
     """At a rate of 0 every step has the same gradient, which the saved first moment then gives."""
     out = tmp_path / "gradients"
     flags = ["--lr", 0, "--clip", 0, "--max-steps", 10**8, "--batch-size", 1000, *EXACT, *flags]
-    interrupt(start(tamis, "--model", base, "--data", rows, "--out", out, *flags))
+    interrupt(tamis, "--model", base, "--data", rows, "--out", out, *flags)
     progress, tensors = read_state(out)
     share = 1 - 0.9 ** progress["step"]
     return {name.split("/")[1]: value / share for name, value in tensors.items() if "first_moment" in name}

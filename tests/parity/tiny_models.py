@@ -3,7 +3,6 @@
 import json
 import random
 import signal
-import subprocess
 
 import torch
 from safetensors import safe_open
@@ -15,6 +14,7 @@ from transformers import (
     AutoTokenizer,
     BertTokenizer,
 )
+from waiting import Paced
 
 FAMILIES = ["bert", "roberta", "xlm-roberta", "distilbert"]
 SPECIAL = ["[UNK]", "[PAD]", "[CLS]", "[SEP]", "[MASK]"]
@@ -108,24 +108,13 @@ class Peer(torch.nn.Module):
         return features @ self.head[f"tamis_head.{name}.weight"].T + self.head[f"tamis_head.{name}.bias"]
 
 
-def start(tamis, *arguments, **options):
-    """Starts `tamis train`, and returns once it has taken a step."""
-    command = [str(tamis.path), "train", *map(str, arguments)]
-    process = subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options
-    )
-    said = []
-    for line in process.stderr:
-        if line.startswith("step "):
-            return process
-        said.append(line)
-    raise AssertionError("".join(said))
-
-
-def interrupt(process, number=signal.SIGINT):
-    process.send_signal(number)
-    said = process.communicate()[1]
-    assert process.returncode == 1, said
+def interrupt(tamis, *arguments, number=signal.SIGINT):
+    """Signals `tamis train` after its first step and before its third validation. Returns what it said."""
+    with Paced([tamis.path, "train", *arguments]) as run:
+        run.run_until("step ")
+        run.process.send_signal(number)
+        said = run.run_to_the_end()
+    assert run.process.returncode == 1, said
     return said
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from python_support import LABELS, QUICK, TEXTS, TINY
+from waiting import PATIENCE
 
 from tamis import Classifier
 
@@ -23,6 +24,12 @@ def children_find_the_package():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(Path(sys.modules["tamis"].__file__).parents[1]), prepend=os.pathsep)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def tiny_is_cached(program):
+    """A download writes to standard error, and any test may be the first."""
+    program("attention", TINY, "a", "--json")
 
 
 @pytest.fixture(scope="session")
@@ -41,7 +48,7 @@ def saved(fitted, tmp_path_factory):
 def run_script(tmp_path):
     def run(code, *arguments):
         command = [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=PATIENCE)
         assert done.returncode == 0, done.stderr
         return done
 

@@ -7,6 +7,8 @@ import pytest
 from cli_support import reviews, write_csv
 from nbclient import NotebookClient
 from python_support import TINY
+from traitlets.config import Config
+from waiting import PATIENCE
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
@@ -31,13 +33,20 @@ def write_jigsaw(folder):
     ],
     ids=["sst2", "toxic-comments"],
 )
-def test_a_notebook_runs_and_shows_its_pages(name, write_data, check, pages, made, tmp_path):
+def test_a_notebook_runs_and_shows_its_pages(
+    name, write_data, check, pages, made, tmp_path, tmp_path_factory
+):
     write_data(tmp_path)
     notebook = nbformat.read(EXAMPLES / f"{name}.ipynb", as_version=4)
     (parameters,) = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
     parameters.source += f"\nDATA, MODEL, EPOCHS, LEARNING_RATE = '.', {TINY!r}, 12, 1e-3"
     notebook.cells.append(nbformat.v4.new_code_cell(f"assert {check}"))
-    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
+    timeouts = dict.fromkeys(("timeout", "startup_timeout", "iopub_timeout"), PATIENCE)
+    # Jupyter lets go of its ports before the kernel takes them, so another test might get one.
+    sockets = Config(
+        KernelManager={"transport": "ipc", "connection_file": str(tmp_path_factory.mktemp("k") / "k")}
+    )
+    NotebookClient(notebook, config=sockets, resources={"metadata": {"path": tmp_path}}, **timeouts).execute()
 
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert sum("<iframe" in output.get("data", {}).get("text/html", "") for output in outputs) == pages

@@ -7,11 +7,13 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from python_support import LABELS, NEW, ONE_STEP, TEXTS, TINY
+from waiting import PATIENCE, wait_until
 
 import tamis
 
@@ -26,7 +28,10 @@ def test_other_threads_run_during_a_call(fitted):
         thread.start()
         begun.set()
         assert not ran
-        model._core.predict(texts)
+        # Sleeping would give the GIL up too.
+        deadline = time.monotonic() + PATIENCE
+        while not ran and time.monotonic() < deadline:
+            model._core.predict(texts)
         assert ran
     finally:
         sys.setswitchinterval(interval)
@@ -53,13 +58,21 @@ def test_ctrl_c_interrupts_and_leaves_nothing(call, saved, tmp_path, monkeypatch
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     classifier = tamis.Classifier.load(saved, verbose=False, threads=1)
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    timer = threading.Timer(0.7, os.kill, [os.getpid(), signal.SIGINT])
+    # By processor time the call is then past its set-up, whatever the load.
+    clock, ended = time.pthread_getcpuclockid(threading.get_ident()), threading.Event()
+    busy_at = time.clock_gettime(clock) + 0.5
+
+    def press_ctrl_c():
+        wait_until(lambda: ended.is_set() or time.clock_gettime(clock) > busy_at)
+        if not ended.is_set():
+            os.kill(os.getpid(), signal.SIGINT)
+
     try:
         with pytest.raises(KeyboardInterrupt):
-            timer.start()
+            threading.Thread(target=press_ctrl_c).start()
             call(classifier)
     finally:
-        timer.cancel()
+        ended.set()
         signal.signal(signal.SIGINT, previous)
     assert classifier.predict(NEW).tolist() == ["positive", "negative"]
     assert not list(tmp_path.iterdir())
@@ -85,8 +98,10 @@ def test_a_program_may_end_while_daemon_threads_are_in_calls(saved, run_script, 
             lambda one: one.predict(["good"] * 100),
             lambda one: one.attention("good"),
         ):
-            threading.Thread(target=repeat, args=(call, load()), daemon=True).start()
-        time.sleep(0.5)
+            thread = threading.Thread(target=repeat, args=(call, load()), daemon=True)
+            thread.start()
+            while time.clock_gettime(time.pthread_getcpuclockid(thread.ident)) < 0.15:
+                time.sleep(0.01)
     """
     done = run_script(code, saved)
     assert (done.stdout, done.stderr) == ("positive\n", "") and not list(tmp_path.iterdir())
@@ -129,7 +144,7 @@ def test_a_forked_child_predicts_and_trains_while_the_parent_is_busy(saved):
         done.set()
         busy.result()
     for process in children:
-        process.join(120)
+        process.join(PATIENCE)
         process.kill()
     assert [process.exitcode for process in children] == [0, 0]
 
