@@ -56,7 +56,7 @@ struct Model::State {
         tape(*runtime.backend),
         explaining(*runtime.backend) {
     const Precision precision = options.runtime.precision;
-    explaining.rough_training = precision == Precision::automatic || precision == Precision::int8;
+    explaining.fast = precision == Precision::automatic || precision == Precision::int8;
     if (precision == Precision::f32) model.source.require_float("run with @precision f32");
     if (precision == Precision::bf16) model.source.require_float("run with @precision bf16");
     model.load(*runtime.backend);

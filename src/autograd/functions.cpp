@@ -82,27 +82,26 @@ Tensor linear(Tape& tape, const Tensor& input, const Dense& dense, Activation ac
   const bool recorded = tape.wants({slot}, weight.trainable());
   Tensor output{tape.arena().allocate(dtype, operand.rows, weight.value.rows)};
   Buffer slope = recorded && activation != Activation::none ? tape.like(output.value) : Buffer();
-  const bool rough = tape.rough() && !dense.precise;
+  Matmuls& matmuls = tape.matmuls(dense);
   tape.replay().fill(tape.backend(), output.value, slope, [&] {
     const Matrix& bias = dense.bias->prepared ? dense.bias->prepared : dense.bias->value;
-    tape.backend().linear({operand, weight.value, weight.prepared, bias, activation, output.value, slope,
-                           rough, tape.path_points});
+    matmuls.linear({operand, weight.value, weight.prepared, bias, activation, output.value, slope});
   });
   if (!recorded) return output;
 
-  const auto step_back = [&tape, dense, kept = weight.trainable() ? operand : Buffer(), slot, rough,
+  const auto step_back = [&tape, &matmuls, dense, kept = weight.trainable() ? operand : Buffer(), slot,
                           input_type = input.value.dtype](const Buffer& gradient) {
     if (dense.weight->trainable()) {
-      tape.backend().weight_gradient(
-          {gradient, kept, dense.weight->gradient, dense.bias->gradient, tape.accumulating(), rough});
+      matmuls.weight_gradient(
+          {gradient, kept, dense.weight->gradient, dense.bias->gradient, tape.accumulating()});
       tape.gradients_made(*dense.weight, *dense.bias);
     }
     if (slot == Tensor::kConstant) return;
     Buffer& total = tape.gradient(slot);
     const bool started = static_cast<bool>(total);
     if (!started) total = tape.arena().allocate(input_type, gradient.rows, dense.weight->value.cols);
-    tape.backend().input_gradient({gradient, dense.weight->value, tape.take_slope(slot), total, started,
-                                   rough, tape.path_points, dense.weight->prepared});
+    matmuls.input_gradient(
+        {gradient, dense.weight->value, tape.take_slope(slot), total, started, dense.weight->prepared});
   };
   tape.record(output, step_back, std::move(slope));
   return output;

@@ -54,15 +54,18 @@ class Tape {
   // If set, gives the words' vectors in place of their rows of the vocabulary.
   std::function<Tensor(const Parameter& vocabulary)> word_vectors;
 
-  // If set, the matmuls of a recorded pass may be rough, except those of `precise` layers.
-  bool rough_training = false;
-  // If set, the batch is one row at so many points of a path, which rough matmuls may make use of.
+  // If set, a recorded pass uses the back end's fast matmuls, except in `precise` layers.
+  bool fast = false;
+  // If set with `fast`, the batch is one row at so many points of a path.
   Index path_points = 0;
 
   // For operations, going forward.
 
   bool recording() const { return recording_; }
-  bool rough() const { return recording_ && rough_training; }
+  Matmuls& matmuls(const Dense& dense) const {
+    if (!fast || !recording_ || dense.precise) return backend_;
+    return path_points > 0 ? backend_.path_matmuls(path_points) : backend_.fast_matmuls();
+  }
   Dropout dropout(float rate, const Sequences& rows) { return {training_ ? rate : 0, sites_++, rows.keys}; }
 
   // Notes that an operation reads `input`, and returns its slot.

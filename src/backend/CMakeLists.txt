@@ -2,12 +2,16 @@ find_package(dnnl REQUIRED CONFIG)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 pkg_check_modules(HWY REQUIRED IMPORTED_TARGET libhwy)
 
+# Each is compiled alone: they are slow to compile and seldom change, and the tests replace multiply_bf16.cpp.
+set(kernels cpu/kernels.cpp cpu/multiply_bf16.cpp cpu/multiply_f32.cpp cpu/multiply_int8.cpp)
+set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 tamis_library(backend
   SOURCES
     conformance/gpu_cases.cpp conformance/cases.cpp conformance/operands.cpp conformance/matmul_cases.cpp
     conformance/suite.cpp
-    cpu/attention.cpp cpu/cpu_backend.cpp cpu/kernels.cpp cpu/linear.cpp cpu/multiply_avx512.cpp
-    cpu/multiply_int8.cpp cpu/onednn.cpp cpu/panels.cpp cpu/path_basis.cpp cpu/rounding.cpp cpu/saturation.cpp
+    cpu/attention.cpp cpu/cpu_backend.cpp cpu/float_arithmetic.cpp cpu/int8_arithmetic.cpp cpu/matmul.cpp
+    cpu/onednn.cpp cpu/panels.cpp cpu/path_matmuls.cpp cpu/saturation.cpp ${kernels}
     reference/reference_backend.cpp
   PUBLIC tamis_tensor
   PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX PkgConfig::HWY)
@@ -15,15 +19,13 @@ tamis_library(backend
 # Highway includes kernels.cpp again for each instruction set. The kernels keep vectors in arrays, which SVE does not
 # allow, and the other sets left out here would lengthen the build for no gain.
 set_source_files_properties(cpu/kernels.cpp PROPERTIES
-  SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 
 add_subdirectory(cuda)
 
 # clang takes minutes to optimise the unrolled kernels once they are instrumented.
 if(TAMIS_SANITIZE)
-  set_source_files_properties(cpu/kernels.cpp cpu/multiply_avx512.cpp cpu/multiply_int8.cpp PROPERTIES
-    SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)
+  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -O0)
 endif()
 # No fuzzer reaches the kernels.
 if(TAMIS_FUZZ)

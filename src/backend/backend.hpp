@@ -10,14 +10,24 @@
 
 namespace tamis {
 
+// A dense layer's three matmuls.
+class Matmuls {
+ public:
+  virtual ~Matmuls() = default;
+
+  virtual void linear(const op::Linear& args) = 0;
+  virtual void input_gradient(const op::InputGradient& args) = 0;
+  virtual void weight_gradient(const op::WeightGradient& args) = 0;
+};
+
+// Its own matmuls are computed in the type of their operands.
+//
 // Used by one thread at a time. The same arguments always give the same bits.
 //
 // Matrices lie in memory(), and a device may do the work later, in the order that it was asked for. Spans of
 // indices, offsets and keys lie in the host's memory, and may change as soon as the call returns.
-class Backend {
+class Backend : public Matmuls {
  public:
-  virtual ~Backend() = default;
-
   virtual std::string description() const = 0;
 
   // The type that the encoder's matmuls are computed in.
@@ -50,9 +60,11 @@ class Backend {
   // fresh.
   virtual Buffer prepare(const Matrix& weight, DType operand, Arena& arena) = 0;
 
-  virtual void linear(const op::Linear& args) = 0;
-  virtual void input_gradient(const op::InputGradient& args) = 0;
-  virtual void weight_gradient(const op::WeightGradient& args) = 0;
+  // These may round both sides to 8 bits, with a scale for each row and each column of the result.
+  virtual Matmuls& fast_matmuls() { return *this; }
+  // As those, until the next call, for rows that are the same tokens at so many points of a smooth path. They
+  // may instead replace each token's rows by close ones that span fewer dimensions.
+  virtual Matmuls& path_matmuls(Index /*points*/) { return fast_matmuls(); }
 
   virtual void quantize(const op::Quantize& args) = 0;
   virtual void int8_linear(const op::Int8Linear& args) = 0;

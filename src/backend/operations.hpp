@@ -1,8 +1,5 @@
 // The arguments of each back-end operation. Matrices are f32 unless marked "any" (f32 or bf16) or "operand"
 // (the type that the matmul is computed in). With `accumulate`, results are added to what the outputs hold.
-// A `rough` matmul may round both sides to 8 bits, with a scale for each row and each column of its result.
-// If its rows are the same tokens at `path_points` successive points of a smooth path, it may instead replace
-// each token's rows by ones that span fewer dimensions, and differ by kPathError of their mean length.
 #pragma once
 
 #include <cstdint>
@@ -15,10 +12,6 @@
 
 namespace tamis::op {
 
-// Attributions are far more sensitive to an error in the activations than to one in the gradients.
-constexpr float kPathError = 1e-3F;
-constexpr float kPathGradientError = 1.5e-2F;
-
 enum class Activation { none, gelu, gelu_tanh, relu, tanh };
 
 // output = activation(input * weight^T + bias)
@@ -26,12 +19,10 @@ struct Linear {
   Matrix input;     // [tokens, in], operand
   Matrix weight;    // [out, in]; not read if `prepared` is given
   Matrix prepared;  // optional: from Backend::prepare, for the type of `input`
-  Matrix bias;      // [1, out]; off the host, any
+  Matrix bias;      // optional [1, out]; off the host, any
   Activation activation = Activation::none;
   Matrix output;  // [tokens, out], any
   Matrix slope;   // optional, as `output`: the activation's derivative
-  bool rough = false;
-  Index path_points = 0;
 };
 
 // As Linear, with each token's input rounded to 8 bits.
@@ -55,8 +46,6 @@ struct InputGradient {
   Matrix multiplier;       // optional [tokens, in], any: the slope of the activation that made the input
   Matrix input_gradient;   // [tokens, in], any
   bool accumulate = false;
-  bool rough = false;
-  Index path_points = 0;
   Matrix prepared;  // optional, as in Linear. Only a back end off the host reads it, in place of `weight`.
 };
 
@@ -64,9 +53,8 @@ struct WeightGradient {
   Matrix output_gradient;  // [tokens, out], operand
   Matrix input;            // [tokens, in], operand
   Matrix weight_gradient;  // [out, in]
-  Matrix bias_gradient;    // [1, out]
+  Matrix bias_gradient;    // optional [1, out]
   bool accumulate = false;
-  bool rough = false;
 };
 
 // output = LayerNorm(dropout(branch) + residual)
@@ -75,7 +63,7 @@ struct AddNorm {
   Dropout dropout;
   Matrix residual;  // optional
   Matrix gain;      // [1, width]
-  Matrix bias;
+  Matrix bias;      // optional
   float epsilon = 0;
   Matrix output;
   Matrix operand;            // optional, any: a copy of `output` for the next matmul
@@ -91,8 +79,8 @@ struct AddNormBackward {
   Dropout dropout;
   Matrix branch_gradient;    // any; always overwritten
   Matrix residual_gradient;  // optional; always overwritten
-  Matrix gain_gradient;      // optional, with bias_gradient
-  Matrix bias_gradient;
+  Matrix gain_gradient;      // optional
+  Matrix bias_gradient;      // optional, with gain_gradient
   bool accumulate = false;
 };
 

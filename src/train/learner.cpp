@@ -100,7 +100,7 @@ Learner::Learner(const Job& job, Backend& backend)
                  Loss(job.settings.task, job.class_weights, job.teacher ? job.teacher->temperature : 1),
                  token_budget(job, backend)),
       order_(job.train.tokens.size()) {
-  tape_.rough_training = job.options.fast;
+  tape_.fast = job.options.fast;
   if (cluster::Team* team = team_of(job.options)) reducer_.emplace(network_, tape_, *team);
 }
 

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <random>
 
+#include "backend/cpu/path_matmuls.hpp"
 #include "backend/subjects.hpp"
 #include "support/scratch.hpp"
 
@@ -104,29 +105,24 @@ TEST(Cpu, MatmulsAlongAPathKeepEachRowWithinTheStatedError) {
     fill_paths(paths, kTokens);
     const Buffer forward = arena.zeros(paths.rows, kWidth);
     const Buffer backward = arena.zeros(paths.rows, kWidth);
-    backend->linear({.input = paths,
-                     .weight = identity,
-                     .prepared = backend->prepare(identity, DType::f32, arena),
-                     .bias = arena.zeros(1, kWidth),
-                     .output = forward,
-                     .rough = true,
-                     .path_points = points});
-    backend->input_gradient({.output_gradient = paths,
-                             .weight = identity,
-                             .input_gradient = backward,
-                             .rough = true,
-                             .path_points = points});
+    backend->path_matmuls(points).linear({.input = paths,
+                                          .weight = identity,
+                                          .prepared = backend->prepare(identity, DType::f32, arena),
+                                          .bias = arena.zeros(1, kWidth),
+                                          .output = forward});
+    backend->path_matmuls(points).input_gradient(
+        {.output_gradient = paths, .weight = identity, .input_gradient = backward});
     for (Index token = 0; token < kTokens; ++token) {
       const std::vector lengths = distances(paths, arena.zeros(paths.rows, kWidth), token, kTokens);
       const double mean = std::reduce(lengths.begin(), lengths.end()) / static_cast<double>(points);
       const std::vector errors = distances(paths, forward, token, kTokens);
-      EXPECT_THAT(errors, testing::Each(testing::Le(1.01 * op::kPathError * mean))) << token;
+      EXPECT_THAT(errors, testing::Each(testing::Le(1.01 * cpu::PathMatmuls::kError * mean))) << token;
       EXPECT_THAT(distances(paths, backward, token, kTokens),
-                  testing::Each(testing::Le(1.01 * op::kPathGradientError * mean)))
+                  testing::Each(testing::Le(1.01 * cpu::PathMatmuls::kGradientError * mean)))
           << token;
       // Some work was really left out.
       if (token == 2) {
-        EXPECT_THAT(errors, testing::Contains(testing::Gt(0.1 * op::kPathError * mean)));
+        EXPECT_THAT(errors, testing::Contains(testing::Gt(0.1 * cpu::PathMatmuls::kError * mean)));
       }
     }
   }

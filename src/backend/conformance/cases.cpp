@@ -30,21 +30,23 @@ void check_add_norm(Suite& suite) {
   for (const Index rows : suite.lengths()) {
     const Layout layout({&rows, 1});
     const bool even = rows % 2 == 0;
+    const bool biased = rows % 3 != 0;
     const Index width = even ? 48 : 37;
     const Dropout dropout = layout.dropout(rows > 32 ? 0.25F : 0);
     const double tolerance = sum_tolerance(width);
     suite.check(joined(rows, " rows"), [&](Backend& backend, Operands& m) {
       const Matrix gain = m.input(kF32, 1, width);
       backend.add_norm({m.input(suite.type, rows, width), dropout,
-                        even ? m.input(kF32, rows, width, 3) : Matrix(), gain, m.input(kF32, 1, width), 1e-5F,
+                        even ? m.input(kF32, rows, width, 3) : Matrix(), gain,
+                        biased ? m.input(kF32, 1, width) : Matrix(), 1e-5F,
                         m.output(kF32, rows, width, tolerance), m.output(suite.type, rows, width, tolerance),
                         m.output(suite.type, rows, width, tolerance), m.output(kF32, rows, 1, tolerance)});
-      backend.add_norm_backward({m.input(kF32, rows, width), m.input(suite.type, rows, width),
-                                 m.input(kF32, rows, 1), gain, dropout,
-                                 m.output(suite.type, rows, width, tolerance),
-                                 even ? m.output(kF32, rows, width, tolerance) : Matrix(),
-                                 m.output(kF32, 1, width, sum_tolerance(rows), even),
-                                 m.output(kF32, 1, width, sum_tolerance(rows), even), even});
+      backend.add_norm_backward(
+          {m.input(kF32, rows, width), m.input(suite.type, rows, width), m.input(kF32, rows, 1), gain,
+           dropout, m.output(suite.type, rows, width, tolerance),
+           even ? m.output(kF32, rows, width, tolerance) : Matrix(),
+           m.output(kF32, 1, width, sum_tolerance(rows), even),
+           biased ? m.output(kF32, 1, width, sum_tolerance(rows), even) : Matrix(), even});
     });
   }
 }
@@ -56,7 +58,8 @@ void check_attention(Suite& suite) {
   check_heads(suite, {shorter, 2, 16, 0.2F, false});
   check_heads(suite, {shorter, 3, 5, 0, false});
   check_heads(suite, {kLengths, 2, 26, 0.2F, true});
-  check_heads(suite, {std::span(kLengths).last(1), 1, 2, 0, false});
+  check_heads(suite, {std::span(kLengths).last(1), 1, 32, 0.2F, false});
+  check_heads(suite, {std::span(kLengths).last(1), 1, 64, 0, false});
 }
 
 void check_gather_and_scatter(Suite& suite) {
@@ -73,9 +76,9 @@ void check_gather_and_scatter(Suite& suite) {
 void check_pool(Suite& suite) {
   const Layout layout(suite.lengths());
   for (const Index parts : {1, 2}) {
-    // The long sequence has equal maxima, since its values are so coarse.
     suite.check(joined(parts, " parts"), [&](Backend& backend, Operands& m) {
-      const Matrix input = m.input(kF32, layout.rows(), 21);
+      // The long sequence has equal maxima, since these values are so coarse.
+      const Matrix input = m.weight(DType::bf16, layout.rows(), 21);
       backend.pool({input, layout.sequences(),
                     m.output(kF32, layout.sequences().count(), 21 * parts, sum_tolerance(1))});
       backend.pool_backward(

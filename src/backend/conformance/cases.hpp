@@ -55,7 +55,7 @@ void check_heads(Suite& suite, const Heads& one);
 void check_linear(Suite& suite);
 void check_linear_backward(Suite& suite);
 void check_int8_linear(Suite& suite);
-void check_rough_matmuls(Suite& suite);
+void check_fast_matmuls(Suite& suite);
 void check_outliers(Suite& suite);
 
 void check_add_norm(Suite& suite);

@@ -20,18 +20,18 @@ void check_prepared_weights(Suite& suite) {
   for (const Index tokens : suite.lengths().first(suite.quick ? 1 : 4)) {
     suite.check(joined(tokens, " tokens"), [&](Backend& backend, Operands& m) {
       Arena arena(backend.memory());
-      const Matrix weight = m.input(kF32, 72, 48);
+      const Matrix weight = m.weight(suite.type, 72, 48);
       const Buffer prepared = backend.prepare(weight, suite.type, arena);
       const Matrix unread = prepared ? Matrix{nullptr, kF32, 72, 48, 48} : weight;
       for (const DType bias : {kF32, suite.type}) {
-        backend.linear({m.input(suite.type, tokens, 48), unread, prepared, m.input(bias, 1, 72),
+        backend.linear({m.input(suite.type, tokens, 48), unread, prepared,
+                        bias == kF32 ? m.weight(suite.type, 1, 72) : m.input(bias, 1, 72),
                         op::Activation::none, m.output(suite.type, tokens, 72, sum_tolerance(48))});
       }
       for (const bool accumulate : {false, true}) {
-        backend.input_gradient({m.input(suite.type, tokens, 72), unread,
-                                accumulate ? Matrix() : m.input(suite.type, tokens, 48),
-                                m.output(suite.type, tokens, 48, sum_tolerance(72), accumulate), accumulate,
-                                /*rough=*/false, /*path_points=*/0, prepared});
+        backend.input_gradient(
+            {m.input(suite.type, tokens, 72), unread, accumulate ? Matrix() : m.input(suite.type, tokens, 48),
+             m.output(suite.type, tokens, 48, sum_tolerance(72), accumulate), accumulate, prepared});
       }
     });
   }

@@ -28,14 +28,15 @@ std::vector<Shape> matmul_shapes(const Suite& suite) {
 void check_linear(Suite& suite) {
   for (int turn = 0; const Shape& shape : matmul_shapes(suite)) {
     const auto activation = static_cast<op::Activation>(turn % 5);
+    const bool biased = turn % 3 != 2;
     const bool prepare = turn++ % 2 == 0;
     suite.check(shape.name(), [&](Backend& backend, Operands& m) {
       Arena arena(backend.memory());
-      const Matrix weight = m.input(kF32, shape.out, shape.in);
+      const Matrix weight = m.weight(suite.type, shape.out, shape.in);
       const Buffer prepared = prepare ? backend.prepare(weight, suite.type, arena) : Buffer();
       const double tolerance = sum_tolerance(shape.in);
       backend.linear({m.input(suite.type, shape.tokens, shape.in), weight, prepared,
-                      m.input(kF32, 1, shape.out), activation,
+                      biased ? m.input(kF32, 1, shape.out) : Matrix(), activation,
                       m.output(suite.type, shape.tokens, shape.out, tolerance),
                       m.output(suite.type, shape.tokens, shape.out, tolerance)});
     });
@@ -69,23 +70,25 @@ void check_int8_linear(Suite& suite) {
 void check_linear_backward(Suite& suite) {
   for (int turn = 0; const Shape& shape : matmul_shapes(suite)) {
     const bool accumulate = turn % 2 == 0;
-    const bool gated = turn++ % 3 == 0;
+    const bool biased = turn % 4 != 1;
+    const bool multiplied = turn++ % 3 == 0;
     suite.check(shape.name(), [&](Backend& backend, Operands& m) {
       const Matrix gradient = m.input(suite.type, shape.tokens, shape.out);
-      backend.input_gradient(
-          {gradient, m.input(kF32, shape.out, shape.in),
-           gated ? m.input(suite.type, shape.tokens, shape.in) : Matrix(),
-           m.output(gated ? suite.type : kF32, shape.tokens, shape.in, sum_tolerance(shape.out), accumulate),
-           accumulate});
+      backend.input_gradient({gradient, m.weight(suite.type, shape.out, shape.in),
+                              multiplied ? m.input(suite.type, shape.tokens, shape.in) : Matrix(),
+                              m.output(multiplied ? suite.type : kF32, shape.tokens, shape.in,
+                                       sum_tolerance(shape.out), accumulate),
+                              accumulate});
       const double tolerance = sum_tolerance(shape.tokens);
       backend.weight_gradient({gradient, m.input(suite.type, shape.tokens, shape.in),
                                m.output(kF32, shape.out, shape.in, tolerance, accumulate),
-                               m.output(kF32, 1, shape.out, tolerance, accumulate), accumulate});
+                               biased ? m.output(kF32, 1, shape.out, tolerance, accumulate) : Matrix(),
+                               accumulate});
     });
   }
 }
 
-void check_rough_matmuls(Suite& suite) {
+void check_fast_matmuls(Suite& suite) {
   for (int turn = 0; const Shape& shape : matmul_shapes(suite)) {
     const bool accumulate = turn++ % 2 == 0;
     // Each factor is at most 1 and is off by at most 1/254, so a term by about 1/400; the errors add up like
@@ -93,23 +96,21 @@ void check_rough_matmuls(Suite& suite) {
     const auto tolerance = [](Index terms) { return 6 * std::sqrt(static_cast<double>(terms)) / 400; };
     suite.check(shape.name(), [&](Backend& backend, Operands& m) {
       const Matrix input = m.input(suite.type, shape.tokens, shape.in);
-      const Matrix weight = m.input(kF32, shape.out, shape.in);
+      const Matrix weight = m.weight(suite.type, shape.out, shape.in);
       const Matrix gradient = m.input(suite.type, shape.tokens, shape.out);
-      backend.linear({input,
-                      weight,
-                      {},
-                      m.input(kF32, 1, shape.out),
-                      op::Activation::gelu,
-                      m.output(suite.type, shape.tokens, shape.out, tolerance(shape.in)),
-                      m.output(suite.type, shape.tokens, shape.out, tolerance(shape.in)),
-                      /*rough=*/true});
-      backend.input_gradient({gradient, weight, accumulate ? Matrix() : input,
-                              m.output(kF32, shape.tokens, shape.in, tolerance(shape.out), accumulate),
-                              accumulate, /*rough=*/true});
-      backend.weight_gradient({gradient, input,
-                               m.output(kF32, shape.out, shape.in, tolerance(shape.tokens), accumulate),
-                               m.output(kF32, 1, shape.out, sum_tolerance(shape.tokens), accumulate),
-                               accumulate, /*rough=*/true});
+      backend.fast_matmuls().linear({input,
+                                     weight,
+                                     {},
+                                     m.input(kF32, 1, shape.out),
+                                     op::Activation::gelu,
+                                     m.output(suite.type, shape.tokens, shape.out, tolerance(shape.in)),
+                                     m.output(suite.type, shape.tokens, shape.out, tolerance(shape.in))});
+      backend.fast_matmuls().input_gradient(
+          {gradient, weight, accumulate ? Matrix() : input,
+           m.output(kF32, shape.tokens, shape.in, tolerance(shape.out), accumulate), accumulate});
+      backend.fast_matmuls().weight_gradient(
+          {gradient, input, m.output(kF32, shape.out, shape.in, tolerance(shape.tokens), accumulate),
+           m.output(kF32, 1, shape.out, sum_tolerance(shape.tokens), accumulate), accumulate});
     });
   }
 }
@@ -121,11 +122,10 @@ void check_outliers(Suite& suite) {
         m.input(suite.type, 70, 128, [](Index col, float value) { return col == 5 ? 128 * value : value; });
     const Matrix weight =
         m.input(kF32, 20, 128, [](Index col, float value) { return col == 5 ? value / 16 : value; });
-    backend.linear({.input = input,
-                    .weight = weight,
-                    .bias = m.input(kF32, 1, 20),
-                    .output = m.output(kF32, 70, 20, 0.4),
-                    .rough = true});
+    backend.fast_matmuls().linear({.input = input,
+                                   .weight = weight,
+                                   .bias = m.input(kF32, 1, 20),
+                                   .output = m.output(kF32, 70, 20, 0.4)});
   });
 }
 

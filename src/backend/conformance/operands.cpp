@@ -16,7 +16,7 @@ constexpr std::uint32_t kGuardBits = 0xFFFFFFFF;
 void draw(const Matrix& matrix, RandomKey key, float scale,
           const std::function<float(Index, float)>& change = {}) {
   for (Index i = 0; i < matrix.size(); ++i) {
-    const float value = to_float(to_bf16(scale * static_cast<float>(2 * key.fork(i).uniform() - 1)));
+    const float value = scale * static_cast<float>(2 * key.fork(i).uniform() - 1);
     matrix.set(i / matrix.cols, i % matrix.cols, change ? change(i % matrix.cols, value) : value);
   }
 }
@@ -36,6 +36,12 @@ Matrix Operands::input(DType dtype, Index rows, Index cols, float scale) {
 Matrix Operands::input(DType dtype, Index rows, Index cols,
                        const std::function<float(Index, float)>& change) {
   return add(dtype, rows, cols, 0, [&](const Matrix& inner) { draw(inner, key_of(all_.size()), 1, change); });
+}
+
+Matrix Operands::weight(DType operand, Index rows, Index cols) {
+  return input(DType::f32, rows, cols, [operand](Index, float value) {
+    return operand == DType::bf16 ? to_float(to_bf16(value)) : value;
+  });
 }
 
 Matrix Operands::output(DType dtype, Index rows, Index cols, double tolerance, bool accumulate) {

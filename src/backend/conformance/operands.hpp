@@ -31,11 +31,13 @@ class Operands {
   Operands& operator=(const Operands&) = delete;
   ~Operands();
 
-  // Uniform in [-scale, scale]. bf16 holds the values exactly, so they mean the same to every back end.
+  // Uniform in [-scale, scale], with all the bits that `dtype` has.
   Matrix input(DType dtype, Index rows, Index cols, float scale = 1);
   // With each value of [-1, 1] passed through `change`.
   Matrix input(DType dtype, Index rows, Index cols,
                const std::function<float(Index col, float value)>& change);
+  // In f32, with values that `operand` holds exactly, so that they mean the same to every back end.
+  Matrix weight(DType operand, Index rows, Index cols);
 
   // Full of NaN, unless results are to be added to it. `tolerance` is absolute, on top of rounding to
   // `dtype`.

@@ -10,7 +10,7 @@ namespace {
 constexpr std::array<Group, 16> kGroups = {{{"linear", check_linear},
                                             {"linear_backward", check_linear_backward},
                                             {"int8_linear", check_int8_linear},
-                                            {"rough_products", check_rough_matmuls},
+                                            {"rough_products", check_fast_matmuls},
                                             {"outliers", check_outliers},
                                             {"add_norm", check_add_norm},
                                             {"attention", check_attention},

@@ -7,11 +7,14 @@ namespace tamis::cpu {
 namespace {
 
 constexpr Index kQueryBlock = 8 * kStripRows;
+// Going backward, five matrices of so many scores should stay in the second-level cache.
+constexpr Index kTileScores = 48 * 1024;
 
 class HeadTask {
  public:
-  HeadTask(const Kernels& kernels, Worker& worker, const op::Attention& args, Index sequence, Index head)
-      : kernels_(kernels),
+  HeadTask(const Workers& workers, Worker& worker, const op::Attention& args, Index sequence, Index head)
+      : kernels_(workers.kernels),
+        kernel_(workers.arithmetic_of(args.input.query.dtype).kernel),
         worker_(worker),
         args_(args),
         sequence_(sequence),
@@ -34,15 +37,31 @@ class HeadTask {
     }
   }
 
+  // A tile is some queries and all keys. The keys' and values' gradients add up over the tiles, in f32.
   void backward(const op::QueryKeyValue& gradients) const {
-    const auto panels = [&](const Unpacked& source) { return packed(worker_.panels, source); };
-    Softmax softmax = softmax_of(0, matmul(worker_.scores, query_, panels({key_, /*transposed=*/true})));
-    softmax.weight_gradient = matmul(worker_.weight_gradient, output_, panels({value_, /*transposed=*/true}));
-    softmax.score_gradient = worker_.score_gradient.matrix(operand_, query_.rows, key_.rows);
-    kernels_.softmax(softmax);
-    multiply_into(of_queries(gradients.query), softmax.score_gradient, panels({key_}));
-    multiply_into(of_keys(gradients.key), transposed(softmax.score_gradient), panels({query_}));
-    multiply_into(of_keys(gradients.value), transposed(softmax.weights), panels({output_}));
+    const Panels turned_keys = packed(worker_.panels, {key_, /*transposed=*/true});
+    const Panels turned_values = packed(worker_.values, {value_, /*transposed=*/true});
+    const Panels keys = packed(worker_.keys, {key_});
+    const Matrix sums = worker_.key_sums.matrix(DType::f32, 2 * key_.rows, size_);
+    const Index tile = std::max<Index>(1, kTileScores / key_.rows / kQueryBlock) * kQueryBlock;
+    for (Index row = 0; row < query_.rows; row += tile) {
+      const Index rows = std::min(tile, query_.rows - row);
+      const Matrix queries = query_.row_range(row, rows);
+      const Matrix outputs = output_.row_range(row, rows);
+      Softmax softmax = softmax_of(row, matmul(worker_.scores, queries, turned_keys));
+      softmax.weight_gradient = matmul(worker_.weight_gradient, outputs, turned_values);
+      softmax.score_gradient = worker_.score_gradient.matrix(operand_, rows, key_.rows);
+      kernels_.softmax(softmax);
+      multiply_into(of_queries(gradients.query).row_range(row, rows), softmax.score_gradient, keys);
+      const auto add_up = [&](const Matrix& gradient, Index first, const Matrix& left, const Matrix& right) {
+        const Epilogue store{.output = of_keys(gradient)};
+        multiply_panels(kernels_, kernel_, transposed(left), packed(worker_.block, {right}),
+                        sums.row_range(first, key_.rows), /*accumulate=*/row > 0,
+                        row + rows == query_.rows ? &store : nullptr);
+      };
+      add_up(gradients.key, 0, softmax.score_gradient, queries);
+      add_up(gradients.value, key_.rows, softmax.weights, outputs);
+    }
   }
 
  private:
@@ -62,13 +81,13 @@ class HeadTask {
 
   Matrix matmul(Scratch& scratch, const Matrix& left, const Panels& right) const {
     const Matrix sums = scratch.matrix(DType::f32, left.rows, right.cols);
-    multiply_panels(kernels_, left, right, sums, /*accumulate=*/false);
+    multiply_panels(kernels_, kernel_, left, right, sums, /*accumulate=*/false);
     return sums;
   }
 
   void multiply_into(const Matrix& output, const Matrix& left, const Panels& right) const {
     const Epilogue epilogue{.output = output};
-    multiply_panels(kernels_, left, right, worker_.sums.matrix(DType::f32, left.rows, right.cols),
+    multiply_panels(kernels_, kernel_, left, right, worker_.sums.matrix(DType::f32, left.rows, right.cols),
                     /*accumulate=*/false, &epilogue);
   }
 
@@ -91,6 +110,7 @@ class HeadTask {
   }
 
   const Kernels& kernels_;
+  const MicroKernel& kernel_;
   Worker& worker_;
   const op::Attention& args_;
   Index sequence_;
@@ -110,7 +130,7 @@ void for_each_head(Workers& workers, const op::Attention& args, const Body& body
   const Index grain = sequences >= 8 * workers.pool.size() ? args.heads : 1;
   workers.pool.run_ranges(sequences * args.heads, grain, [&](Index begin, Index end, int thread) {
     for (Index task = begin; task < end; ++task) {
-      body(HeadTask(workers.kernels, workers.each[thread], args, task / args.heads, task % args.heads));
+      body(HeadTask(workers, workers.each[thread], args, task / args.heads, task % args.heads));
     }
   });
 }

@@ -1,4 +1,4 @@
-// Attention over packed sequences. The scores of one head of one sequence never leave a thread's scratch.
+// Attention over packed sequences. A thread holds one tile of scores, so memory is linear in the length.
 #pragma once
 
 #include "backend/cpu/workers.hpp"

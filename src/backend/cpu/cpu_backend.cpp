@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "backend/cpu/attention.hpp"
-#include "backend/cpu/linear.hpp"
-#include "backend/cpu/rounding.hpp"
+#include "backend/cpu/matmul.hpp"
+#include "backend/cpu/path_matmuls.hpp"
 #include "base/errors.hpp"
 
 namespace tamis {
@@ -19,15 +19,15 @@ constexpr Index kElementsPerTask = Index{1} << 16U;
 
 class CpuBackend final : public Backend {
  public:
-  CpuBackend(ThreadPool& threads, const cpu::Kernels& kernels, DType operand, bool use_onednn)
-      : workers_(threads, kernels, use_onednn),
+  CpuBackend(ThreadPool& threads, const cpu::Processor& processor, DType operand, bool by_onednn)
+      : workers_(threads, processor, by_onednn),
         kernels_(workers_.kernels),
         pool_(threads),
         operand_(operand) {}
 
   std::string description() const override {
     return fmt::format("{} kernels, products by {}", kernels_.name,
-                       workers_.each[0].onednn ? "oneDNN" : "Tamis");
+                       workers_.f32.by_onednn ? "oneDNN" : "Tamis");
   }
 
   DType operand_type() const override { return operand_; }
@@ -36,9 +36,18 @@ class CpuBackend final : public Backend {
     return cpu::prepare_weight(workers_, weight, operand, arena);
   }
 
-  void linear(const op::Linear& args) override { cpu::run_linear(workers_, args); }
-  void input_gradient(const op::InputGradient& args) override { cpu::run_input_gradient(workers_, args); }
-  void weight_gradient(const op::WeightGradient& args) override { cpu::run_weight_gradient(workers_, args); }
+  void linear(const op::Linear& args) override { exact_.linear(args); }
+  void input_gradient(const op::InputGradient& args) override { exact_.input_gradient(args); }
+  void weight_gradient(const op::WeightGradient& args) override { exact_.weight_gradient(args); }
+
+  // oneDNN is used with AMX, and where the int8 kernel is a plain loop. int8 gains nothing there.
+  Matmuls& fast_matmuls() override { return workers_.f32.by_onednn ? exact_ : int8_; }
+  Matmuls& path_matmuls(Index points) override {
+    if (points < cpu::PathMatmuls::kFewestPoints || operand_ != DType::f32 || workers_.f32.by_onednn)
+      return fast_matmuls();
+    along_path_.points = points;
+    return along_path_;
+  }
 
   void quantize(const op::Quantize& args) override { cpu::run_quantize(workers_, args); }
   void int8_linear(const op::Int8Linear& args) override { cpu::run_int8_linear(workers_, args); }
@@ -57,7 +66,8 @@ class CpuBackend final : public Backend {
     });
     if (!args.gain_gradient) return;
     kernels_.column_sums(partials.col_range(0, width), args.gain_gradient, args.accumulate);
-    kernels_.column_sums(partials.col_range(width, width), args.bias_gradient, args.accumulate);
+    if (args.bias_gradient)
+      kernels_.column_sums(partials.col_range(width, width), args.bias_gradient, args.accumulate);
   }
 
   void attention(const op::Attention& args) override { cpu::run_attention(workers_, args); }
@@ -170,29 +180,30 @@ class CpuBackend final : public Backend {
   const cpu::Kernels& kernels_;
   ThreadPool& pool_;
   DType operand_;
+  cpu::TiledMatmuls exact_{workers_, nullptr};
+  cpu::TiledMatmuls int8_{workers_, &workers_.int8};
+  cpu::PathMatmuls along_path_{workers_};
   std::vector<double> partial_norms_;
 };
 
 }  // namespace
 
-bool cpu_has_bf16() { return cpu::detect_processor().bf16; }
+bool cpu_has_bf16() { return cpu::bf16_micro_kernel(cpu::detect_processor()).multiply != nullptr; }
 
 std::unique_ptr<Backend> make_cpu_backend(ThreadPool& pool, const CpuOptions& options) {
-  const cpu::Processor processor = cpu::detect_processor();
-  const cpu::Isa isa = std::min(options.limit, processor.isa);
-  const bool has_bf16 = processor.bf16 && isa == cpu::Isa::best;
+  cpu::Processor processor = cpu::detect_processor();
+  if (options.limit != cpu::Isa::best) processor = {.isa = std::min(options.limit, processor.isa)};
+  const bool has_bf16 = options.limit == cpu::Isa::best && cpu_has_bf16();
   if (options.precision == Precision::bf16 && !has_bf16) {
     refuse(
         "@precision bf16 needs a processor with AVX-512 BF16 or AMX, and this one has neither; use f32 or "
         "auto");
   }
   const bool bf16 = has_bf16 && options.precision != Precision::f32;
-  const bool onednn_is_better = (bf16 && processor.amx) || isa == cpu::Isa::portable;
+  const bool onednn_is_better = (bf16 && processor.amx) || processor.isa == cpu::Isa::portable;
   const bool use_onednn =
       options.matmuls == MatmulSource::automatic ? onednn_is_better : options.matmuls == MatmulSource::onednn;
-  const bool vnni = processor.vnni && options.limit == cpu::Isa::best;
-  return std::make_unique<CpuBackend>(pool, cpu::select_kernels(isa, vnni), bf16 ? DType::bf16 : DType::f32,
-                                      use_onednn);
+  return std::make_unique<CpuBackend>(pool, processor, bf16 ? DType::bf16 : DType::f32, use_onednn);
 }
 
 }  // namespace tamis

@@ -35,7 +35,7 @@ const Kernels& kernels() {
   static const Kernels table = {
     hwy::TargetName(HWY_TARGET),
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-    avx512_multiply(DType::f32),
+    multiply_f32_avx512,
 #else
     multiply_f32,
 #endif
@@ -66,22 +66,12 @@ namespace tamis::cpu {
 
 HWY_EXPORT(kernels);
 
-namespace {
-
-const Kernels& widest_kernels(Isa limit) {
+const Kernels& select_kernels(Isa limit) {
   if (limit == Isa::best) return HWY_DYNAMIC_DISPATCH(kernels)();
 #if HWY_TARGETS & HWY_AVX2
   if (limit == Isa::avx2 && (hwy::SupportedTargets() & HWY_AVX2) != 0) return N_AVX2::kernels();
 #endif
   return HWY_STATIC_DISPATCH(kernels)();
-}
-
-}  // namespace
-
-Kernels select_kernels(Isa isa, bool vnni) {
-  Kernels selected = widest_kernels(isa);
-  select_multiply_int8(isa, vnni, selected);
-  return selected;
 }
 
 }  // namespace tamis::cpu

@@ -76,7 +76,12 @@ struct Strip {
   const PairSizes* pair_sizes = nullptr;  // optional: of `b`
 };
 
-using Multiply = void (*)(const Strip& strip);
+// A matmul's innermost loop, for one type of operand and one instruction set.
+struct MicroKernel {
+  void (*multiply)(const Strip& strip) = nullptr;
+  // Absent unless `multiply` gains by it.
+  void (*measure_pairs)(const Word* panel, Index words, PairSizes& sizes) = nullptr;
+};
 
 // Each is [1, columns]: what one level of a column of a right-hand side is worth, and the sum of its levels.
 struct ColumnLevels {
@@ -103,6 +108,10 @@ struct Epilogue {
   Matrix slope;
   bool accumulate = false;
   Dequantize dequantize;  // optional; comes first
+
+  bool only_stores() const {
+    return !bias && activation == op::Activation::none && !multiplier && !slope && !dequantize.ranges;
+  }
 
   Epilogue block(Index row, Index rows, Index col, Index cols) const {
     return {bias.col_range(col, cols),
@@ -136,7 +145,7 @@ struct Remainder {
 struct Kernels {
   const char* name;
 
-  Multiply multiply_f32;
+  void (*multiply_f32)(const Strip& strip);
   // Packs `source`, [depth, columns], into panels that lie `panel_words` apart.
   void (*pack)(const Matrix& source, DType operand, Word* panels, Index panel_words);
   // target[col][row] = source[row][col], for words. Strides are in bytes.
@@ -166,21 +175,24 @@ struct Kernels {
 
   double (*squared_norm)(const float* values, Index count);
   void (*adamw)(const op::AdamW& args, Index begin, Index end);
-
-  // Unsigned `a` by signed `b`. Every version gives the same sums.
-  Multiply multiply_int8;
-  // Absent unless `multiply_int8` gains by it.
-  void (*measure_pairs)(const Word* panel, Index words, PairSizes& sizes);
 };
 
 enum class Isa { portable, avx2, best };
 
-// `isa` and `vnni` must be within what the processor has.
-Kernels select_kernels(Isa isa, bool vnni);
+struct Processor {
+  Isa isa = Isa::best;
+  bool bf16 = false;
+  bool amx = false;
+  bool vnni = false;  // on the vectors of `isa`
+};
 
-void select_multiply_int8(Isa isa, bool vnni, Kernels& kernels);
+const Kernels& select_kernels(Isa limit);
 
-// bf16 needs AVX-512 BF16, and int8 AVX-512 VNNI.
-Multiply avx512_multiply(DType operand);
+// With AVX-512.
+void multiply_f32_avx512(const Strip& strip);
+// Empty if the processor lacks the instruction. The tests link a stand-in in its place.
+MicroKernel bf16_micro_kernel(const Processor& processor);
+// Unsigned `a` by signed `b`. Every version gives the same sums.
+MicroKernel int8_micro_kernel(const Processor& processor);
 
 }  // namespace tamis::cpu

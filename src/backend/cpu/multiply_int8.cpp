@@ -1,7 +1,8 @@
-// The int8 matmul's innermost loop without AVX-512. Highway has no such dot product.
+// The int8 matmul's innermost loops. Highway has no such dot product.
 #include <array>
 #include <cstring>
 
+#include "backend/cpu/multiply_avx512.hpp"
 #include "backend/cpu/saturation.hpp"
 
 #ifdef __x86_64__
@@ -31,6 +32,8 @@ void multiply_int8_portably(const Strip& strip) {
 }
 
 #ifdef __x86_64__
+
+TAMIS_AVX512_INSTRUCTION(DotInt8, DType::i8, "vpdpbusd");
 
 // The instructions that add to the sums are in assembly: around their intrinsics, GCC copies every sum.
 
@@ -90,7 +93,7 @@ struct Avx2Vnni {
   }
 };
 
-// Three instructions for 32 matmuls. The sums start from what the first of them will lose.
+// Three instructions for 32 products. The sums start from what the first of them will lose.
 template <Index kRows>
 struct Avx2Mended {
   TAMIS_AVX2 static void multiply(const Strip& strip, const StripSums& lost) {
@@ -132,7 +135,7 @@ struct Avx2Mended {
   }
 };
 
-// Four instructions for 32 matmuls, which cannot saturate: a word's even bytes as 16 bits, then its odd.
+// Four instructions for 32 products, which cannot saturate: a word's even bytes as 16 bits, then its odd.
 template <Index kRows>
 struct Avx2Widened {
   TAMIS_AVX2 static void multiply(const Strip& strip) {
@@ -198,17 +201,13 @@ void multiply_without_vnni(const Strip& strip) {
 
 }  // namespace
 
-void select_multiply_int8([[maybe_unused]] Isa isa, [[maybe_unused]] bool vnni, Kernels& kernels) {
-  kernels.multiply_int8 = multiply_int8_portably;
+MicroKernel int8_micro_kernel([[maybe_unused]] const Processor& processor) {
 #ifdef __x86_64__
-  if (vnni) {
-    kernels.multiply_int8 =
-        isa == Isa::best ? avx512_multiply(DType::i8) : Multiply(multiply_by_rows<Avx2Vnni>);
-  } else if (isa != Isa::portable) {
-    kernels.multiply_int8 = multiply_without_vnni;
-    kernels.measure_pairs = measure_pairs;
-  }
+  if (processor.vnni && processor.isa == Isa::best) return {avx512::multiply<DotInt8>};
+  if (processor.vnni) return {multiply_by_rows<Avx2Vnni>};
+  if (processor.isa != Isa::portable) return {multiply_without_vnni, measure_pairs};
 #endif
+  return {multiply_int8_portably};
 }
 
 }  // namespace tamis::cpu

@@ -4,9 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <map>
 #include <oneapi/dnnl/dnnl.hpp>
+#include <optional>
+#include <string_view>
 #include <unordered_map>
+
+#include "backend/cpu/scratch.hpp"
 
 namespace tamis::cpu {
 namespace {
@@ -28,29 +33,28 @@ class OneThread {
 // A matmul and its arguments.
 using Compiled = std::pair<dnnl::matmul, std::unordered_map<int, Memory>>;
 
-Compiled compile(const dnnl::engine& engine, const Matrix& a, const Matrix& c, bool accumulate) {
+std::optional<Compiled> compile(const dnnl::engine& engine, const Matrix& a, const Matrix& c) {
   const bool half = a.dtype == DType::bf16;
   const auto type = half ? Memory::data_type::bf16 : Memory::data_type::f32;
   const Memory::desc left({a.rows, a.cols}, type, Memory::dims{a.stride, 1});
   const Memory::desc right = half ? Memory::desc({a.cols, c.cols}, type, Memory::format_tag::BA16a64b2a)
                                   : Memory::desc({a.cols, c.cols}, type, Memory::dims{kPanelWidth, 1});
   const Memory::desc result({c.rows, c.cols}, Memory::data_type::f32, Memory::dims{c.stride, 1});
-  dnnl::post_ops after;
-  if (accumulate) after.append_sum();
   dnnl::primitive_attr attributes;
-  attributes.set_post_ops(after);
   // The library's own scratch would tie a matmul to the thread that compiled it.
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
 #if DNNL_VERSION_MAJOR >= 3
-  const dnnl::matmul::primitive_desc plan(engine, left, right, result, attributes);
+  const dnnl::matmul::primitive_desc plan(engine, left, right, result, attributes, /*allow_empty=*/true);
 #else
-  const dnnl::matmul::primitive_desc plan(dnnl::matmul::desc(left, right, result), attributes, engine);
+  const dnnl::matmul::primitive_desc plan(dnnl::matmul::desc(left, right, result), attributes, engine,
+                                          /*allow_empty=*/true);
 #endif
-  return {dnnl::matmul(plan),
-          {{DNNL_ARG_SRC, Memory(left, engine, nullptr)},
-           {DNNL_ARG_WEIGHTS, Memory(right, engine, nullptr)},
-           {DNNL_ARG_DST, Memory(result, engine, nullptr)},
-           {DNNL_ARG_SCRATCHPAD, Memory(plan.scratchpad_desc(), engine)}}};
+  if (!plan || std::string_view(plan.impl_info_str()).starts_with("ref")) return std::nullopt;
+  return Compiled{dnnl::matmul(plan),
+                  {{DNNL_ARG_SRC, Memory(left, engine, nullptr)},
+                   {DNNL_ARG_WEIGHTS, Memory(right, engine, nullptr)},
+                   {DNNL_ARG_DST, Memory(result, engine, nullptr)},
+                   {DNNL_ARG_SCRATCHPAD, Memory(plan.scratchpad_desc(), engine)}}};
 }
 
 }  // namespace
@@ -77,38 +81,52 @@ Processor detect_processor() {
 struct OneDnn::State {
   dnnl::engine engine{dnnl::engine::kind::cpu, 0};
   dnnl::stream stream{engine};
-  std::map<std::array<Index, 7>, Compiled> compiled;
+  std::map<std::array<Index, 6>, std::optional<Compiled>> compiled;
+  Arena arena;
+  Scratch left{arena};
+  Scratch sums{arena};
 
-  void run(const Matrix& a, Word* b, const Matrix& c, bool accumulate) {
-    const std::array<Index, 7> shape = {
-        a.rows, a.cols, c.cols, a.stride, c.stride, a.element_bytes(), accumulate ? 1 : 0};
+  bool run(const Matrix& a, Word* b, const Matrix& c) {
+    const std::array<Index, 6> shape = {a.rows, a.cols, c.cols, a.stride, c.stride, a.element_bytes()};
     auto found = compiled.find(shape);
-    if (found == compiled.end()) found = compiled.emplace(shape, compile(engine, a, c, accumulate)).first;
-    auto& [matmul, arguments] = found->second;
+    if (found == compiled.end()) found = compiled.emplace(shape, compile(engine, a, c)).first;
+    if (!found->second) return false;
+    auto& [matmul, arguments] = *found->second;
     arguments[DNNL_ARG_SRC].set_data_handle(a.data);
     arguments[DNNL_ARG_WEIGHTS].set_data_handle(b);
     arguments[DNNL_ARG_DST].set_data_handle(c.data);
     matmul.execute(stream, arguments);
     stream.wait();
+    return true;
   }
 };
 
 OneDnn::OneDnn() : state_(std::make_unique<State>()) {}
 OneDnn::~OneDnn() = default;
 
-void OneDnn::multiply(const Matrix& a, const Panels& b, const Matrix& c, bool accumulate) {
+Matrix OneDnn::multiply(const Matrix& a, const Panels& b) {
+  // Each new shape costs a compilation, so rows are taken in a few fixed counts.
   constexpr Index kRowStep = 16;
   const OneThread alone;
+  // Its kernels for blocked weights, AMX's among them, take no gaps between rows.
+  const Matrix c =
+      Matrix::over(state_->sums.words(a.rows * b.cols + kWidestVector), DType::f32, a.rows, b.cols);
+  Matrix left = a;
+  if (a.dtype == DType::bf16 && a.stride != a.cols) {
+    left = Matrix::over(state_->left.words(a.size()), a.dtype, a.rows, a.cols);
+    for (Index row = 0; row < a.rows; ++row) std::memcpy(left.at(row), a.at(row), left.stride_bytes());
+  }
   // Only with AVX-512 does oneDNN read f32 in blocks, but one panel by itself is a plain matrix.
   const Index width = b.dtype == DType::bf16 ? b.cols : kPanelWidth;
   for (Index row = 0, rows = 0; row < a.rows; row += rows) {
     rows = a.rows - row < kRowStep ? a.rows - row : (a.rows - row) / kRowStep * kRowStep;
     for (Index col = 0; col < b.cols; col += width) {
       const Index cols = std::min(width, b.cols - col);
-      state_->run(a.row_range(row, rows), b.col_range(col, cols).data, c.block(row, rows, col, cols),
-                  accumulate);
+      if (!state_->run(left.row_range(row, rows), b.col_range(col, cols).data, c.block(row, rows, col, cols)))
+        return {};
     }
   }
+  return c;
 }
 
 }  // namespace tamis::cpu

@@ -8,13 +8,6 @@
 namespace tamis::cpu {
 
 // Heeds oneDNN's own switch, DNNL_MAX_CPU_ISA, so that one variable limits all of our kernels.
-struct Processor {
-  Isa isa = Isa::best;
-  bool bf16 = false;
-  bool amx = false;
-  bool vnni = false;  // on the vectors of `isa`
-};
-
 Processor detect_processor();
 
 // One worker's matmuls, each on the calling thread alone.
@@ -25,8 +18,9 @@ class OneDnn {
   OneDnn& operator=(const OneDnn&) = delete;
   ~OneDnn();
 
-  // c = a * b. Each new shape costs a compilation, so rows are taken in a few fixed counts.
-  void multiply(const Matrix& a, const Panels& b, const Matrix& c, bool accumulate);
+  // a * b in f32, until the next call. Absent if oneDNN has only its reference loop for these operands, which
+  // is a thousand times slower than our kernels.
+  Matrix multiply(const Matrix& a, const Panels& b);
 
  private:
   struct State;

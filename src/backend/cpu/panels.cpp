@@ -41,8 +41,8 @@ void pack_transposed(const Kernels& kernels, const Matrix& source, const Panels&
 class SharedPairSizes {
  public:
   // One strip alone would not repay the measuring.
-  SharedPairSizes(const Kernels& kernels, const Matrix& a)
-      : measure_(a.dtype == DType::i8 && a.rows > kStripRows ? kernels.measure_pairs : nullptr) {}
+  SharedPairSizes(const MicroKernel& kernel, const Matrix& a)
+      : measure_(a.rows > kStripRows ? kernel.measure_pairs : nullptr) {}
 
   const PairSizes* of(const Strip& strip, Index panel, bool first) {
     if (measure_ == nullptr || panel >= std::ssize(panels_)) return nullptr;
@@ -51,7 +51,7 @@ class SharedPairSizes {
   }
 
  private:
-  decltype(Kernels::measure_pairs) measure_;
+  decltype(MicroKernel::measure_pairs) measure_;
   std::array<PairSizes, kWidestTile / kPanelWidth> panels_;
 };
 
@@ -86,11 +86,8 @@ void transpose_matrix(const Kernels& kernels, const Matrix& source, const Matrix
   }
 }
 
-void multiply_panels(const Kernels& kernels, const Matrix& a, const Panels& b, const Matrix& c,
-                     bool accumulate, const Epilogue* epilogue) {
-  const auto multiply = b.dtype == DType::i8     ? kernels.multiply_int8
-                        : b.dtype == DType::bf16 ? avx512_multiply(DType::bf16)
-                                                 : kernels.multiply_f32;
+void multiply_panels(const Kernels& kernels, const MicroKernel& kernel, const Matrix& a, const Panels& b,
+                     const Matrix& c, bool accumulate, const Epilogue* epilogue) {
   const Index per_word = elements_per_word(b.dtype);
   const Index words = b.depth_words();
   const Index panel_words = b.panel_words();
@@ -107,7 +104,7 @@ void multiply_panels(const Kernels& kernels, const Matrix& a, const Panels& b, c
   constexpr Index kLinesPerStep = Panels::kDepthStep * kPanelRowBytes / Upcoming::kLine;
   const bool streaming = streams_weights(a);
   const Index share = std::min(Panels::kDepthStep, ceil_div(kLinesPerStep, ceil_div(a.rows, kStripRows)));
-  SharedPairSizes sizes(kernels, a);
+  SharedPairSizes sizes(kernel, a);
   const auto strip = [&](Index row, Index col, Index word, Index words_ahead) {
     const Word* panel = b.data + col / kPanelWidth * panel_words + word * kPanelWidth;
     const Index next_row = std::min(row + kStripRows + col / kPanelWidth * 2 % kStripRows, a.rows - 1);
@@ -134,7 +131,7 @@ void multiply_panels(const Kernels& kernels, const Matrix& a, const Panels& b, c
       work.upcoming.stream_step = streaming ? share * Upcoming::kLine / Panels::kDepthStep : 0;
     }
     work.pair_sizes = sizes.of(work, streaming ? 0 : col / kPanelWidth, row == 0);
-    multiply(work);
+    kernel.multiply(work);
   };
   const auto finish = [&](Index row, Index rows, Index col, Index cols) {
     if (epilogue != nullptr)

@@ -56,7 +56,7 @@ void transpose_matrix(const Kernels& kernels, const Matrix& source, const Matrix
 // c = a * b with our own kernels. The rows of `c` must have room for a multiple of kWidestVector columns.
 // An element's bits depend on its row of `a` and its column of `b`, and on nothing else. With an epilogue,
 // `c` is scratch.
-void multiply_panels(const Kernels& kernels, const Matrix& a, const Panels& b, const Matrix& c,
-                     bool accumulate, const Epilogue* epilogue = nullptr);
+void multiply_panels(const Kernels& kernels, const MicroKernel& kernel, const Matrix& a, const Panels& b,
+                     const Matrix& c, bool accumulate, const Epilogue* epilogue = nullptr);
 
 }  // namespace tamis::cpu

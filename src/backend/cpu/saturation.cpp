@@ -26,7 +26,7 @@ TAMIS_AVX2 __m256i loss(__m256i inputs, __m256i levels) {
   const __m256i ones = _mm256_set1_epi16(1);
   const auto sums = [&](__m256i of)
                         TAMIS_AVX2 { return _mm256_madd_epi16(_mm256_maddubs_epi16(of, levels), ones); };
-  // One matmul alone always fits.
+  // One product alone always fits.
   const __m256i even = _mm256_set1_epi16(0xFF);
   const __m256i exact =
       _mm256_add_epi32(sums(_mm256_and_si256(even, inputs)), sums(_mm256_andnot_si256(even, inputs)));

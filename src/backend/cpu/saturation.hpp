@@ -1,4 +1,4 @@
-// AVX2's product of bytes adds two neighbouring matmuls in 16 bits, and saturates. That takes large inputs
+// AVX2's product of bytes adds two neighbouring products in 16 bits, and saturates. That takes large inputs
 // on two large weights of one sign, which is rare. So those places are found, and the loss is added back.
 #pragma once
 

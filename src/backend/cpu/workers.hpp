@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "backend/cpu/arithmetic.hpp"
 #include "backend/cpu/onednn.hpp"
 #include "backend/cpu/scratch.hpp"
 #include "base/thread_pool.hpp"
@@ -24,27 +25,34 @@ struct alignas(64) Worker {
   Scratch weight_gradient{arena};
   Scratch score_gradient{arena};
   Scratch transposed{arena};
+  Scratch keys{arena};
+  Scratch key_sums{arena};
+  Scratch block{arena};
 
-  std::unique_ptr<OneDnn> onednn;  // null where our own kernels compute the matmuls
+  std::unique_ptr<OneDnn> onednn;  // made when it is first needed
 };
 
 struct Workers {
-  Workers(ThreadPool& threads, const Kernels& selected, bool use_onednn)
-      : pool(threads), kernels(selected), int8_is_faster(!use_onednn), each(threads.size()) {
-    for (Worker& worker : each) worker.onednn = use_onednn ? std::make_unique<OneDnn>() : nullptr;
-  }
+  Workers(ThreadPool& threads, const Processor& processor, bool by_onednn)
+      : pool(threads),
+        kernels(select_kernels(processor.isa)),
+        f32(float_arithmetic(DType::f32, {kernels.multiply_f32}, by_onednn)),
+        bf16(float_arithmetic(DType::bf16, bf16_micro_kernel(processor), by_onednn)),
+        int8(int8_arithmetic(processor)),
+        each(threads.size()) {}
+
+  const Arithmetic& arithmetic_of(DType operand) const { return operand == DType::bf16 ? bf16 : f32; }
 
   ThreadPool& pool;
-  const Kernels kernels;
-  const bool int8_is_faster;  // oneDNN is used with AMX, and where the int8 kernel is a plain loop
+  const Kernels& kernels;
+  const Arithmetic f32;
+  const Arithmetic bf16;
+  const Arithmetic int8;
   std::vector<Worker> each;
   Arena arena;
   Scratch shared{arena};  // passes results from one round of tasks to the next
   Scratch ranges{arena};  // of an int8 matmul's inputs
   Scratch smoothing{arena};
-  // For a matmul along a path.
-  Scratch shares{arena};
-  Scratch images{arena};
 };
 
 }  // namespace tamis::cpu

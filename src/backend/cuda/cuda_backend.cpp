@@ -38,7 +38,7 @@ class CudaBackend final : public Backend {
     return copy;
   }
 
-  // No matmul is rough here: the tensor cores are fast in bf16.
+  // There are no fast_matmuls(): the tensor cores are fast in bf16.
   void linear(const op::Linear& a) override { start().linear(a); }
   void input_gradient(const op::InputGradient& a) override { start().input_gradient(a); }
   void weight_gradient(const op::WeightGradient& a) override { start().weight_gradient(a); }

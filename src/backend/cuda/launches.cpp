@@ -58,10 +58,10 @@ void Launcher::column_sums(const Matrix& input, const Matrix& sums, bool accumul
     return queue.launch(blocks, ColumnSums{view(input), view(sums), view(factor), view(weighted_sums),
                                            slice_rows, accumulate});
   }
-  const Buffer plain = scratch.allocate(DType::f32, slices, input.cols);
+  const Buffer plain = sums ? scratch.allocate(DType::f32, slices, input.cols) : Buffer();
   const Buffer weighted = factor ? scratch.allocate(DType::f32, slices, input.cols) : Buffer();
   queue.launch(blocks, ColumnSums{view(input), view(plain), view(factor), view(weighted), slice_rows, 0});
-  column_sums(plain, sums, accumulate);
+  if (sums) column_sums(plain, sums, accumulate);
   if (factor) column_sums(weighted, weighted_sums, accumulate);
 }
 
@@ -99,7 +99,7 @@ void Launcher::input_gradient(const op::InputGradient& a) {
 
 void Launcher::weight_gradient(const op::WeightGradient& a) {
   queue.multiply(matmul_of({a.output_gradient, true}, {a.input}, a.weight_gradient, {}, a.accumulate));
-  column_sums(a.output_gradient, a.bias_gradient, a.accumulate);
+  if (a.bias_gradient) column_sums(a.output_gradient, a.bias_gradient, a.accumulate);
 }
 
 void Launcher::int8_linear(const op::Int8Linear& a) {

@@ -10,7 +10,7 @@ HWY_INLINE Vector polynomial(Vector x, float constant, Rest... rest) {
   }
 }
 
-// exp(x) for x <= 0, within 3e-7 of its value. Results below 1e-26 become zero, so that matmuls of them are
+// exp(x) for x <= 0, within 3e-7 of its value. Results below 1e-26 become zero, so that products of them are
 // never subnormal, which is slow on some processors.
 HWY_INLINE Vector exp_of_negative(Vector x) {
   // Adding this leaves the nearest integer in the low bits.

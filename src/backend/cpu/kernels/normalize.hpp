@@ -31,7 +31,7 @@ inline void add_norm(const op::AddNorm& args, Index begin, Index end) {
 
     for_lanes(width, [&](Index col, Index count) TAMIS_INLINED {
       const Vector x = hn::Mul(hn::Sub(output.load(col, count), mean), splat(inverse));
-      const Vector y = hn::MulAdd(x, gain.load(col, count), bias.load(col, count));
+      const Vector y = hn::MulAdd(x, gain.load(col, count), bias ? bias.load(col, count) : hn::Zero(kFloats));
       output.store(y, col, count);
       if (operand) operand.store(y, col, count);
       if (normalized) normalized.store(x, col, count);

@@ -1,13 +1,14 @@
-#include "backend/cpu/rounding.hpp"
-
+// Matmuls in int8, with a scale for each row and each column of the result.
 #include <cmath>
 #include <cstring>
 #include <numeric>
 
+#include "backend/cpu/workers.hpp"
+
 namespace tamis::cpu {
 namespace {
 
-RoundedRows room_for_rows(Workers& workers, Index rows, Index depth) {
+LeftSide room_for_rows(Workers& workers, Index rows, Index depth) {
   return {workers.shared.matrix(DType::i8, rows, depth),
           Matrix::over(workers.ranges.words(2 * rows), DType::f32, rows, 2)};
 }
@@ -28,19 +29,7 @@ void round_weights(const Kernels& kernels, Worker& worker, const Matrix& weight,
                     panel, kPanelRowBytes);
 }
 
-}  // namespace
-
-RoundedRows round_rows(Workers& workers, const Matrix& input, const Int8Weight& smoothing) {
-  constexpr Index kRowsAtOnce = 16;
-  const RoundedRows rounded = room_for_rows(workers, input.rows, input.cols);
-  workers.pool.run_ranges(input.rows, kRowsAtOnce, [&](Index begin, Index end, int) {
-    workers.kernels.quantize_inputs(input.row_range(begin, end - begin), smoothing,
-                                    rounded.levels.row_range(begin, end - begin),
-                                    rounded.ranges.row_range(begin, end - begin));
-  });
-  return rounded;
-}
-
+// [2, input.cols]: no shifts, then scales that narrow the channels with outliers in the first rows.
 Matrix find_smoothing(Workers& workers, const Matrix& input) {
   constexpr Index kSampleRows = 64;
   const Matrix both = workers.smoothing.matrix(DType::f32, 2, input.cols);
@@ -54,9 +43,17 @@ Matrix find_smoothing(Workers& workers, const Matrix& input) {
   return both;
 }
 
-RoundedRows round_columns_as_rows(Workers& workers, const Matrix& input, const Matrix& sums,
-                                  bool accumulate) {
-  const RoundedRows rounded = room_for_rows(workers, input.cols, input.rows);
+// Activations have outliers in a few fixed channels. Gradients round well enough as they are.
+LeftSide round_smoothed_rows(Workers& workers, const Matrix& input, bool activations) {
+  const Matrix smoothing = activations ? find_smoothing(workers, input) : Matrix();
+  LeftSide left = round_rows(
+      workers, input, {.input_shift = smoothing.row_range(0, 1), .input_scale = smoothing.row_range(1, 1)});
+  left.depth_scale = smoothing.row_range(1, 1);
+  return left;
+}
+
+LeftSide round_columns_as_rows(Workers& workers, const Matrix& input, const Matrix& sums, bool accumulate) {
+  const LeftSide rounded = room_for_rows(workers, input.cols, input.rows);
   const Index words = ceil_div(input.rows, Int8Weight::kInputsPerWord);
   workers.pool.run_ranges(input.cols, kPanelWidth, [&](Index begin, Index end, int thread) {
     Worker& worker = workers.each[thread];
@@ -65,12 +62,12 @@ RoundedRows round_columns_as_rows(Workers& workers, const Matrix& input, const M
     Word* panel = worker.panels.words(words * kPanelWidth);
     workers.kernels.quantize_columns(source, /*as_left=*/true, panel, columns);
     workers.kernels.transpose(reinterpret_cast<std::byte*>(panel), kPanelRowBytes, words, source.cols,
-                              rounded.levels.at(begin), rounded.levels.stride_bytes());
+                              rounded.values.at(begin), rounded.values.stride_bytes());
     for (Index col = 0; col < source.cols; ++col) {
       const TokenRange range{.step = columns.scales.floats()[col], .zero = 128};
       std::memcpy(rounded.ranges.at(begin + col), &range, sizeof range);
     }
-    workers.kernels.column_sums(source, sums.col_range(begin, source.cols), accumulate);
+    if (sums) workers.kernels.column_sums(source, sums.col_range(begin, source.cols), accumulate);
   });
   return rounded;
 }
@@ -90,6 +87,23 @@ ColumnLevels round_panels(const Kernels& kernels, Worker& worker, const Unpacked
     }
   }
   return columns;
+}
+
+}  // namespace
+
+LeftSide round_rows(Workers& workers, const Matrix& input, const Int8Weight& smoothing) {
+  constexpr Index kRowsAtOnce = 16;
+  const LeftSide rounded = room_for_rows(workers, input.rows, input.cols);
+  workers.pool.run_ranges(input.rows, kRowsAtOnce, [&](Index begin, Index end, int) {
+    workers.kernels.quantize_inputs(input.row_range(begin, end - begin), smoothing,
+                                    rounded.values.row_range(begin, end - begin),
+                                    rounded.ranges.row_range(begin, end - begin));
+  });
+  return rounded;
+}
+
+Arithmetic int8_arithmetic(const Processor& processor) {
+  return {DType::i8, int8_micro_kernel(processor), round_smoothed_rows, round_columns_as_rows, round_panels};
 }
 
 void run_quantize(Workers& workers, const op::Quantize& args) {

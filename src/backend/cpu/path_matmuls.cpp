@@ -1,12 +1,29 @@
-#include "backend/cpu/path_basis.hpp"
+#include "backend/cpu/path_matmuls.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <utility>
+#include <vector>
 
 namespace tamis::cpu {
 namespace {
+
+// One token's rows of a matrix that holds `tokens` rows for each point.
+Matrix rows_of_token(const Matrix& all, Index token, Index tokens) {
+  return all ? Matrix{all.at(token), all.dtype, all.rows / tokens, all.cols, all.stride * tokens} : all;
+}
+
+// A token's rows are its `shares` times the rows of `vectors` from `first` on, which varies from run to run.
+struct PathBasis {
+  struct Token {
+    Index first = 0;
+    Matrix shares;  // [points, dimensions]
+  };
+
+  Matrix vectors;
+  std::vector<Token> tokens;
+};
 
 // Gram-Schmidt, taking the longest remainder first. Returns which rows of `rest` became the basis.
 std::vector<Index> orthonormalize(const Kernels& kernels, const Matrix& rest, const Matrix& shares,
@@ -42,13 +59,12 @@ std::vector<Index> orthonormalize(const Kernels& kernels, const Matrix& rest, co
   return chosen;
 }
 
-}  // namespace
-
-PathBasis find_path_basis(Workers& workers, const Matrix& input, Index points, float error) {
+// `shares` is scratch, [input.rows, points].
+PathBasis find_path_basis(Workers& workers, const Matrix& input, const Matrix& shares, float error) {
+  const Index points = shares.cols;
   const Index tokens = input.rows / points;
   PathBasis basis{workers.shared.matrix(DType::f32, input.rows, input.cols),
                   std::vector<PathBasis::Token>(tokens)};
-  const Matrix shares = workers.shares.matrix(DType::f32, input.rows, points);
   std::atomic<Index> used = 0;
   workers.pool.run(tokens, [&](Index token, int thread) {
     const Matrix own = rows_of_token(input, token, tokens);
@@ -64,6 +80,34 @@ PathBasis find_path_basis(Workers& workers, const Matrix& input, Index points, f
   });
   basis.vectors.rows = used;
   return basis;
+}
+
+}  // namespace
+
+// Multiplies only each token's basis, and mixes the results as the token's rows mix the basis.
+void PathMatmuls::run(const Matmul& matmul, float error) {
+  const PathBasis basis =
+      find_path_basis(workers_, matmul.left, shares_.matrix(DType::f32, matmul.left.rows, points), error);
+  const Index cols = matmul.epilogue.output.cols;
+  const Matrix images = images_.matrix(DType::f32, basis.vectors.rows, cols);
+  run_matmul(workers_, workers_.f32, {basis.vectors},
+             {basis.vectors, matmul.right, matmul.prepared, {.output = images}});
+  const Index tokens = std::ssize(basis.tokens);
+  workers_.pool.run(tokens, [&](Index token, int thread) {
+    Worker& worker = workers_.each[thread];
+    const auto& [first, shares] = basis.tokens[token];
+    Epilogue own = matmul.epilogue;
+    for (Matrix* matrix : {&own.multiplier, &own.output, &own.slope})
+      *matrix = rows_of_token(*matrix, token, tokens);
+    Panels right{nullptr, DType::f32, shares.cols, cols};
+    right.data = worker.panels.words(right.words());
+    pack_panels(workers_.kernels, {images.row_range(first, shares.cols)}, right);
+    for (Index row = 0; row < points; row += kStripRows) {
+      const Index rows = std::min(kStripRows, points - row);
+      multiply_tile(workers_.kernels, workers_.f32, worker, shares.row_range(row, rows), right,
+                    own.block(row, rows, 0, cols));
+    }
+  });
 }
 
 }  // namespace tamis::cpu
