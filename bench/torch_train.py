@@ -9,11 +9,13 @@ All have fused AdamW, and pad a batch to its longest row. Each network gives the
 
 import argparse
 import time
+from pathlib import Path
 
 import machine
 import torch
 import transformers
 from harness import Result, serve
+from safetensors import safe_open
 from tasks import CLIP, LEARNING_RATE, TASKS, WARMUP, WEIGHT_DECAY, Row, Task
 from torch import Tensor, nn
 
@@ -40,6 +42,13 @@ class MeanMaxHead(nn.Module):
         self.dropout = nn.Dropout(self.encoder.config.hidden_dropout_prob)
         self.dense = nn.Linear(2 * hidden_size, hidden_size)
         self.output = nn.Linear(hidden_size, 1)
+        if Path(model, "tamis.json").exists():
+            with safe_open(Path(model, "model.safetensors"), "pt") as saved:
+                for name, layer in {"dense": self.dense, "output": self.output}.items():
+                    parts = {
+                        part: saved.get_tensor(f"tamis_head.{name}.{part}") for part in layer.state_dict()
+                    }
+                    layer.load_state_dict(parts)
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
         hidden = self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
