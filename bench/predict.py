@@ -91,10 +91,11 @@ def report(everyone: list[Figures], rows: int) -> None:
             peers = [
                 one for one in everyone if not one.side.model and one.side.kind == kind and work in one.speeds
             ]
-            if not peers:
+            # A student is another model, with other answers, so it gets no ratio to the teacher's peers.
+            if not peers or ours.side.name != "Tamis":
                 continue
             ratio, name = min((median_ratio(speeds, peer.speeds[work]), peer.side.name) for peer in peers)
-            record(f"{kind}{ours.side.name.removeprefix('Tamis')}, {work}", ratio, name)
+            record(f"{kind}, {work}", ratio, name)
             if work in ours.shares:
                 print(f"  {statistics.median(ours.shares[work]):.0%} of the measured peak")
 
