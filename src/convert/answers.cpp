@@ -106,7 +106,7 @@ std::string unseen_difference(const infer::OpenedModel& copy, const infer::Opene
   };
   if (meaning(copy.source.settings) != meaning(original.source.settings))
     return "the labels, the task or the calibration";
-  if (copy.source.checkpoint.path().extension() == ".index" &&
+  if (copy.source.checkpoint.format() == formats::Format::tensorflow &&
       !original.source.tokenizer.agrees_with_older_files(copy.source.folder))
     return "the vocabulary files";
   // Both start with their embeddings, in one order. A table of token types may have been repeated.

@@ -144,7 +144,7 @@ class Conversion {
               from.tokenizer,
               formats::open_state_dict(path)};
     model::Source copy = open(path.string(), "", "", nullptr);
-    if ((copy.checkpoint.path().extension() == ".index") != (options_.format == ModelFormat::tf))
+    if ((copy.checkpoint.format() == formats::Format::tensorflow) != (options_.format == ModelFormat::tf))
       refuse("{}: its weights, {}, are not in the format that @to names", path.string(),
              copy.checkpoint.path().filename().string());
     return copy;

@@ -5,7 +5,6 @@
 
 #include "base/errors.hpp"
 #include "formats/tf_bundle.hpp"
-#include "model/layouts.hpp"
 #include "model/weights.hpp"
 
 namespace tamis::conversion {
@@ -112,7 +111,7 @@ void write_tensorflow_folder(const infer::OpenedModel& model, const fs::path& fo
   const std::string prefix = "bert_model.ckpt";
   formats::write_bundle(folder / prefix, tensors);
   write_file(folder / "checkpoint", fmt::format("model_checkpoint_path: \"{}\"\n", prefix));
-  write_json(folder / model::kGoogleConfigFile, config);
+  write_json(folder / formats::kGoogleConfigFile, config);
   write_companions(source, folder);
   source.tokenizer.save_older_files(folder);
   const fs::path pieces = source.folder / "sentencepiece.bpe.model";

@@ -14,12 +14,6 @@
 namespace tamis::formats {
 namespace {
 
-// A dangling link counts, so that opening it gives the message.
-bool is_listed(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(fs::symlink_status(path, ignored));
-}
-
 // Tensor name -> the file that holds it.
 std::map<std::string, std::string> read_weight_map(const fs::path& index) {
   const Json json = read_json_object(index);
@@ -52,28 +46,9 @@ std::vector<std::string> files_in(const std::map<std::string, std::string>& weig
 
 std::vector<std::string> shard_files(const fs::path& index) { return files_in(read_weight_map(index)); }
 
-void refuse_unread_weights(const std::string& where, std::string_view file) {
-  refuse(
-      "{}: the weights are in {}, which Tamis does not read; load the model in transformers and call "
-      "save_pretrained",
-      where, file);
-}
-
-Checkpoint Checkpoint::open(const fs::path& folder) {
-  if (is_listed(folder / kWeightsFile)) return open_file(folder / kWeightsFile);
-  if (is_listed(folder / kShardIndexFile)) return open_shards(folder / kShardIndexFile, open_file);
-  if (is_listed(folder / kInt8WeightsFile)) return open_file(folder / kInt8WeightsFile);
-  if (is_listed(folder / kTorchWeightsFile)) return open_state_dict(folder / kTorchWeightsFile);
-  if (is_listed(folder / kTorchShardIndexFile))
-    return open_shards(folder / kTorchShardIndexFile, open_state_dict);
-  for (const std::string_view other : kUnreadWeightsFiles) {
-    if (is_listed(folder / other)) refuse_unread_weights(folder.string(), other);
-  }
-  refuse("{}: holds no {}; give the folder that the model was saved to", folder.string(), kWeightsFile);
-}
-
-bool Checkpoint::is_in(const fs::path& folder) {
-  return std::ranges::any_of(kWeightsFiles, [&](std::string_view name) { return is_listed(folder / name); });
+Checkpoint Checkpoint::open(const fs::path& file) {
+  const auto open_one = format_of(file) == Format::torch ? open_state_dict : open_file;
+  return is_shard_index(file) ? open_shards(file, open_one) : open_one(file);
 }
 
 Checkpoint Checkpoint::open_file(const fs::path& file) {

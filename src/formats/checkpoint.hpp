@@ -1,7 +1,6 @@
 // Named tensors, whichever format their files have.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -13,29 +12,10 @@
 #include <string_view>
 #include <vector>
 
-#include "base/files.hpp"
+#include "formats/layout.hpp"
 #include "tensor/matrix.hpp"
 
 namespace tamis::formats {
-
-// The names that transformers gives to whole weights, and to the list of a sharded model's files.
-inline constexpr std::string_view kWeightsFile = "model.safetensors";
-inline constexpr std::string_view kShardIndexFile = "model.safetensors.index.json";
-// A quantized model's weights. The name is not transformers', since it could not read them.
-inline constexpr std::string_view kInt8WeightsFile = "tamis-int8.safetensors";
-
-inline constexpr std::string_view kTorchWeightsFile = "pytorch_model.bin";
-inline constexpr std::string_view kTorchShardIndexFile = "pytorch_model.bin.index.json";
-
-// In the order of preference.
-inline constexpr std::array kWeightsFiles = {kWeightsFile, kShardIndexFile, kInt8WeightsFile,
-                                             kTorchWeightsFile, kTorchShardIndexFile};
-
-// Other forms of weights, known so that a refusal can name them.
-inline constexpr std::array<std::string_view, 3> kUnreadWeightsFiles = {"tf_model.h5", "flax_model.msgpack",
-                                                                        "model.onnx"};
-
-[[noreturn]] void refuse_unread_weights(const std::string& where, std::string_view file);
 
 using Metadata = std::map<std::string, std::string>;
 
@@ -52,12 +32,9 @@ using StoredTensors = std::map<std::string, StoredTensor, std::less<>>;
 // Every size and offset is checked on opening, and a damaged file is an InputError.
 class Checkpoint {
  public:
-  // A model folder's weights, whole or in shards.
-  static Checkpoint open(const fs::path& folder);
-  static Checkpoint open_file(const fs::path& file);  // safetensors
-
-  // Whether open() would find a file of weights there.
-  static bool is_in(const fs::path& folder);
+  // Safetensors or a state dict, whole or by the index of its shards.
+  static Checkpoint open(const fs::path& file);
+  static Checkpoint open_file(const fs::path& file);  // safetensors, whatever its name
 
   const StoredTensor* find(std::string_view name) const;  // null if absent
   const StoredTensors& tensors() const { return tensors_; }
@@ -69,7 +46,8 @@ class Checkpoint {
   // The file, or the shards' index, to name in messages.
   const fs::path& path() const { return path_; }
 
-  bool is_int8() const { return path_.filename() == kInt8WeightsFile; }
+  Format format() const { return format_of(path_); }
+  bool is_int8() const { return format() == Format::int8; }
 
   // Gives each tensor the name that `new_name` returns, or drops it if that is empty. The file is not
   // changed.

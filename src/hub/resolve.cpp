@@ -2,7 +2,7 @@
 #include "hub/resolve.hpp"
 
 #include "base/errors.hpp"
-#include "formats/safetensors.hpp"
+#include "formats/checkpoint.hpp"
 #include "hub/names.hpp"
 #include "hub/snapshot.hpp"
 
@@ -19,7 +19,7 @@ bool fetch_vocabulary(Snapshot& snapshot) {
 std::string fetch_weights(Snapshot& snapshot, const std::string& repo) {
   for (const std::string_view name : formats::kWeightsFiles) {
     if (!snapshot.fetch(name)) continue;
-    if (!name.ends_with(".json")) return {};
+    if (!formats::is_shard_index(name)) return {};
     for (const std::string& shard : formats::shard_files(snapshot.folder() / name)) {
       if (!snapshot.fetch(shard)) return "shard " + in_quotes(shard);
     }
@@ -34,8 +34,8 @@ std::string fetch_weights(Snapshot& snapshot, const std::string& repo) {
 // Returns what is lacking, or nothing. Optional files come first: a snapshot that was cut short then always
 // lacks a needed file, and cannot pass for whole while the setting that says "lower-case" is missing.
 std::string fetch_files(Snapshot& snapshot, const Request& request) {
-  const bool has_config = snapshot.fetch("config.json");
-  if (!has_config && request.need == Need::model) return "config.json";
+  const bool has_config = snapshot.fetch(formats::kConfigFile);
+  if (!has_config && request.need == Need::model) return std::string(formats::kConfigFile);
   if (has_config && request.check_config) request.check_config(snapshot.folder());
   for (const char* optional :
        {"tamis.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"}) {
@@ -92,7 +92,7 @@ Resolved from_hub_or_cache(const Request& request, const std::string& revision, 
     refuse("{}: no such folder, and the cache at {} has no {} for it; unset HF_HUB_OFFLINE to download it",
            request.name, settings.cache.string(), lacking);
   }
-  if (request.check_config && cached.fetch("config.json")) request.check_config(cached.folder());
+  if (request.check_config && cached.fetch(formats::kConfigFile)) request.check_config(cached.folder());
   return {.folder = cached.folder(), .repo = request.name, .commit = cached.commit()};
 }
 

@@ -9,8 +9,6 @@
 
 namespace tamis::model {
 
-inline constexpr std::string_view kGoogleConfigFile = "bert_config.json";
-
 struct Location {
   hub::Resolved found;
   fs::path file;  // of weights, if the name was that and not a folder's

@@ -8,4 +8,4 @@ tamis_library(text
     pipeline.cpp read_definition.cpp sentencepiece.cpp splitter.cpp
     tables.cpp tokenizer.cpp unicode.cpp unigram.cpp vocabulary.cpp wordpiece.cpp write_definition.cpp
   PUBLIC tamis_base
-  PRIVATE OpenSSL::Crypto PkgConfig::utf8proc simdjson::simdjson)
+  PRIVATE tamis_formats OpenSSL::Crypto PkgConfig::utf8proc simdjson::simdjson)

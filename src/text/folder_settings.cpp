@@ -31,18 +31,6 @@ Json read_if_present(const fs::path& path) {
   return fs::exists(path, ignored) ? read_json_object(path) : Json::object();
 }
 
-bool has_googles_layout(const fs::path& folder) {
-  if (!fs::exists(folder / "config.json")) return fs::exists(folder / "bert_config.json");
-  bool tensorflows = false;
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
-    const fs::path extension = entry.path().extension();
-    if (extension == ".safetensors" || extension == ".bin") return false;
-    tensorflows = tensorflows || extension == ".index";
-  }
-  return tensorflows;
-}
-
 }  // namespace
 
 AddedToken parse_added_token(const Json& entry, bool special, const std::string& where) {
@@ -73,15 +61,14 @@ void add_token(AddedToken token, Definition& definition) {
 FolderSettings::FolderSettings(const fs::path& folder)
     : folder_(folder),
       config_path_((folder / "tokenizer_config.json").string()),
-      config_(read_if_present(config_path_)) {
+      config_(read_if_present(config_path_)),
+      layout_(formats::layout_of(folder)) {
   if (!config_.contains("added_tokens_decoder"))
     config_.update(read_if_present(folder / "special_tokens_map.json"));
-  is_googles_ = has_googles_layout(folder);
-  const fs::path model_file =
-      folder / (is_googles_ && fs::exists(folder / "bert_config.json") ? "bert_config.json" : "config.json");
+  const fs::path model_file = is_googles() ? formats::older_config_in(folder) : folder / formats::kConfigFile;
   const Json model_json = read_if_present(model_file);
   const JsonFields model(model_json, model_file.string());
-  if (const auto lower = is_googles_ ? model.boolean("do_lower_case") : std::nullopt)
+  if (const auto lower = is_googles() ? model.boolean("do_lower_case") : std::nullopt)
     config_.emplace("do_lower_case", *lower);
   model_type_ = model.string("model_type").value_or("");
   class_ = config().string("tokenizer_class").value_or(model.string("tokenizer_class").value_or(""));

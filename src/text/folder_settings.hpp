@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "formats/layout.hpp"
 #include "text/definition.hpp"
 
 namespace tamis::text {
@@ -15,7 +16,10 @@ class FolderSettings {
   JsonFields config() const { return {config_, config_path_}; }
   const std::string& tokenizer_class() const { return class_; }  // without "Fast"; may be empty
   const std::string& model_type() const { return model_type_; }  // from config.json; may be empty
-  bool is_googles() const { return is_googles_; }                // a folder that transformers would not load
+
+  // Whose config, and whose vocabulary files. transformers would load neither.
+  bool is_googles() const { return layout_ == Layout::google || layout_ == Layout::keras_roberta; }
+  bool is_fairseqs() const { return layout_ == Layout::fairseq || layout_ == Layout::keras_roberta; }
 
   // The token that plays a role such as "unk_token", if the files name one.
   std::optional<std::string> role(std::string_view key) const;
@@ -25,12 +29,14 @@ class FolderSettings {
   void add_tokens(Definition& definition, bool all_listed) const;
 
  private:
+  using Layout = formats::Layout;
+
   fs::path folder_;
   std::string config_path_;
   Json config_;
   std::string class_;
   std::string model_type_;
-  bool is_googles_ = false;
+  Layout layout_;
 };
 
 // An entry of "added_tokens" or its kind: an object, or a bare string.

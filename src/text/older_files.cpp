@@ -8,6 +8,7 @@
 
 #include "base/errors.hpp"
 #include "base/json.hpp"
+#include "formats/layout.hpp"
 
 namespace tamis::text {
 namespace {
@@ -77,13 +78,8 @@ std::vector<std::string> read_dictionary(const fs::path& path) {
   return symbols;
 }
 
-fs::path dictionary_in(const fs::path& folder) {
-  const fs::path nested = folder / "input0" / "dict.txt";
-  return !fs::exists(folder / "dict.txt") && fs::exists(nested) ? nested : folder / "dict.txt";
-}
-
 void read_fairseq_bpe(const fs::path& folder, Tables& tables) {
-  const std::string where = dictionary_in(folder).string();
+  const std::string where = formats::dictionary_in(folder).string();
   const auto either = [&](const char* name, const char* other_name) {
     if (!fs::exists(folder / name) && !fs::exists(folder / other_name)) {
       refuse(

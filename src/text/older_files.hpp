@@ -8,9 +8,6 @@ namespace tamis::text {
 // The symbols of a fairseq dict.txt, without the special ones that fairseq adds.
 std::vector<std::string> read_dictionary(const fs::path& path);
 
-// A fine-tuned model's folder has it under input0.
-fs::path dictionary_in(const fs::path& folder);
-
 // From dict.txt, which numbers GPT-2's tokens anew, and GPT-2's encoder.json and vocab.bpe, or vocab.json and
 // merges.txt.
 void read_fairseq_bpe(const fs::path& folder, Tables& tables);

@@ -77,7 +77,7 @@ void read_sentencepiece_folder(const fs::path& folder, const FolderSettings& set
   if (settings.tokenizer_class().empty() && !family.empty() && !family.starts_with("xlm-roberta")) {
     not_implemented(settings.config(), "model_type " + in_quotes(family) + " without tokenizer.json");
   }
-  const fs::path dictionary = dictionary_in(folder);
+  const fs::path dictionary = formats::dictionary_in(folder);
   const SentencePieceExtras extras =
       read_sentencepiece(definition.where, definition.tables,
                          fs::exists(dictionary) ? read_dictionary(dictionary) : std::vector<std::string>());
@@ -165,9 +165,7 @@ Definition read_definition(const fs::path& folder) {
     return fs::exists(definition.where, ignored);
   };
   // A fairseq model's ids are those of its dict.txt, whatever files its tokenizer was trained into.
-  const bool described =
-      holds("config.json") || (holds("bert_config.json") && (holds("tokenizer.json") || holds("vocab.txt")));
-  const bool fairseqs = !described && fs::exists(dictionary_in(folder));
+  const bool fairseqs = settings.is_fairseqs();
   const bool complete = !fairseqs && holds("tokenizer.json");
   if (complete) {
     read_tokenizer_file(definition);

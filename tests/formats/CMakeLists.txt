@@ -1,1 +1,1 @@
-tamis_test(formats SOURCES safetensors_test.cpp LIBRARIES tamis_formats)
+tamis_test(formats SOURCES layout_test.cpp safetensors_test.cpp LIBRARIES tamis_formats)

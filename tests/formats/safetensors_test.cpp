@@ -65,7 +65,7 @@ TEST(Safetensors, RandomTensorsSurviveARoundTripInPiecesOfAnySize) {
     }
     writer.commit();
 
-    const Checkpoint checkpoint = Checkpoint::open(scratch.path());
+    const Checkpoint checkpoint = Checkpoint::open(scratch.path() / kWeightsFile);
     checkpoint.release_pages();
     ASSERT_EQ(checkpoint.tensors().size(), specs.size());
     EXPECT_EQ(checkpoint.metadata(), (Metadata{{"format", "pt"}}));
@@ -166,14 +166,6 @@ TEST(Safetensors, OtherFilesUnderItsNameAreNamed) {
   EXPECT_THAT(refusal_of_file("<!doctype html>"), HasSubstr("not a safetensors file"));
 }
 
-TEST(Safetensors, AFolderWithOtherWeightsOrNoneIsRefusedByName) {
-  const Scratch scratch;
-  const auto open = [&] { Checkpoint::open(scratch.path()); };
-  EXPECT_THAT(refusal(open), HasSubstr("holds no model.safetensors"));
-  scratch.write("tf_model.h5", "");
-  EXPECT_THAT(refusal(open), HasSubstr("the weights are in tf_model.h5"));
-}
-
 class Shards : public testing::Test {
  protected:
   Shards() {
@@ -183,7 +175,7 @@ class Shards : public testing::Test {
 
   Checkpoint open(const std::string& weight_map) const {
     scratch.write(kShardIndexFile, R"({"metadata":{},"weight_map":)" + weight_map + "}");
-    return Checkpoint::open(scratch.path());
+    return Checkpoint::open(scratch.path() / kShardIndexFile);
   }
 
   Scratch scratch;

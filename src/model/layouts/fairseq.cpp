@@ -87,7 +87,7 @@ class FairseqReader {
     checkpoint_.add("roberta.embeddings.token_type_embeddings.weight",
                     {DType::f32, "F32", {1, width}, checkpoint_.keep(width * sizeof(float))});
     Json config = encoder_config(fs::exists(folder / "sentencepiece.bpe.model"));
-    check_dictionary(text::dictionary_in(folder), observer);
+    check_dictionary(formats::dictionary_in(folder), observer);
     if (!head_.empty()) describe_head(folder, config, observer);
     return config;
   }

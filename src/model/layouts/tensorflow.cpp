@@ -6,7 +6,6 @@
 #include "base/errors.hpp"
 #include "formats/tf_bundle.hpp"
 #include "model/family.hpp"
-#include "model/settings.hpp"
 
 namespace tamis::model {
 namespace {
@@ -24,7 +23,7 @@ std::string infer_family(const fs::path& folder, const std::string& where, Obser
   std::string family = multilingual ? "xlm-roberta" : roberta ? "roberta" : "bert";
   observer.on_note(
       fmt::format(R"(the family is {}, by its vocabulary files ("model_type" in {} sets another))", family,
-                  kGoogleConfigFile));
+                  formats::kGoogleConfigFile));
   return family;
 }
 
@@ -61,25 +60,10 @@ bool is_tensorflow_training_state(const std::string& name) {
 }
 
 std::pair<Json, std::string> read_older_config(const fs::path& folder, Observer& observer) {
-  const bool named_as_transformers =
-      !fs::exists(folder / kGoogleConfigFile) && fs::exists(folder / kConfigFile);
-  const std::string where = (folder / (named_as_transformers ? kConfigFile : kGoogleConfigFile)).string();
+  const std::string where = formats::older_config_in(folder).string();
   Json config = read_json_object(where);
   if (!config.contains("model_type")) config["model_type"] = infer_family(folder, where, observer);
   return {std::move(config), where};
-}
-
-fs::path latest_tensorflow_index(const fs::path& folder) {
-  if (!fs::is_regular_file(folder / "checkpoint")) return {};
-  const std::string state = read_file(folder / "checkpoint");
-  constexpr std::string_view kOpening = "model_checkpoint_path: \"";
-  if (!state.starts_with(kOpening)) return {};
-  // Only the name counts: the folder may have been moved, and nothing outside it is read.
-  const fs::path prefix = state.substr(
-      kOpening.size(), std::min<std::size_t>(state.find('"', kOpening.size()) - kOpening.size(), 4096));
-  const fs::path index = folder / (prefix.filename().string() + ".index");
-  std::error_code ignored;
-  return fs::exists(index, ignored) ? index : fs::path();
 }
 
 StoredModel read_tensorflow(const fs::path& index, const fs::path& folder, Observer& observer) {

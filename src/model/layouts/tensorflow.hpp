@@ -10,9 +10,6 @@ StoredModel read_tensorflow(const fs::path& index, const fs::path& folder, Obser
 // bert_config.json or else config.json, with its path. Its model_type is inferred if it has none.
 std::pair<Json, std::string> read_older_config(const fs::path& folder, Observer& observer);
 
-// The one that TensorFlow's file "checkpoint" names; empty if there is none.
-fs::path latest_tensorflow_index(const fs::path& folder);
-
 // Optimiser slots and counters.
 bool is_tensorflow_training_state(const std::string& name);
 
