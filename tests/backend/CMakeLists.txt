@@ -1,5 +1,24 @@
 tamis_test(backend SOURCES comparator_test.cpp conformance_test.cpp cpu_test.cpp LIBRARIES tamis_backend)
 
+# The same tests and the program again, with a stand-in for the bf16 instruction.
+add_library(tamis_bf16_stand_in OBJECT bf16_stand_in.cpp)
+target_link_libraries(tamis_bf16_stand_in PUBLIC tamis_backend)
+target_compile_options(tamis_bf16_stand_in PRIVATE -Og)
+function(tamis_with_stand_in name original)
+  add_executable(${name} $<TARGET_OBJECTS:${original}>)
+  get_target_property(libraries ${original} LINK_LIBRARIES)
+  target_link_libraries(${name} PRIVATE tamis_bf16_stand_in ${libraries})
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endfunction()
+tamis_with_stand_in(stand_in_test backend_test)
+gtest_discover_tests(stand_in_test TEST_PREFIX stand_in. TEST_FILTER "*f16*" DISCOVERY_MODE PRE_TEST
+  DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+if(NOT TAMIS_SANITIZE)
+  find_package(CLI11 REQUIRED)
+  find_package(tomlplusplus REQUIRED)
+  tamis_with_stand_in(tamis-stand-in tamis)
+endif()
+
 if(NOT TARGET tamis_cuda_host)
   add_test(NAME cuda.needs_the_toolkit COMMAND sh -c "exit 77")
   set_tests_properties(cuda.needs_the_toolkit PROPERTIES SKIP_RETURN_CODE 77)

@@ -29,7 +29,7 @@ TEST(Cpu, VectorRoundingToBf16IsTheScalarOneBitForBit) {
   }
 }
 
-TEST(Cpu, WeightsAreRoundedNotTruncatedWhenPacked) {
+TEST(Cpu, WeightsAreRoundedNotTruncatedWhenPackedInBf16) {
   if (!cpu_has_bf16()) GTEST_SKIP() << "this processor has no bf16";
   ThreadPool pool(1);
   const auto backend = make_cpu_backend(pool, {Precision::bf16});
