@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from cli_support import TINY, summary
-from install_support import Root, run
+from install_support import Root, bootstrap, run
 
 
 @pytest.fixture(scope="session")
@@ -19,23 +19,14 @@ def base_model(tamis):
 def bootstrapped():
     """This machine's release of Debian, with Python and no library that Tamis asks for. It is made once."""
     release = platform.freedesktop_os_release()
-    if os.geteuid() != 0 or release["ID"] != "debian":
-        pytest.skip("a debootstrap root needs Debian, and the user root")
+    if release["ID"] != "debian":
+        pytest.skip("the packages are tried only on Debian")
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tamis")
     path = cache / f"root-{release['VERSION_CODENAME']}"
     if not path.exists():
         partial = path.with_suffix(".partial")
         shutil.rmtree(partial, ignore_errors=True)
-        run(
-            "unshare",
-            "--mount",
-            "debootstrap",
-            "--variant=minbase",
-            "--include=python3-venv",
-            release["VERSION_CODENAME"],
-            partial,
-        )
-        partial.rename(path)
+        bootstrap(partial, release["VERSION_CODENAME"], "python3-venv").rename(path)
     return path
 
 

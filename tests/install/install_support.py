@@ -1,9 +1,12 @@
 """A bare Debian root, and the check that every install has to pass."""
 
 import json
+import os
+import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
 from cli_support import sentiment_rows, write_csv
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -17,13 +20,22 @@ def run(*command, status=0, **options):
     return done.stdout if status == 0 else done.stdout + done.stderr
 
 
+def bootstrap(path, release, package):
+    """A minimal Debian, and one package more."""
+    if os.geteuid() != 0 or not shutil.which("debootstrap"):
+        pytest.skip("a minimal root needs debootstrap, and the user root")
+    run("unshare", "--mount", "debootstrap", "--variant=minbase", f"--include={package}", release, path)
+    return path
+
+
 class Root:
     def __init__(self, path):
         self.path = path
 
     def command(self, *words):
-        """Nothing of this environment goes in. /proc is mounted in a namespace that ends with the command."""
-        isolated = ["unshare", f"--mount-proc={self.path}/proc", "chroot", self.path]
+        """Nothing of this environment goes in. The mounts are in a namespace that ends with the command."""
+        mounts = 'for name in dev sys; do mount --rbind /$name "$0/$name"; done && exec chroot "$0" "$@"'
+        isolated = ["unshare", f"--mount-proc={self.path}/proc", "sh", "-c", mounts, self.path]
         return [*isolated, "env", "-i", "-C", "/root", "PATH=/usr/sbin:/usr/bin", "HOME=/root", *words]
 
     def __call__(self, *words, **options):
