@@ -15,7 +15,7 @@ WITH_PYTHON := -DTAMIS_PYTHON=ON -DPython_EXECUTABLE="$(VENV)/python"
 CPP_FILES = $(shell find include src apps python tests examples bench -name '*.cpp' -o -name '*.hpp' -o -name '*.h' -o -name '*.cu')
 TYPED_PYTHON = $(shell find src python scripts examples bench -name '*.py')
 
-.PHONY: build python wheel deb demo test test-full test-sanitize bench lint format clean venv
+.PHONY: build python wheel deb demo test test-full build-sanitize test-sanitize bench lint format clean venv
 # The targets share one build folder, and Ninja does the parallel work.
 .NOTPARALLEL:
 
@@ -49,7 +49,7 @@ test:
 	cmake --build --preset release
 	ctest --preset release
 	@$(MAKE) --no-print-directory python
-	"$(VENV)/pytest" -m "not full" $(PYTEST_ARGS)
+	"$(VENV)/pytest" -m "not full" --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
 
 test-full: build python
 	@scripts/install-packages.sh deb full
@@ -59,10 +59,12 @@ test-full: build python
 	scripts/test-threads.sh
 	scripts/fuzz.sh
 
-test-sanitize:
+build-sanitize:
 	@scripts/install-packages.sh build test fuzz
 	cmake --log-level=WARNING --preset sanitize
 	cmake --build --preset sanitize --target tests/all
+
+test-sanitize: build-sanitize
 	ctest --preset sanitize
 
 bench: build venv
@@ -76,6 +78,7 @@ lint: venv
 	"$(VENV)/ruff" check .
 	"$(VENV)/mypy" $(TYPED_PYTHON)
 	scripts/tidy.sh
+	"$(VENV)/python" scripts/compile_alone.py build-tidy
 
 format: venv
 	@scripts/install-packages.sh lint

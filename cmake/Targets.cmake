@@ -15,7 +15,8 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 find_program(TAMIS_CCACHE ccache)
 if(TAMIS_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${TAMIS_CCACHE})
+  # With paths relative to the checkout, another clone finds the same results.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${TAMIS_CCACHE})
 endif()
 
 # Libraries that every folder may use; the others are found by the one folder that needs them.

@@ -10,6 +10,10 @@ if ! command -v apt-get >/dev/null; then
   exit 0
 fi
 
+# A second caller waits for the first: `apt-get update` would fail, not wait.
+exec 9<"$list"
+flock 9
+
 missing=()
 while read -r group packages; do
   [[ -n $group && " $* " == *" $group "* ]] || continue
