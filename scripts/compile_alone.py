@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Compiles each source file and header by itself, since a unity build hides a missing include.
 
 Usage: compile_alone.py BUILD_FOLDER [PATTERN]
