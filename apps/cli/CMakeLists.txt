@@ -24,7 +24,6 @@ add_executable(tamis
   metric_tables.cpp
   output.cpp
   predict.cpp
-  prediction_columns.cpp
   quantize.cpp
   recipe.cpp
   rows.cpp

@@ -28,8 +28,9 @@ struct AuditSettings {
 std::string given_label(const AuditedRow& row) { return fmt::format("{}", fmt::join(row.label_cells, ",")); }
 
 std::string suggested_label(const AuditResult& audit, const AuditedRow& row, const TrainOptions& options) {
-  if (audit.task == Task::regression) return fmt::format("{}", fmt::join(row.prediction.scores, ","));
-  if (audit.task == Task::multi_label && row.label_cells.size() > 1) {
+  const TaskInfo& task = describe_task(audit.task);
+  if (!task.probabilities) return fmt::format("{}", fmt::join(row.prediction.scores, ","));
+  if (!task.exclusive && row.label_cells.size() > 1) {
     std::vector<int> cells(audit.labels.size());
     for (const int id : row.prediction.labels) cells[id] = 1;
     return fmt::format("{}", fmt::join(cells, ","));

@@ -18,9 +18,6 @@ namespace tamis::cli {
 template <class T, std::size_t N>
 using Names = std::array<std::pair<std::string_view, T>, N>;
 
-inline constexpr Names<Task, 3> kTaskNames{{{"single-label", Task::single_label},
-                                            {"multi-label", Task::multi_label},
-                                            {"regression", Task::regression}}};
 inline constexpr Names<LongText, 3> kLongTextNames{
     {{"head", LongText::head}, {"head-tail", LongText::head_tail}, {"windows", LongText::windows}}};
 
@@ -62,8 +59,8 @@ Flag real_flag(std::string name, std::string value, T& target, Range range, std:
           [&target, range](const std::string& word) { target = parse_real(word, range); }};
 }
 
-template <class Target, class T, std::size_t N>
-Flag choice_flag(std::string name, Target& target, const Names<T, N>& names, std::string help) {
+template <class Target, class Choices>
+Flag choice_flag(std::string name, Target& target, const Choices& names, std::string help) {
   std::string choices;
   for (const auto& choice : names) choices.append(choices.empty() ? "" : "|").append(choice.first);
   return {std::move(name), choices, std::move(help), [&target, names, choices](const std::string& word) {

@@ -66,9 +66,9 @@ void add_model(Facts& facts, const ModelInfo& model) {
   if (model.head.empty()) return facts.add("head", JsonValue(), "none: a plain encoder");
 
   facts.add("head", model.head);
-  facts.add("task", name_of(model.task, kTaskNames));
+  facts.add("task", std::string(describe_task(model.task).name));
   facts.add("labels", model.labels);
-  if (model.task == Task::single_label && model.labels.size() == 2) facts.add("positive", model.labels[1]);
+  if (describe_task(model.task).is_binary(model.labels.size())) facts.add("positive", model.labels[1]);
   facts.add("temperature", model.temperature, fmt::format("{:.4g}", model.temperature));
   std::string thresholds;
   for (const float one : model.thresholds)

@@ -19,9 +19,9 @@ constexpr std::size_t kNameBytes = 60;
 bool is_headline(std::string_view name, const Metrics& metrics) {
   constexpr std::array<std::string_view, 6> kHeadlines{"loss", "accuracy", "f1",
                                                        "auc",  "pearson",  "spearman"};
-  const bool multi_label = !metrics.classes.empty() && metrics.confusion.empty();
+  const bool labels_overlap = !metrics.classes.empty() && metrics.confusion.empty();
   return std::find(kHeadlines.begin(), kHeadlines.end(), name) != kHeadlines.end() ||
-         (multi_label && name == "average_precision");
+         (labels_overlap && name == "average_precision");
 }
 
 std::string figure(double value) { return fmt::format("{:.4f}", value); }

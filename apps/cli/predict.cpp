@@ -6,29 +6,29 @@
 #include "console.hpp"
 #include "flags.hpp"
 #include "layout.hpp"
-#include "prediction_columns.hpp"
 #include "rows.hpp"
 
 namespace tamis::cli {
 namespace {
 
-constexpr Names<Columns, 4> kColumnsNames{{{"auto", Columns::automatic},
-                                           {"label", Columns::label},
-                                           {"scores", Columns::scores},
-                                           {"both", Columns::both}}};
+constexpr Names<ColumnChoice, 4> kColumnsNames{{{"auto", ColumnChoice::automatic},
+                                                {"label", ColumnChoice::label},
+                                                {"scores", ColumnChoice::scores},
+                                                {"both", ColumnChoice::both}}};
 
 struct PredictSettings {
   RowSettings rows;
-  Columns columns = Columns::automatic;
+  ColumnChoice columns = ColumnChoice::automatic;
   bool logits = false;
 };
 
 JsonValue label_json(const ModelInfo& model, const Prediction& row) {
-  if (model.task == Task::regression) return row.scores.size() == 1 ? JsonValue(row.scores[0]) : row.scores;
+  const TaskInfo& task = describe_task(model.task);
+  if (!task.probabilities) return row.scores.size() == 1 ? JsonValue(row.scores[0]) : row.scores;
   std::vector<std::string> names;
   names.reserve(row.labels.size());
   for (const int id : row.labels) names.push_back(model.labels[id]);
-  return model.task == Task::multi_label ? JsonValue(names) : names.at(0);
+  return task.exclusive ? names.at(0) : JsonValue(names);
 }
 
 JsonObject prediction_json(const ModelInfo& model, const Prediction& row, bool logits) {
@@ -46,12 +46,13 @@ std::string prediction_summary(const ModelInfo& model, const Prediction& row, co
   constexpr std::size_t kWidestLabel = 24;
   std::size_t width = 1;
   for (const std::string& label : model.labels) width = std::max(width, display_width(label));
-  width = model.task == Task::single_label ? std::min(width, kWidestLabel) : 1;
+  const TaskInfo& task = describe_task(model.task);
+  width = task.exclusive ? std::min(width, kWidestLabel) : 1;
 
   std::string summary;
   for (std::size_t id = 0; id < row.scores.size(); ++id) {
     const bool chosen = std::count(row.labels.begin(), row.labels.end(), static_cast<int>(id)) > 0;
-    if (chosen || model.task == Task::regression) {
+    if (chosen || !task.probabilities) {
       summary += fmt::format("{:<{}} {:.4f}  ", model.labels[id], width, row.scores[id]);
     }
   }
@@ -67,10 +68,10 @@ void run_predict(PredictSettings& settings, Console& console) {
   const Model model = Model::load(settings.rows.model, settings.rows.load);
   model.require_classifier();
   const ModelInfo& info = model.info();
-  const std::vector<PredictionColumn> columns = prediction_columns(info, settings.columns, settings.logits);
+  const std::vector<OutputColumn> columns = output_columns(info, settings.columns, settings.logits);
 
   RowWork work{.text_columns = info.text_columns};
-  for (const PredictionColumn& column : columns) work.columns.push_back(column.name);
+  for (const OutputColumn& column : columns) work.columns.push_back(column.name);
   if (stream.format() == RowFormat::json_lines) work.columns = {"label", "scores", "logits"};
   work.process = [&](std::span<const Text> texts) {
     std::vector<RowResult> results;
@@ -81,7 +82,7 @@ void run_predict(PredictSettings& settings, Console& console) {
       } else if (stream.format() == RowFormat::terminal) {
         result.summary = prediction_summary(info, row, texts[results.size()], settings.logits);
       } else {
-        for (const PredictionColumn& column : columns) result.cells.push_back(column.cell(row));
+        for (const OutputColumn& column : columns) result.cells.push_back(column.cell(row));
       }
       results.push_back(std::move(result));
     }

@@ -33,7 +33,7 @@ Flag data_flag(TrainOptions& o) {
 FlagGroup label_flags(TrainOptions& o) {
   return {
       "Labels",
-      {choice_flag("task", o.task, kTaskNames, "Default: told from the label cells"),
+      {choice_flag("task", o.task, task_names(), "Default: told from the label cells"),
        text_flag("labels", "FILE", o.label_names, "The labels' names, one a line in id order"),
        text_flag("label-separator", "TEXT", o.label_separator, "Each cell lists labels with this between"),
        text_flag("positive", "LABEL", o.positive, "Of two classes, the one that gets id 1"),

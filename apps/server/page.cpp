@@ -1,10 +1,11 @@
-// Puts the page into the frame that all of Tamis's pages share, and the version into the OpenAPI document.
+// Puts the page into the frame that all of Tamis's pages share, and completes the OpenAPI document.
 #include "server/page.hpp"
 
 #include <fmt/core.h>
 
 #include "server/pages.hpp"
 #include "tamis/system.hpp"
+#include "tamis/task.hpp"
 
 namespace tamis::server {
 namespace {
@@ -25,6 +26,10 @@ std::string trial_page() {
                      fmt::arg("script", fmt::format("{}{}{}", kBaseJs, kHighlightJs, kTrialJs)));
 }
 
-std::string openapi_document() { return replaced(kOpenapiJson, "{version}", version()); }
+std::string openapi_document() {
+  std::string tasks;
+  for (const auto& [name, task] : task_names()) tasks.append(tasks.empty() ? "" : R"(", ")").append(name);
+  return replaced(replaced(kOpenapiJson, "{version}", version()), "{tasks}", tasks);
+}
 
 }  // namespace tamis::server

@@ -24,9 +24,10 @@ std::string listed(const std::vector<std::string>& items) {
 }
 
 std::vector<float> scores_of(const Prediction& row, Scores kind, const ModelInfo& model) {
-  const bool one_logit = row.logits.size() == 1 && model.task != Task::regression;
-  const bool own = kind == Scores::own || (kind == Scores::softmax && model.task == Task::single_label) ||
-                   (kind == Scores::sigmoid && (model.task == Task::multi_label || one_logit));
+  const TaskInfo& task = describe_task(model.task);
+  const bool sigmoids = task.has_thresholds() || (task.probabilities && row.logits.size() == 1);
+  const bool own = kind == Scores::own || (kind == Scores::softmax && task.exclusive) ||
+                   (kind == Scores::sigmoid && sigmoids);
   if (own) return row.scores;
   // Where two classes share a logit, it is the second's and the first has 0.
   std::vector<float> scores(row.scores.size() - row.logits.size());
@@ -52,7 +53,7 @@ std::string ranked_labels(const Prediction& row, const Call& call, const ModelIn
   items.reserve(ids.size());
   for (const int id : ids) {
     // Of several labels, the scores alone do not say which passed their thresholds.
-    const std::string chosen = model.task == Task::multi_label
+    const std::string chosen = describe_task(model.task).has_thresholds()
                                    ? fmt::format(R"(,"chosen":{})", std::ranges::count(row.labels, id) > 0)
                                    : "";
     items.push_back(
@@ -108,7 +109,7 @@ std::string tokens_body(const Call& call, const Tokenizer& tokenizer) {
 
 std::string info_body(const std::string& name, const std::string& precision, const ModelInfo& model,
                       const Settings& settings) {
-  constexpr std::array kTasks{"single-label", "multi-label", "regression"};
+  const TaskInfo& task = describe_task(model.task);
   constexpr std::array kPolicies{"head", "head-tail", "windows"};
   nlohmann::json classifier;
   for (std::size_t id = 0; id < model.labels.size(); ++id) {
@@ -133,7 +134,9 @@ std::string info_body(const std::string& name, const std::string& precision, con
                  {"docker_label", nullptr},
                  {"payload_limit", settings.payload_limit},
                  {"max_explanations", settings.max_explanations},
-                 {"task", kTasks.at(static_cast<std::size_t>(model.task))},
+                 {"task", task.name},
+                 {"probabilities", task.probabilities},
+                 {"exclusive", task.exclusive},
                  {"long_text", kPolicies.at(static_cast<std::size_t>(model.long_text))},
                  {"temperature", model.temperature},
                  {"thresholds", model.thresholds},

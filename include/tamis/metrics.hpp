@@ -7,14 +7,9 @@
 #include <string_view>
 #include <vector>
 
-namespace tamis {
+#include "tamis/task.hpp"
 
-// What the logits mean.
-enum class Task {
-  single_label,  // softmax over the labels; with one logit, a sigmoid that gives the second label's share
-  multi_label,   // a sigmoid for each label
-  regression,    // raw values
-};
+namespace tamis {
 
 struct Interval {
   double low = 0;

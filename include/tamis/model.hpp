@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -53,6 +54,21 @@ struct Prediction {
   std::vector<float> logits;  // as the head gave them; a one-logit head gives one
   bool truncated = false;
 };
+
+enum class ColumnChoice {
+  automatic,  // scores where the training file had a column of 0 and 1 for each, else both
+  label,      // the decision, in the training file's own layout
+  scores,
+  both,
+};
+
+struct OutputColumn {
+  std::string name;
+  std::function<std::string(const Prediction&)> cell;
+};
+
+// Of a table of predictions. They refer to `model`, which must outlive them.
+std::vector<OutputColumn> output_columns(const ModelInfo& model, ColumnChoice choice, bool logits);
 
 enum class Pooling { none, cls, mean };
 

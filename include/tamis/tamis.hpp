@@ -13,6 +13,7 @@
 #include "tamis/options.hpp"
 #include "tamis/reader.hpp"
 #include "tamis/system.hpp"
+#include "tamis/task.hpp"
 #include "tamis/text.hpp"
 #include "tamis/tokenizer.hpp"
 #include "tamis/train.hpp"

@@ -7,9 +7,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <algorithm>
 #include <map>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -21,13 +21,9 @@ namespace tamis::python {
 namespace nb = nanobind;
 
 template <class Enum>
-using Spellings = std::vector<std::pair<const char*, Enum>>;
+using Spellings = std::vector<std::pair<std::string_view, Enum>>;
 
-inline Spellings<Task> spellings(Task /*type*/) {
-  return {{"single-label", Task::single_label},
-          {"multi-label", Task::multi_label},
-          {"regression", Task::regression}};
-}
+inline Spellings<Task> spellings(Task /*type*/) { return task_names(); }
 inline Spellings<Head> spellings(Head /*type*/) {
   return {
       {"default", Head::standard}, {"cls", Head::cls}, {"mean", Head::mean}, {"mean-max", Head::mean_max}};
@@ -60,27 +56,6 @@ inline Spellings<ModelFormat> spellings(ModelFormat /*type*/) {
           {"onnx", ModelFormat::onnx}};
 }
 
-template <class Enum>
-const char* spelling_of(Enum value) {
-  const Spellings<Enum> all = spellings(value);
-  return std::ranges::find(all, value, &Spellings<Enum>::value_type::second)->first;
-}
-
-// The library's messages call an option by its parameter's name.
-inline std::string python_word(std::string_view option) {
-  const std::map<std::string_view, const char*> renamed{{"class_weights", "class_weight"},
-                                                        {"data", "X"},
-                                                        {"group", "groups"},
-                                                        {"lr", "learning_rate"},
-                                                        {"seed", "random_state"},
-                                                        {"text", "X"},
-                                                        {"task", ""},
-                                                        {"label", ""},
-                                                        {"limit", ""},
-                                                        {"out", ""}};
-  return std::string(renamed.contains(option) ? renamed.at(option) : option);
-}
-
 class Keywords {
  public:
   explicit Keywords(nb::dict given) : given_(std::move(given)) {}
@@ -111,7 +86,7 @@ class Keywords {
     if constexpr (std::is_enum_v<T>) {
       expected = "one of";
       for (const auto& [spelling, choice] : spellings(result)) {
-        if (nb::str(spelling).equal(given_[name])) return choice;
+        if (nb::str(spelling.data(), spelling.size()).equal(given_[name])) return choice;
         expected.append(expected.ends_with('\'') ? ", '" : " '").append(spelling).append("'");
       }
     } else if (nb::try_cast(given_[name], result)) {

@@ -39,7 +39,10 @@ nb::dict as_dict(const ModelInfo& info) {
   d["attention_heads"] = info.attention_heads;
   d["parameters"] = info.parameters;
   d["max_length"] = info.max_length;
-  d["task"] = info.head.empty() ? nb::none() : nb::object(nb::str(spelling_of(info.task)));
+  const TaskInfo task = info.head.empty() ? TaskInfo{} : describe_task(info.task);
+  d["task"] = info.head.empty() ? nb::none() : nb::object(as_text(task.name));
+  d["probabilities"] = task.probabilities;
+  d["exclusive"] = task.exclusive;
   d["labels"] = info.labels;
   d["base_model"] = as_text(info.base_model);
   d["text_columns"] = info.text_columns;

@@ -53,14 +53,14 @@ class Classifier(ClassifierMixin, Estimator):
         return tags
 
     def _classes(self, chosen: NDArray[np.uint8]) -> NDArray[Any]:
-        if self.model_.info.task == "multi-label":
+        if not self.model_.info.exclusive:
             return chosen.astype(self._dtype)
         return self.classes_[chosen[:, self._label_ids].argmax(axis=1)]
 
     def _probabilities(self, scores: NDArray[np.float32]) -> NDArray[np.float64]:
         wide = scores[:, self._label_ids].astype(np.float64)
         # scikit-learn checks the sums in double precision.
-        return wide if self.model_.info.task == "multi-label" else wide / wide.sum(axis=1, keepdims=True)
+        return wide / wide.sum(axis=1, keepdims=True) if self.model_.info.exclusive else wide
 
     def _read_labels(
         self, labels: list[Column], names: list[str], folder: Path
@@ -97,10 +97,10 @@ class Classifier(ClassifierMixin, Estimator):
             raise InputError(
                 f"{model._name} is a plain encoder; fine-tune it with Classifier(model).fit(X, y)"
             )
-        if model.info.task == "regression":
+        if not model.info.probabilities:
             raise InputError(f"{model._name} predicts values; open it with Regressor.load")
         classes = _as_array(types.get("classes") or _as_pandas_reads(model.info.labels))
-        several = model.info.task == "multi-label"
+        several = not model.info.exclusive
         self._dtype: str = types.get("dtype", "int64" if several else classes.dtype.name)
         # scikit-learn's metrics take the columns of probabilities to be in the classes' sorted order.
         self._label_ids = np.arange(len(classes)) if several else np.argsort(classes, kind="stable")

@@ -190,8 +190,8 @@ class Model:
 
     def _labels(self, y: Any) -> list[Column]:
         # A model that was trained on one column of lists has no column for each label.
-        by_column = len(self.info.label_columns) > 1 or self.info.task != "multi-label"
-        return read_labels(y, self.info.label_columns if by_column else self.info.labels)
+        lists = self.info.probabilities and not self.info.exclusive and len(self.info.label_columns) <= 1
+        return read_labels(y, self.info.labels if lists else self.info.label_columns)
 
     def _in_pieces(self, X: Any, call: Callable[[list[list[str]]], _Result]) -> list[_Result]:
         columns = self._texts(X)

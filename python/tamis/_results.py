@@ -49,6 +49,10 @@ class ModelInfo:
     max_length: int
     task: str | None
     """"single-label", "multi-label" or "regression"; None for a plain encoder."""
+    probabilities: bool = field(default=False, repr=False)
+    """Scores lie from 0 to 1 and choose labels."""
+    exclusive: bool = field(default=False, repr=False)
+    """Exactly one label is chosen."""
     labels: list[str]
     base_model: str
     text_columns: list[str]

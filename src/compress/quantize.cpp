@@ -9,7 +9,9 @@
 #include "compress/comparison.hpp"
 #include "data/split.hpp"
 #include "infer/quantization.hpp"
+#include "metrics/intervals.hpp"
 #include "model/int8_weights.hpp"
+#include "tasks/kind.hpp"
 #include "train/output_folder.hpp"
 #include "train/plan.hpp"
 
@@ -32,8 +34,8 @@ void require_no_float_model(const training::OutputFolder& out, const fs::path& a
 }
 
 std::string budget_metric(const std::string& asked, Task task) {
-  std::string metric =
-      asked.empty() && task == Task::single_label ? "accuracy" : training::choose_metric(asked, task);
+  std::string metric = asked.empty() ? std::string(tasks::kind_of(task).facts.budget_metric)
+                                     : training::choose_metric(asked, task);
   if (!metrics::higher_is_better(metric))
     refuse("@metric {} is not counted in points; choose one for which higher is better", metric);
   return metric;
@@ -55,15 +57,15 @@ Halves read_halves(const QuantizeOptions& options, const model::Settings& settin
     return infer::read_labelled_file(file, options.table, settings, &observer, options.limit);
   };
   data::Dataset valid = read(options.valid);
-  const data::Targets targets = data::encode_labels(valid, infer::label_set(settings), &observer);
+  const data::Targets targets = tasks::encode_labels(valid, infer::label_set(settings), &observer);
   if (!options.test.empty()) {
     data::Dataset test = read(options.test);
-    data::encode_labels(test, infer::label_set(settings));
+    tasks::encode_labels(test, infer::label_set(settings));
     if (const std::size_t shared = data::count_overlap(valid.texts, test.texts); shared > 0)
       warn(&observer, "{} of the {} test rows are also tuned on", shared, test.size());
     return {std::move(valid), std::move(test)};
   }
-  const data::Split split = data::split_rows(valid, targets, {.fraction = 0.5, .task = settings.task});
+  const data::Split split = data::split_rows(valid, targets, {.fraction = 0.5});
   if (split.valid.empty())
     refuse("{}: too few rows to set any aside for the final check; give more, or @test",
            options.valid.string());

@@ -160,7 +160,7 @@ void write_onnx(const infer::OpenedModel& model, const fs::path& file, std::int6
     refuse("{}: its family has no ONNX export", model.source.name);
   formats::Metadata metadata = {{"max_length", std::to_string(model.fit.max_length)}};
   if (settings.head) {
-    metadata.insert({{"task", std::string(model::name_of(settings.task))},
+    metadata.insert({{"task", std::string(describe_task(settings.task).name)},
                      {"labels", Json(settings.labels).dump()},
                      {"temperature", Json(settings.temperature).dump()},
                      {"thresholds", Json(settings.thresholds).dump()}});

@@ -7,9 +7,9 @@ find_path(TAMIS_CSV_INCLUDE csv.h REQUIRED)
 
 tamis_library(data
   SOURCES
-    byte_source.cpp class_weights.cpp columns.cpp dataset.cpp delimited_table.cpp file_kind.cpp input.cpp
+    byte_source.cpp columns.cpp dataset.cpp delimited_table.cpp file_kind.cpp input.cpp
     json_row.cpp json_table.cpp label_cells.cpp label_kind.cpp labels.cpp language.cpp layout.cpp
-    layout_sample.cpp line_table.cpp memory_table.cpp row_parser.cpp spelling.cpp split.cpp table.cpp targets.cpp
+    layout_sample.cpp line_table.cpp memory_table.cpp row_parser.cpp spelling.cpp split.cpp table.cpp
     text_columns.cpp text_source.cpp
   PUBLIC tamis_base
   PRIVATE Iconv::Iconv simdjson::simdjson ZLIB::ZLIB PkgConfig::DATA_UTF8PROC ${TAMIS_CSV_LIBRARY})

@@ -1,12 +1,11 @@
 // Tells from the label cells what kind of task they describe.
-#include "data/label_kind.hpp"
-
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "base/errors.hpp"
 #include "data/label_cells.hpp"
+#include "data/labels.hpp"
 #include "data/spelling.hpp"
 
 namespace tamis::data {
@@ -94,15 +93,7 @@ LabelKind kind_of_columns(const Dataset& dataset, const LabelOptions& options) {
 }  // namespace
 
 LabelKind find_label_kind(const Dataset& dataset, const LabelOptions& options) {
-  if (!options.separator.empty()) {
-    if (dataset.label_columns.size() > 1 || options.task.value_or(Task::multi_label) != Task::multi_label) {
-      refuse("@label_separator is for a multi-label task with all labels in one column; leave it out");
-    }
-    return LabelKind::lists;
-  }
-  if (options.task == Task::regression) return LabelKind::values;
   if (dataset.label_columns.size() > 1) return kind_of_columns(dataset, options);
-  if (options.task == Task::multi_label) return LabelKind::lists;
 
   FirstRows cells;
   std::size_t numbers = 0;

@@ -1,4 +1,4 @@
-// The labels that a dataset has: their names, their order, and which is positive.
+// The labels that a dataset has: their names and their order.
 #include "data/labels.hpp"
 
 #include <algorithm>
@@ -8,7 +8,6 @@
 #include "base/notes.hpp"
 #include "data/input.hpp"
 #include "data/label_cells.hpp"
-#include "data/label_kind.hpp"
 #include "data/limits.hpp"
 #include "data/spelling.hpp"
 
@@ -95,71 +94,27 @@ std::vector<std::string> collect_names(const Dataset& dataset, LabelKind kind, c
   return names;
 }
 
-void check_classes(const Dataset& dataset, const LabelSet& labels, const LabelOptions& options) {
+void check_classes(const Dataset& dataset, const LabelNames& labels, const LabelOptions& options) {
   const std::string column = in_quotes(dataset.label_columns.front());
   const std::string first = label_key(dataset.label_cell(0));
   const auto like_first = [&](const std::string& cell) { return label_key(cell) == first; };
   if (dataset.label_columns.size() == 1 && (std::ranges::all_of(dataset.label_cells, like_first) ||
-                                            (labels.task == Task::single_label && labels.names.size() < 2))) {
+                                            (labels.kind == LabelKind::classes && labels.names.size() < 2))) {
     refuse(
         "{}: every row has the label {} in column {}, so there is only one {}; training needs at least two@[ "
         "(if the file is sorted by label, @limit may have cut the others off)@]",
         dataset.files.front(), in_quotes(required_label(dataset, 0)), column,
-        labels.task == Task::regression ? "value" : "class");
+        labels.kind == LabelKind::values ? "value" : "class");
   }
   if (labels.names.empty())
     refuse("{}: no row has a label in column {}; check @label", dataset.files.front(), column);
   constexpr std::size_t kEnoughRows = 20;
-  if (!options.task && options.names_file.empty() && labels.task == Task::single_label &&
+  if (!options.task && options.names_file.empty() && labels.kind == LabelKind::classes &&
       dataset.size() >= kEnoughRows && 10 * labels.names.size() > 9 * dataset.size()) {
     refuse(
         "{}: column {} has {} different labels in {} rows; check @label, or add @task regression or @task "
         "single-label",
         dataset.files.front(), column, labels.names.size(), dataset.size());
-  }
-}
-
-void place_positive(LabelSet& labels, const LabelOptions& options, bool order_is_given) {
-  const bool binary = labels.task == Task::single_label && labels.names.size() == 2;
-  const auto means_yes = [](const std::string& name) {
-    return label_key(name) == "1" || parse_flag(name) == true;
-  };
-  if (options.positive.empty()) {
-    if (binary && !order_is_given && means_yes(labels.names[0]) && !means_yes(labels.names[1])) {
-      std::swap(labels.names[0], labels.names[1]);
-    }
-    return;
-  }
-  if (!binary)
-    refuse("@positive is for a task with two classes, but the labels are {}", quoted_list(labels.names));
-  const std::optional<std::size_t> id = LabelIndex(labels.names).by_name(options.positive);
-  if (!id)
-    refuse("@positive {} is not a label; give one of {}", in_quotes(options.positive),
-           quoted_list(labels.names));
-  if (id == 1U) return;
-  if (!options.names_file.empty()) {
-    refuse("@positive {} needs id 1, but {} gives it id 0; leave one of the two out",
-           in_quotes(options.positive), options.names_file.string());
-  }
-  std::swap(labels.names[0], labels.names[1]);
-}
-
-void describe_labels(const LabelSet& labels, LabelKind kind, Observer* observer) {
-  const std::string names = quoted_list(labels.names);
-  if (labels.task == Task::regression) {
-    note(observer, "the task is regression on {}@[; @task chooses another@]", names);
-  } else if (labels.task == Task::multi_label) {
-    note(observer, "the task is multi-label, with {}: {}@[; @task chooses another@]",
-         counted(labels.names.size(), "label"), names);
-  } else if (kind == LabelKind::soft) {
-    note(observer,
-         "the labels lie from 0 to 1, so they are soft labels for the classes {}, with {} positive; @task "
-         "regression takes them as values",
-         names, in_quotes(labels.names[1]));
-  } else if (labels.names.size() == 2) {
-    note(observer, "2 classes: {}; the positive one is {}", names, in_quotes(labels.names[1]));
-  } else {
-    note(observer, "{} classes: {}", labels.names.size(), names);
   }
 }
 
@@ -177,20 +132,15 @@ LabelSet model_labels(Task task, std::vector<std::string> names) {
   return {.task = task, .names = std::move(names), .named = named};
 }
 
-LabelSet infer_labels(const Dataset& dataset, const LabelOptions& options) {
-  LabelKind kind = find_label_kind(dataset, options);
-  LabelSet labels{.separator = options.separator};
-  if (kind == LabelKind::values) labels.task = Task::regression;
-  if (kind == LabelKind::lists || kind == LabelKind::columns)
-    labels.task = options.task.value_or(Task::multi_label);
-
+LabelNames find_names(const Dataset& dataset, LabelKind kind, const LabelOptions& options) {
+  LabelNames labels{kind};
   const bool by_column = kind == LabelKind::values || kind == LabelKind::columns;
   if (!options.names_file.empty()) {
     labels.names = read_label_names(options.names_file, options.encoding);
     const LabelIndex index(labels.names);
     const auto is_name = [&](const std::string& cell) { return index.by_name(trimmed(cell)).has_value(); };
     if (kind == LabelKind::soft && std::ranges::all_of(dataset.label_cells, is_name))
-      kind = LabelKind::classes;
+      labels.kind = kind = LabelKind::classes;
     const std::size_t needed = by_column ? dataset.label_columns.size() : 2;
     if ((by_column || kind == LabelKind::soft) && labels.names.size() != needed) {
       refuse("{}: it has {} names where the labels in {} need {}; check @label and @task",
@@ -210,9 +160,14 @@ LabelSet infer_labels(const Dataset& dataset, const LabelOptions& options) {
            labels.names.size(), kMaxLabels);
   }
   check_classes(dataset, labels, options);
-  place_positive(labels, options, by_column || !options.names_file.empty());
-  describe_labels(labels, kind, options.observer);
   return labels;
+}
+
+Targets Targets::subset(std::span<const std::size_t> indices) const {
+  Targets part{indices.size(), width, {}, labels_of};
+  part.values.reserve(indices.size() * width);
+  for (const std::size_t index : indices) std::ranges::copy(row(index), std::back_inserter(part.values));
+  return part;
 }
 
 }  // namespace tamis::data

@@ -1,19 +1,18 @@
-// From label cells to a task, label ids and the numbers that a loss compares with.
+// What label cells look like, the labels that they name, and the numbers that a task makes of them.
 #pragma once
 
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "data/dataset.hpp"
-#include "tamis/metrics.hpp"
+#include "tamis/task.hpp"
 
 namespace tamis::data {
 
 struct LabelSet {
-  Task task = Task::single_label;
+  Task task{};
   std::vector<std::string> names;  // in id order; for regression, the columns' names
   bool named = true;               // false for LABEL_0, LABEL_1 and so on
   std::string separator;           // between the labels of one cell; empty: a comma, semicolon or bar
@@ -31,15 +30,32 @@ struct LabelOptions {
   std::string encoding;          // of `names_file`
 };
 
-// Refuses an empty label and a single class.
-LabelSet infer_labels(const Dataset& dataset, const LabelOptions& options = {});
+enum class LabelKind {
+  classes,  // one name or id a row
+  soft,     // the probability of the second of two classes
+  lists,    // any number of names or ids a row
+  columns,  // one column a label, from 0 to 1
+  values,   // any numbers
+};
 
-// One-hot for classes, [1 - p, p] for a soft label, 0 to 1 for each of several labels, or regression's
-// values.
+// Refuses cells that fit two kinds equally well, naming the option that decides. If `options` has a task,
+// the cells are taken to stand for classes.
+LabelKind find_label_kind(const Dataset& dataset, const LabelOptions& options);
+
+struct LabelNames {
+  LabelKind kind;  // a file of names may show that fractions are classes
+  std::vector<std::string> names;
+};
+
+// In id order. Refuses an empty label and a single class.
+LabelNames find_names(const Dataset& dataset, LabelKind kind, const LabelOptions& options);
+
 struct Targets {
   std::size_t rows = 0;
   std::size_t width = 0;      // LabelSet::names.size()
   std::vector<float> values;  // [rows, width]
+  // The labels that a row counts for in a split. Null: rows are spread by their first value.
+  std::vector<int> (*labels_of)(std::span<const float> row) = nullptr;
 
   std::span<const float> row(std::size_t index) const {
     return std::span(values).subspan(index * width, width);
@@ -47,13 +63,5 @@ struct Targets {
 
   Targets subset(std::span<const std::size_t> indices) const;
 };
-
-// Refuses an empty label and one that `labels` lacks. A column of whole numbers holds label ids unless the
-// labels' own names are numbers; `observer` is told when ids stand for real names.
-Targets encode_labels(const Dataset& dataset, const LabelSet& labels, Observer* observer = nullptr);
-
-// One weight for each label. `request` is "balanced", or a list such as "spam=5,ham=1" in which a label that
-// is left out weighs 1. With several labels a row, a weight is that of the label's positive rows.
-std::vector<float> class_weights(std::string_view request, const LabelSet& labels, const Targets& targets);
 
 }  // namespace tamis::data

@@ -72,16 +72,11 @@ std::vector<Rows> inseparable_rows(std::span<const Text> texts, std::span<const 
 // Counts the training rows of each label, and keeps the last ones from being held out.
 class LabelStock {
  public:
-  LabelStock(const Targets& targets, Task task)
+  explicit LabelStock(const Targets& targets)
       : labels_(targets.rows), left_(targets.width), rows_left_(targets.rows) {
-    for (std::size_t row = 0; row < targets.rows && task != Task::regression; ++row) {
-      const std::span<const float> values = targets.row(row);
-      const float least = task == Task::multi_label ? 0.5F : *std::ranges::max_element(values);
-      for (std::size_t id = 0; id < values.size(); ++id) {
-        if (values[id] < least) continue;
-        labels_[row].push_back(id);
-        ++left_[id];
-      }
+    for (std::size_t row = 0; row < targets.rows && targets.labels_of != nullptr; ++row) {
+      labels_[row] = targets.labels_of(targets.row(row));
+      for (const int id : labels_[row]) ++left_[id];
     }
   }
 
@@ -109,16 +104,16 @@ class LabelStock {
   }
 
  private:
-  std::vector<Rows> labels_;
+  std::vector<std::vector<int>> labels_;
   Rows left_;
   std::size_t rows_left_;
 };
 
-// Units by their rarest label or, for regression, by the tenth of the values that they lie in.
+// Units by their rarest label or, if they have none, by the tenth of the values that they lie in.
 std::vector<std::vector<Rows>> stratify(std::vector<Rows> units, const Targets& targets,
-                                        const LabelStock& stock, Task task) {
+                                        const LabelStock& stock) {
   constexpr std::size_t kBands = 10;
-  const bool by_value = task == Task::regression;
+  const bool by_value = targets.labels_of == nullptr;
   if (by_value)
     std::ranges::stable_sort(units, {}, [&](const Rows& unit) { return targets.row(unit.front())[0]; });
   std::vector<std::vector<Rows>> strata(by_value ? kBands : targets.width + 1);
@@ -137,10 +132,10 @@ Split split_rows(const Dataset& dataset, const Targets& targets, const SplitOpti
            options.fraction);
   }
   Split split;
-  LabelStock stock(targets, options.task);
+  LabelStock stock(targets);
   std::vector<std::vector<Rows>> strata;
   if (options.fraction > 0)
-    strata = stratify(inseparable_rows(dataset.texts, dataset.groups), targets, stock, options.task);
+    strata = stratify(inseparable_rows(dataset.texts, dataset.groups), targets, stock);
   const auto hold_out = [&](const Rows& unit) {
     if (stock.take(unit)) split.valid.insert(split.valid.end(), unit.begin(), unit.end());
   };
@@ -169,7 +164,7 @@ Split split_rows(const Dataset& dataset, const Targets& targets, const SplitOpti
   return split;
 }
 
-std::vector<Rows> fold_rows(const Dataset& dataset, const Targets& targets, Task task, std::size_t count,
+std::vector<Rows> fold_rows(const Dataset& dataset, const Targets& targets, std::size_t count,
                             std::uint64_t seed) {
   std::vector<Rows> units = inseparable_rows(dataset.texts, dataset.groups);
   if (units.size() < count) {
@@ -179,7 +174,7 @@ std::vector<Rows> fold_rows(const Dataset& dataset, const Targets& targets, Task
   }
   std::vector<Rows> folds(count);
   RandomKey key = RandomKey(seed).fork("folds");
-  for (std::vector<Rows>& stratum : stratify(std::move(units), targets, LabelStock(targets, task), task)) {
+  for (std::vector<Rows>& stratum : stratify(std::move(units), targets, LabelStock(targets))) {
     shuffle(std::span(stratum), key = key.fork(1));
     for (const Rows& unit : stratum)
       std::ranges::copy(unit, std::back_inserter(*std::ranges::min_element(folds, {}, &Rows::size)));

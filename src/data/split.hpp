@@ -12,7 +12,6 @@ namespace tamis::data {
 struct SplitOptions {
   double fraction = 0.1;  // of the rows to hold out, from 0 up to but not including 1
   std::uint64_t seed = 0;
-  Task task = Task::single_label;
 };
 
 // Row numbers, each side in file order.
@@ -27,7 +26,7 @@ Split split_rows(const Dataset& dataset, const Targets& targets, const SplitOpti
 
 // `count` sets of rows, each in file order, stratified and kept together as split_rows does. Refuses rows
 // that cannot fill that many.
-std::vector<std::vector<std::size_t>> fold_rows(const Dataset& dataset, const Targets& targets, Task task,
+std::vector<std::vector<std::size_t>> fold_rows(const Dataset& dataset, const Targets& targets,
                                                 std::size_t count, std::uint64_t seed);
 
 // The sets of rows that have the same text, letter case and spacing aside, and not all the same targets.

@@ -1,4 +1,4 @@
 tamis_library(infer
   SOURCES
     attention.cpp evaluation.cpp explanation.cpp opened_model.cpp quantization.cpp scoring.cpp token_rows.cpp words.cpp
-  PUBLIC tamis_data tamis_metrics tamis_model)
+  PUBLIC tamis_model)

@@ -6,7 +6,7 @@ namespace tamis::infer {
 
 LabelledRows tokenize_labelled(const data::Dataset& rows, data::Targets targets, const model::Source& source,
                                const text::Fit& fit, ThreadPool& pool) {
-  metrics::check_groups(rows.by);
+  tasks::check_groups(rows.by);
   return {TokenRows(rows.texts, source, fit, pool), std::move(targets), rows.by};
 }
 
@@ -25,8 +25,8 @@ data::Dataset read_labelled_file(const fs::path& file, const TableOptions& table
                                          .observer = observer});
 }
 
-metrics::Scored scored_view(std::span<const float> logits, const LabelledRows& rows,
-                            const model::Settings& settings) {
+tasks::Scored scored_view(std::span<const float> logits, const LabelledRows& rows,
+                          const model::Settings& settings) {
   return {.task = settings.task,
           .labels = settings.labels,
           .logits = logits,
@@ -37,9 +37,9 @@ metrics::Scored scored_view(std::span<const float> logits, const LabelledRows& r
 
 Evaluation evaluate_logits(std::span<const float> logits, const LabelledRows& rows,
                            const model::Settings& settings, Observer* observer) {
-  Evaluation evaluation = metrics::evaluate(scored_view(logits, rows, settings), rows.groups);
+  Evaluation evaluation = tasks::evaluate(scored_view(logits, rows, settings), rows.groups);
   evaluation.truncated_rows = rows.tokens.truncated_rows();
-  const auto only = metrics::only_predicted_label(evaluation.metrics);
+  const auto only = tasks::only_predicted_label(evaluation.metrics);
   if (only) {
     warn(observer,
          "the model predicts only one class, {}, for all {} rows; it may need more steps, a lower @lr or "

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "data/labels.hpp"
 #include "infer/token_rows.hpp"
-#include "metrics/measure.hpp"
 #include "tamis/observer.hpp"
+#include "tasks/labels.hpp"
+#include "tasks/measure.hpp"
 
 namespace tamis::infer {
 
@@ -28,8 +28,8 @@ data::Dataset read_labelled_file(const fs::path& file, const TableOptions& table
                                  const model::Settings& settings, Observer* observer, Index limit = 0);
 
 // Views of the arguments, with the model's temperature and thresholds.
-metrics::Scored scored_view(std::span<const float> logits, const LabelledRows& rows,
-                            const model::Settings& settings);
+tasks::Scored scored_view(std::span<const float> logits, const LabelledRows& rows,
+                          const model::Settings& settings);
 
 // Warns if every row got the same label.
 Evaluation evaluate_logits(std::span<const float> logits, const LabelledRows& rows,

@@ -66,7 +66,7 @@ struct Target {
     if (raw) return slopes;
     const std::vector<float> scores = model.decide(logits, temperature()).front().scores;
     const double own = scores[label] / temperature();
-    if (model.source.settings.task == Task::single_label && logits.size() > 1) {
+    if (describe_task(model.source.settings.task).exclusive && logits.size() > 1) {
       for (std::size_t id = 0; id < slopes.size(); ++id) slopes[id] = own * (slopes[id] - scores[id]);
     } else {
       slopes[output()] *= own * (1 - scores[label]);
@@ -200,7 +200,7 @@ Explanation explain(const OpenedModel& model, Tape& tape, const Text& text, cons
   Path path(model, tape, windows);
   const auto [logits, baseline_logits] = path.end_logits();
   const Target target{model, label_to_explain(model, options.label, logits),
-                      options.logits || model.source.settings.task == Task::regression};
+                      options.logits || !describe_task(model.source.settings.task).probabilities};
   Explanation result{.text = text,
                      .label = model.source.settings.labels[target.label],
                      .score = target.value(logits),

@@ -19,8 +19,8 @@ OpenedModel::OpenedModel(model::Source opened, const LoadOptions& options)
 void OpenedModel::load(Backend& backend) { load_weights(network, source.checkpoint, backend); }
 
 LabelledRows OpenedModel::labelled(const data::Dataset& rows, ThreadPool& pool, Observer* observer) const {
-  return tokenize_labelled(rows, data::encode_labels(rows, label_set(source.settings), observer), source, fit,
-                           pool);
+  return tokenize_labelled(rows, tasks::encode_labels(rows, label_set(source.settings), observer), source,
+                           fit, pool);
 }
 
 std::vector<float> OpenedModel::logits(Tape& tape, const TokenRows& rows, Observer* observer) const {
@@ -35,11 +35,11 @@ void OpenedModel::require_finite(std::span<const float> values) const {
 
 std::vector<Prediction> OpenedModel::decide(std::span<const float> all_logits, double temperature) const {
   const model::Settings& settings = source.settings;
-  const metrics::DecisionRule rule{settings.task, settings.labels.size(), temperature, settings.thresholds};
+  const tasks::DecisionRule rule{settings.task, temperature, settings.thresholds};
   const auto outputs = static_cast<std::size_t>(settings.outputs());
   std::vector<Prediction> predictions(all_logits.size() / outputs);
   for (std::size_t row = 0; row < predictions.size(); ++row)
-    predictions[row] = metrics::decide(all_logits.subspan(row * outputs, outputs), rule);
+    predictions[row] = tasks::decide(all_logits.subspan(row * outputs, outputs), rule);
   return predictions;
 }
 

@@ -1,5 +1,1 @@
-tamis_library(metrics
-  SOURCES
-    calibration.cpp classification.cpp cross_entropy.cpp curves.cpp decision.cpp intervals.cpp measure.cpp
-    ranking.cpp regression.cpp
-  PUBLIC tamis_base)
+tamis_library(metrics SOURCES calibration.cpp classification.cpp curves.cpp intervals.cpp ranking.cpp PUBLIC tamis_base)

@@ -1,27 +1,62 @@
-// Fits, on validation rows, the settings that turn logits into probabilities and decisions.
 #include "metrics/calibration.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
-#include "metrics/cross_entropy.hpp"
-#include "metrics/ranking.hpp"
-
 namespace tamis::metrics {
-namespace {
 
-constexpr double kTemperatureRange = 100;  // the fit stays between this and its inverse
-
-bool is_certain_and_right(const Scored& scored) {
-  DecisionRule rule = scored.rule();
-  rule.thresholds = {};
-  for (std::size_t row = 0; row < scored.rows(); ++row) {
-    if (decide(scored.logits_of(row), rule).labels != true_labels(scored, row)) return false;
+CrossEntropy softmax_entropy(std::span<const float> logits, std::span<const float> targets,
+                             double temperature) {
+  const double top = *std::ranges::max_element(logits);
+  double sum = 0;
+  double mean = 0;
+  double square = 0;
+  double wanted = 0;
+  for (std::size_t id = 0; id < logits.size(); ++id) {
+    const double logit = logits[id] - top;
+    const double share = std::exp(logit / temperature);
+    sum += share;
+    mean += share * logit;
+    square += share * logit * logit;
+    wanted += targets[id] * logit;
   }
-  return std::ranges::all_of(scored.targets, [](float target) { return target == 0 || target == 1; });
+  mean /= sum;
+  return {std::log(sum) - wanted / temperature, mean - wanted, square / sum - mean * mean};
 }
 
-float best_threshold(std::vector<Ranked>& rows) {
+// A sigmoid is a softmax against a logit of zero.
+CrossEntropy sigmoid_entropy(float logit, float target, double temperature) {
+  return softmax_entropy(std::array{0.0F, logit}, std::array{1 - target, target}, temperature);
+}
+
+// Newton's method on the inverse temperature, inside a bracket that each step narrows.
+double least_loss_temperature(std::size_t rows,
+                              const std::function<CrossEntropy(std::size_t, double)>& entropy) {
+  constexpr double kTemperatureRange = 100;  // the fit stays between this and its inverse
+  double low = 1 / kTemperatureRange;
+  double high = kTemperatureRange;
+  double inverse = 1;
+  for (int step = 0; step < 100; ++step) {
+    double slope = 0;
+    double curvature = 0;
+    for (std::size_t row = 0; row < rows; ++row) {
+      const CrossEntropy one = entropy(row, 1 / inverse);
+      slope += one.slope;
+      curvature += one.curvature;
+    }
+    if (slope == 0 || !std::isfinite(slope)) break;
+    (slope > 0 ? high : low) = inverse;
+    const double newton = curvature > 0 ? inverse - slope / curvature : 0;
+    const double next = newton >= low && newton <= high ? newton : std::sqrt(low * high);
+    const double change = std::abs(next - inverse);
+    inverse = next;
+    if (change < 1e-9 * inverse) break;
+  }
+  return 1 / inverse;
+}
+
+float best_threshold(std::vector<Ranked> rows) {
   sort_by_score(rows);
   const auto positives = static_cast<double>(std::ranges::count(rows, true, &Ranked::positive));
   double hits = 0;
@@ -41,48 +76,6 @@ float best_threshold(std::vector<Ranked>& rows) {
     best = middle < chosen ? middle : next;  // two neighbouring floats have none between them
   }
   return best_f1 > f1_at_half ? best : 0.5F;
-}
-
-}  // namespace
-
-// Newton's method on the inverse temperature, inside a bracket that each step narrows.
-double fit_temperature(const Scored& scored) {
-  if (scored.task == Task::regression || is_certain_and_right(scored)) return 1;
-  double low = 1 / kTemperatureRange;
-  double high = kTemperatureRange;
-  double inverse = 1;
-  for (int step = 0; step < 100; ++step) {
-    double slope = 0;
-    double curvature = 0;
-    for (std::size_t row = 0; row < scored.rows(); ++row) {
-      const CrossEntropy entropy = cross_entropy(scored, row, 1 / inverse);
-      slope += entropy.slope;
-      curvature += entropy.curvature;
-    }
-    if (slope == 0 || !std::isfinite(slope)) break;
-    (slope > 0 ? high : low) = inverse;
-    const double newton = curvature > 0 ? inverse - slope / curvature : 0;
-    const double next = newton >= low && newton <= high ? newton : std::sqrt(low * high);
-    const double change = std::abs(next - inverse);
-    inverse = next;
-    if (change < 1e-9 * inverse) break;
-  }
-  return 1 / inverse;
-}
-
-std::vector<float> fit_thresholds(const Scored& scored) {
-  if (scored.task != Task::multi_label) return {};
-  const DecisionRule one_label{Task::multi_label, 1, scored.temperature};
-  std::vector<float> thresholds;
-  std::vector<Ranked> rows(scored.rows());
-  for (std::size_t id = 0; id < scored.labels.size(); ++id) {
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      rows[row] = {.score = decide(scored.logits_of(row).subspan(id, 1), one_label).scores[0],
-                   .positive = scored.targets_of(row)[id] >= 0.5F};
-    }
-    thresholds.push_back(best_threshold(rows));
-  }
-  return thresholds;
 }
 
 }  // namespace tamis::metrics

@@ -1,13 +1,7 @@
 #include "metrics/curves.hpp"
 
-#include "metrics/cross_entropy.hpp"
-
 namespace tamis::metrics {
 namespace {
-
-bool lists_label(const std::vector<int>& labels, std::size_t label) {
-  return std::ranges::binary_search(labels, static_cast<int>(label));
-}
 
 double share_of(std::int64_t part, std::int64_t whole) {
   return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 1;
@@ -15,51 +9,31 @@ double share_of(std::int64_t part, std::int64_t whole) {
 
 }  // namespace
 
-Outcomes::Outcomes(const Scored& scored) : scored_(scored) {
-  scores_.reserve(scored.targets.size());
-  for (std::size_t row = 0; row < scored.rows(); ++row) {
-    Prediction prediction = decide(scored.logits_of(row), scored.rule());
-    scores_.insert(scores_.end(), prediction.scores.begin(), prediction.scores.end());
-    if (scored.task == Task::regression) continue;
-    truths_.push_back(true_labels(scored, row));
-    predictions_.push_back(std::move(prediction.labels));
-  }
-}
-
-std::vector<Ranked> Outcomes::ranked(std::size_t label) const {
-  std::vector<Ranked> rows(truths_.size());
-  for (std::uint32_t row = 0; row < rows.size(); ++row)
-    rows[row] = {score(row, label), lists_label(truths_[row], label), row};
-  sort_by_score(rows);
+std::vector<Ranked> Outcomes::scored_for(std::size_t label) const {
+  std::vector<Ranked> rows(truths.size());
+  for (std::uint32_t row = 0; row < rows.size(); ++row) rows[row] = {score(row, label), has(row, label), row};
   return rows;
 }
 
 std::vector<ConfidenceBin> Outcomes::reliability() const {
   std::vector<ConfidenceBin> bins(kConfidenceBins);
-  for (std::size_t row = 0; row < truths_.size(); ++row) {
-    for (std::size_t label = 0; label < scored_.labels.size(); ++label) {
-      if (scored_.task == Task::single_label && !lists_label(predictions_[row], label)) continue;
+  for (std::size_t row = 0; row < truths.size(); ++row) {
+    for (std::size_t label = 0; label < labels.size(); ++label) {
+      if (!claims(row, label)) continue;
       ConfidenceBin& bin = bins[confidence_bin(score(row, label))];
       const auto count = static_cast<double>(++bin.count);
       bin.confidence += (score(row, label) - bin.confidence) / count;
-      bin.truth += (scored_.targets_of(row)[label] - bin.truth) / count;
+      bin.truth += (target(row, label) - bin.truth) / count;
     }
   }
   return bins;
 }
 
-std::vector<Mistake> Outcomes::mistakes() const {
-  const auto size_of = [&](std::size_t row, std::size_t label) {
-    if (scored_.task == Task::regression) return std::abs(score(row, label) - scored_.targets_of(row)[label]);
-    const bool chosen = lists_label(predictions_[row], label);
-    if (chosen == lists_label(truths_[row], label)) return -1.0F;
-    if (chosen) return score(row, label);
-    return scored_.task == Task::multi_label ? 1 - score(row, label) : -1.0F;
-  };
+std::vector<Mistake> Outcomes::mistakes(const std::function<float(std::size_t, std::size_t)>& size_of) const {
   std::vector<Mistake> found;
-  for (std::size_t row = 0; row < scored_.rows(); ++row) {
+  for (std::size_t row = 0; row < truths.size(); ++row) {
     Mistake worst{row, 0, -1};
-    for (std::size_t label = 0; label < scored_.labels.size(); ++label) {
+    for (std::size_t label = 0; label < labels.size(); ++label) {
       if (const float size = size_of(row, label); size > worst.size) worst = {row, label, size};
     }
     if (worst.size >= 0) found.push_back(worst);

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <span>
 
-#include "metrics/measure.hpp"
 #include "metrics/ranking.hpp"
 
 namespace tamis::metrics {
@@ -35,30 +36,34 @@ struct Mistake {
   float size = 0;         // how far that label's score is from the truth
 };
 
-// Each row's scores and labels, as `predict` gives them. What `scored` views must outlive it.
-class Outcomes {
- public:
-  explicit Outcomes(const Scored& scored);
+// Each row's scores and labels, as `predict` gives them, beside the truth.
+struct Outcomes {
+  std::span<const std::string> labels;
+  std::span<const float> targets;        // [rows, labels]
+  bool exclusive = false;                // as in TaskInfo
+  std::vector<float> scores;             // [rows, labels]
+  std::vector<std::vector<int>> truths;  // both are in id order
+  std::vector<std::vector<int>> predictions;
 
-  float score(std::size_t row, std::size_t label) const {
-    return scores_[row * scored_.labels.size() + label];
+  float score(std::size_t row, std::size_t label) const { return scores[row * labels.size() + label]; }
+  float target(std::size_t row, std::size_t label) const { return targets[row * labels.size() + label]; }
+  bool has(std::size_t row, std::size_t label) const {
+    return std::ranges::binary_search(truths[row], static_cast<int>(label));
   }
-  const std::vector<int>& truth(std::size_t row) const { return truths_[row]; }
+  bool chosen(std::size_t row, std::size_t label) const {
+    return std::ranges::binary_search(predictions[row], static_cast<int>(label));
+  }
+  // Whether the score is a confidence to be calibrated. Of classes, only the predicted one's is.
+  bool claims(std::size_t row, std::size_t label) const { return !exclusive || chosen(row, label); }
 
-  // Every row by its score for `label`, highest first.
-  std::vector<Ranked> ranked(std::size_t label) const;
+  // In row order.
+  std::vector<Ranked> scored_for(std::size_t label) const;
 
   // The bins of the calibration error, empty ones included.
   std::vector<ConfidenceBin> reliability() const;
 
-  // One for each wrong row, largest first.
-  std::vector<Mistake> mistakes() const;
-
- private:
-  Scored scored_;
-  std::vector<float> scores_;
-  std::vector<std::vector<int>> truths_;
-  std::vector<std::vector<int>> predictions_;
+  // One for each wrong row, largest first. `size_of` a row and a label is negative where they are right.
+  std::vector<Mistake> mistakes(const std::function<float(std::size_t, std::size_t)>& size_of) const;
 };
 
 // In these, `rows` are highest first.

@@ -1,4 +1,3 @@
-// 95% intervals: in closed form where there is one, and by the bootstrap for figures made of counts.
 #include "metrics/intervals.hpp"
 
 #include <algorithm>
@@ -19,6 +18,10 @@ double quantile_of_sorted(std::span<const double> values, double share) {
 }
 
 }  // namespace
+
+bool higher_is_better(std::string_view name) {
+  return name != "loss" && name != "mse" && name != "mae" && name != "calibration_error";
+}
 
 Score mean_score(std::string name, std::span<const double> values) {
   const auto count = static_cast<double>(values.size());

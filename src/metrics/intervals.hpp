@@ -1,4 +1,5 @@
-// 95% intervals: in closed form where there is one, and by the bootstrap for figures made of counts.
+// Scores with 95% intervals: in closed form where there is one, and by the bootstrap for figures made of
+// counts.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +10,8 @@
 #include "tamis/metrics.hpp"
 
 namespace tamis::metrics {
+
+bool higher_is_better(std::string_view name);
 
 // The mean of values that are not negative, with the normal interval.
 Score mean_score(std::string name, std::span<const double> values);

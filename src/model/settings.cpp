@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
+#include "tasks/kind.hpp"
 
 namespace tamis::model {
 namespace {
@@ -13,9 +14,6 @@ constexpr Index kMostLabels = 1'000'000;
 
 // In the order of their enumerations.
 constexpr std::array<std::string_view, 4> kHeadNames = {"default", "cls", "mean", "mean-max"};
-constexpr std::array<std::string_view, 3> kTaskNames = {"single-label", "multi-label", "regression"};
-constexpr std::array<std::string_view, 3> kProblemTypes = {"single_label_classification",
-                                                           "multi_label_classification", "regression"};
 constexpr std::array<std::string_view, 3> kLongTextNames = {"head", "head-tail", "windows"};
 
 template <class Enum>
@@ -26,6 +24,12 @@ std::optional<Enum> read_choice(const JsonFields& fields, std::string_view key,
   const auto found = std::ranges::find(names, *name);
   if (found == names.end()) refuse("{}: {} is no known {}", fields.where(), in_quotes(*name), key);
   return static_cast<Enum>(found - names.begin());
+}
+
+std::optional<Task> read_task(const JsonFields& fields, std::string_view key, auto name_in) {
+  std::vector<std::string_view> names;
+  for (const tasks::Kind* kind : tasks::all_kinds()) names.push_back(name_in(kind->facts));
+  return read_choice<Task>(fields, key, names);
 }
 
 std::vector<float> read_thresholds(const JsonFields& fields) {
@@ -63,7 +67,6 @@ std::vector<std::string> read_label_names(const JsonFields& config) {
 }  // namespace
 
 std::string_view name_of(Head head) { return kHeadNames.at(static_cast<std::size_t>(head)); }
-std::string_view name_of(Task task) { return kTaskNames.at(static_cast<std::size_t>(task)); }
 std::string_view name_of(LongText policy) { return kLongTextNames.at(static_cast<std::size_t>(policy)); }
 
 Settings read_settings_file(const fs::path& folder) {
@@ -80,7 +83,7 @@ Settings read_settings_file(const fs::path& folder) {
   const Json* training = fields.find("training");
   Settings settings{
       .head = read_choice<Head>(fields, "head", kHeadNames),
-      .task = read_choice<Task>(fields, "task", kTaskNames).value_or(Task::single_label),
+      .task = read_task(fields, "task", [](auto& facts) { return facts.info.name; }).value_or(Task{}),
       .labels = fields.strings("labels"),
       .label_separator = fields.string("label_separator").value_or(""),
       .text_columns = fields.strings("text_columns"),
@@ -100,7 +103,7 @@ Settings read_settings_file(const fs::path& folder) {
 void write_settings_file(const fs::path& folder, const Settings& settings) {
   Json object = {{"format_version", kSettingsVersion},
                  {"head", name_of(settings.head.value_or(Head::standard))},
-                 {"task", name_of(settings.task)},
+                 {"task", describe_task(settings.task).name},
                  {"labels", settings.labels},
                  {"label_separator", settings.label_separator},
                  {"text_columns", settings.text_columns},
@@ -119,10 +122,8 @@ void write_settings_file(const fs::path& folder, const Settings& settings) {
 void read_standard_head(const JsonFields& config, Settings& settings) {
   settings.head = Head::standard;
   settings.labels = read_label_names(config);
-  const auto task = read_choice<Task>(config, "problem_type", kProblemTypes);
-  // transformers' pipeline puts a single output through a sigmoid, unless the task is regression.
-  const bool sigmoid = settings.labels.size() == 1 && task != Task::regression;
-  settings.task = sigmoid ? Task::multi_label : task.value_or(Task::single_label);
+  const auto stated = read_task(config, "problem_type", [](auto& facts) { return facts.problem_type; });
+  settings.task = tasks::task_of_head(stated, settings.labels.size());
 }
 
 Json saved_config(const Json& base, const Family& family, const Settings& settings) {
@@ -133,11 +134,12 @@ Json saved_config(const Json& base, const Family& family, const Settings& settin
     config.erase(stale);
   }
   config["dtype"] = "float32";
+  const tasks::Facts& task = tasks::kind_of(settings.task).facts;
   const bool standard = settings.head == Head::standard;
   config["architectures"] = {
-      fmt::format("{}{}", family.class_prefix, standard ? "ForSequenceClassification" : "Model")};
+      fmt::format("{}{}", family.class_prefix, standard ? task.architecture : "Model")};
   if (standard) {
-    config["problem_type"] = kProblemTypes.at(static_cast<std::size_t>(settings.task));
+    config["problem_type"] = task.problem_type;
     for (std::size_t id = 0; id < settings.labels.size(); ++id) {
       config["id2label"][std::to_string(id)] = settings.labels[id];
       config["label2id"][settings.labels[id]] = id;

@@ -18,7 +18,7 @@ inline constexpr std::string_view kSettingsFile = "tamis.json";
 
 struct Settings {
   std::optional<Head> head;  // unset for a plain encoder
-  Task task = Task::single_label;
+  Task task{};
   std::vector<std::string> labels;
   std::string label_separator;
   std::vector<std::string> text_columns;
@@ -40,13 +40,12 @@ struct Settings {
 
   Index outputs() const {
     const auto count = static_cast<Index>(labels.size());
-    return head == Head::mean_max && task == Task::single_label && count == 2 ? 1 : count;
+    return head == Head::mean_max && describe_task(task).is_binary(labels.size()) ? 1 : count;
   }
 };
 
 // As the command line and tamis.json spell them.
 std::string_view name_of(Head head);
-std::string_view name_of(Task task);
 std::string_view name_of(LongText policy);
 
 // Defaults, if the folder has no tamis.json.

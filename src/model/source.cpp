@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "model/layouts.hpp"
 #include "model/network.hpp"
+#include "tasks/kind.hpp"
 
 namespace tamis::model {
 namespace {
@@ -53,7 +54,7 @@ Settings read_all_settings(const fs::path& folder, const ConfigFile& file,
   if (settings.head == Head::standard || (!settings.head && has_standard_head(file, checkpoint))) {
     read_standard_head(file.fields, settings);
   }
-  if (settings.head && settings.labels.size() < (settings.task == Task::single_label ? 2U : 1U)) {
+  if (settings.head && settings.labels.size() < tasks::kind_of(settings.task).facts.fewest_labels) {
     refuse("{}: the model has a classifier but too few labels", folder.string());
   }
   if (!settings.thresholds.empty() && settings.thresholds.size() != settings.labels.size()) {

@@ -7,6 +7,7 @@
 #include "data/spelling.hpp"
 #include "report/report.hpp"
 #include "report/report_seal.hpp"
+#include "tasks/kind.hpp"
 #include "text/unicode.hpp"
 
 namespace tamis::report {
@@ -57,7 +58,8 @@ std::string markdown_list(std::span<const std::string> names) {
 
 std::string front_matter(const model::Source& model, std::span<const CardSplit> splits) {
   const model::Settings& settings = model.settings;
-  std::string yaml = "---\npipeline_tag: text-classification\n";
+  const std::string_view pipeline = tasks::kind_of(settings.task).facts.pipeline;
+  std::string yaml = fmt::format("---\npipeline_tag: {}\n", pipeline);
   // With another head, transformers would load no classifier.
   yaml += settings.head == Head::standard ? "library_name: transformers\n" : "inference: false\n";
   if (!settings.base_commit.empty()) yaml += fmt::format("base_model: {}\n", yaml_text(settings.base_model));
@@ -66,9 +68,9 @@ std::string front_matter(const model::Source& model, std::span<const CardSplit> 
     yaml += fmt::format("model-index:\n- name: {}\n  results:\n", yaml_text(public_name(model.name, "")));
   for (const CardSplit& split : splits) {
     yaml += fmt::format(
-        "  - task:\n      type: text-classification\n"
+        "  - task:\n      type: {1}\n"
         "    dataset:\n      type: unknown\n      name: {0} rows\n      split: {0}\n    metrics:\n",
-        split.name);
+        split.name, pipeline);
     for (const Score& score : split.metrics.scores)
       yaml += fmt::format("    - type: {}\n      value: {:.6f}\n", score.name, score.value);
   }
@@ -80,7 +82,7 @@ std::string card_opening(const model::Source& model) {
   std::string text = fmt::format(
       "\n# {}\n\nA {} model for {}, fine-tuned with Tamis from {}{}. It reads {} tokens of a row at a "
       "time.\n",
-      markdown_text(public_name(model.name, "")), model::name_of(settings.task),
+      markdown_text(public_name(model.name, "")), describe_task(settings.task).name,
       settings.text_columns.size() == 2 ? "pairs of texts" : "texts",
       settings.base_commit.empty() ? "a local model, " : "",
       markdown_text(public_name(settings.base_model, settings.base_commit)), settings.max_length);
@@ -92,9 +94,10 @@ std::string card_opening(const model::Source& model) {
   if (settings.temperature != 1)
     text += fmt::format("- Scores come from the logits divided by {:.4g}.\n", settings.temperature);
   if (settings.head == Head::standard) {
-    return text +
-           "- transformers' `AutoModelForSequenceClassification` gives the same logits. The length limit, "
-           "temperature and thresholds are in `tamis.json`, which it does not read.\n";
+    return text + fmt::format(
+                      "- transformers' `AutoModel{}` gives the same logits. The length limit, "
+                      "temperature and thresholds are in `tamis.json`, which it does not read.\n",
+                      tasks::kind_of(settings.task).facts.architecture);
   }
   return text +
          fmt::format("- The head is `{}`, which transformers lacks: `AutoModel` loads the encoder alone.\n",
@@ -115,7 +118,7 @@ std::string results_table(const CardSplit& split) {
 }
 
 std::string labels_table(const model::Settings& settings, const CardSplit* split) {
-  if (settings.task == Task::regression) return "";
+  if (!describe_task(settings.task).probabilities) return "";
   const bool thresholds = !settings.thresholds.empty();
   std::string text =
       fmt::format("\n## Labels\n\n| id | label |{}{}\n| --- | --- |{}{}\n", thresholds ? " threshold |" : "",

@@ -6,6 +6,7 @@
 #include "report/pages.hpp"
 #include "report/report_rows.hpp"
 #include "report/report_seal.hpp"
+#include "tasks/kind.hpp"
 
 namespace tamis::report {
 namespace {
@@ -58,10 +59,14 @@ std::string public_name(const std::string& name, const std::string& commit) {
 std::string report_page(const model::Source& model, const std::optional<Judged>& judged,
                         const std::optional<Log>& log) {
   const model::Settings& settings = model.settings;
+  const tasks::Facts& task = tasks::kind_of(settings.task).facts;
   const Json data{
       {"model", public_name(model.name, model.commit)},
       {"base", settings.base_model.empty() ? "" : public_name(settings.base_model, settings.base_commit)},
-      {"task", model::name_of(settings.task)},
+      {"task", task.info.name},
+      {"probabilities", task.info.probabilities},
+      {"exclusive", task.info.exclusive},
+      {"headlines", task.headlines},
       {"labels", settings.labels},
       {"temperature", settings.temperature},
       {"training", log ? log_curves(*log) : Json()},

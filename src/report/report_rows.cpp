@@ -8,6 +8,7 @@
 #include "data/spelling.hpp"
 #include "metrics/curves.hpp"
 #include "metrics/intervals.hpp"
+#include "tasks/kind.hpp"
 #include "text/unicode.hpp"
 
 namespace tamis::report {
@@ -41,8 +42,10 @@ class RowDescriber {
         source_(judged.rows.source),
         metrics_(judged.evaluation.metrics),
         scored_(infer::scored_view(judged.logits, judged.rows, model.settings)),
-        outcomes_(scored_),
-        mistakes_(outcomes_.mistakes()),
+        kind_(tasks::kind_of(scored_.task)),
+        outcomes_(outcomes_of(scored_)),
+        mistakes_(
+            outcomes_.mistakes([&](auto row, auto label) { return kind_.error(outcomes_, row, label); })),
         drawn_(largest(scored_.labels.size(), kMostDrawnLabels, [&](std::size_t label) {
           return metrics_.classes.empty() ? 0 : metrics_.classes[label].support;
         })) {}
@@ -53,9 +56,9 @@ class RowDescriber {
          std::span(mistakes_).first(std::min(mistakes_.size(), kMostMistakes)))
       json["mistakes"].push_back(mistake_json(mistake));
     for (const std::size_t label : drawn_)
-      json["curves"].push_back(scored_.task == Task::regression ? scatter(label) : label_curves(label));
-    if (scored_.task != Task::regression) json["reliability"] = reliability();
-    if (scored_.task == Task::single_label) {
+      json["curves"].push_back(kind_.facts.info.probabilities ? label_curves(label) : scatter(label));
+    if (kind_.facts.info.probabilities) json["reliability"] = reliability();
+    if (outcomes_.exclusive) {
       for (const std::size_t truth : drawn_) {
         Json& row = json["confusion"].emplace_back();
         for (const std::size_t predicted : drawn_) row.push_back(metrics_.confusion[truth][predicted]);
@@ -91,17 +94,17 @@ class RowDescriber {
 
   // `target` is the file's value for the label `truth`, and `score` the model's for `label`.
   Json mistake_json(const metrics::Mistake& mistake) {
-    const std::size_t truth =
-        scored_.task == Task::single_label ? outcomes_.truth(mistake.row)[0] : mistake.label;
+    const std::size_t truth = outcomes_.exclusive ? outcomes_.truths[mistake.row][0] : mistake.label;
     return {{"row", quote(mistake.row)},
             {"label", mistake.label},
             {"score", decimal(outcomes_.score(mistake.row, mistake.label))},
             {"truth", truth},
-            {"target", decimal(scored_.targets_of(mistake.row)[truth])}};
+            {"target", decimal(outcomes_.target(mistake.row, truth))}};
   }
 
   Json label_curves(std::size_t label) {
-    std::vector<metrics::Ranked> rows = outcomes_.ranked(label);
+    std::vector<metrics::Ranked> rows = outcomes_.scored_for(label);
+    metrics::sort_by_score(rows);
     const float own = scored_.thresholds.empty() ? 0.5F : scored_.thresholds[label];
     metrics::RankingMeans ranking(rows.size());
     ranking.add_label(rows);
@@ -142,7 +145,7 @@ class RowDescriber {
   Json confused_pairs() {
     std::map<std::pair<std::size_t, std::size_t>, std::size_t> first_rows;
     for (const metrics::Mistake& mistake : mistakes_)
-      first_rows.try_emplace({outcomes_.truth(mistake.row)[0], mistake.label}, mistake.row);
+      first_rows.try_emplace({outcomes_.truths[mistake.row][0], mistake.label}, mistake.row);
     const std::vector all(first_rows.begin(), first_rows.end());
     const auto count = [&](std::size_t i) {
       return metrics_.confusion[all[i].first.first][all[i].first.second];
@@ -156,11 +159,11 @@ class RowDescriber {
     return pairs;
   }
 
-  // Regression: evenly spaced rows as [true, predicted], and a histogram of all rows' errors.
+  // Evenly spaced rows as [true, predicted], and a histogram of all rows' errors.
   Json scatter(std::size_t label) const {
     constexpr int kBins = 25;
     const std::size_t rows = scored_.rows();
-    const auto truth = [&](std::size_t row) { return scored_.targets_of(row)[label]; };
+    const auto truth = [&](std::size_t row) { return outcomes_.target(row, label); };
     const auto error = [&](std::size_t row) {
       return static_cast<double>(outcomes_.score(row, label)) - truth(row);
     };
@@ -182,7 +185,8 @@ class RowDescriber {
   const text::Tokenizer& tokenizer_;
   const data::Dataset& source_;
   const Metrics& metrics_;
-  metrics::Scored scored_;
+  tasks::Scored scored_;
+  const tasks::Kind& kind_;
   metrics::Outcomes outcomes_;
   std::vector<metrics::Mistake> mistakes_;
   std::vector<std::size_t> drawn_;  // the labels that get curves and a place in the matrix

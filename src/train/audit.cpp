@@ -8,7 +8,7 @@
 #include "base/notes.hpp"
 #include "data/split.hpp"
 #include "infer/scoring.hpp"
-#include "metrics/calibration.hpp"
+#include "tasks/kind.hpp"
 #include "train/learner.hpp"
 
 namespace tamis::training {
@@ -83,18 +83,7 @@ std::vector<float> out_of_fold_logits(Job& job, const infer::LabelledRows& all,
   return logits;
 }
 
-// With classes, the total variation distance; else the largest difference of any label.
-float doubt_of(std::span<const float> scores, std::span<const float> targets, Task task) {
-  double doubt = 0;
-  for (std::size_t id = 0; id < scores.size(); ++id) {
-    const double difference = static_cast<double>(targets[id]) - scores[id];
-    doubt = task == Task::single_label ? doubt + std::max(difference, 0.0)
-                                       : std::max(doubt, std::abs(difference));
-  }
-  return static_cast<float>(doubt);
-}
-
-AuditResult judge_rows(data::Dataset rows, const infer::LabelledRows& all, const metrics::Scored& scored) {
+AuditResult judge_rows(data::Dataset rows, const infer::LabelledRows& all, const tasks::Scored& scored) {
   AuditResult result{.task = scored.task,
                      .labels = {scored.labels.begin(), scored.labels.end()},
                      .ranking = std::vector<std::size_t>(rows.size()),
@@ -106,9 +95,9 @@ AuditResult judge_rows(data::Dataset rows, const infer::LabelledRows& all, const
                    .line = rows.places[row].line,
                    .text = std::move(rows.texts[row]),
                    .label_cells = {cells.begin(), cells.end()},
-                   .prediction = metrics::decide(scored.logits_of(row), scored.rule())});
+                   .prediction = tasks::decide(scored.logits_of(row), scored.rule())});
     judged.prediction.truncated = all.tokens.truncated(row);
-    judged.doubt = doubt_of(judged.prediction.scores, scored.targets_of(row), scored.task);
+    judged.doubt = tasks::kind_of(scored.task).doubt(judged.prediction.scores, scored.targets_of(row));
   }
   std::iota(result.ranking.begin(), result.ranking.end(), 0);
   std::ranges::stable_sort(result.ranking, std::greater(),
@@ -130,8 +119,8 @@ AuditResult run_audit(const AuditOptions& options, Backend& backend, ThreadPool&
   data::Dataset rows = data::read_dataset(
       asked.data, {.table = asked.table, .limit = asked.limit, .group = asked.group, .observer = &observer});
   const data::LabelSet labels = labels_in(rows, asked, observer);
-  data::Targets targets = data::encode_labels(rows, labels, &observer);
-  const auto folds = data::fold_rows(rows, targets, labels.task, options.folds, asked.seed);
+  data::Targets targets = tasks::encode_labels(rows, labels, &observer);
+  const auto folds = data::fold_rows(rows, targets, options.folds, asked.seed);
 
   Job job{asked, observer, model::open_source(asked.model, asked.revision, &observer)};
   job.base.require_float("trained");
@@ -142,11 +131,11 @@ AuditResult run_audit(const AuditOptions& options, Backend& backend, ThreadPool&
   job.settings = {.task = labels.task, .labels = labels.names};
   job.complete_settings(fit);
   if (!asked.class_weights.empty())
-    job.class_weights = data::class_weights(asked.class_weights, labels, targets);
+    job.class_weights = tasks::class_weights(asked.class_weights, labels, targets);
   const infer::LabelledRows all = infer::tokenize_labelled(rows, std::move(targets), job.base, fit, pool);
 
   const std::vector<float> logits = out_of_fold_logits(job, all, folds, backend);
-  job.settings.temperature = metrics::fit_temperature(infer::scored_view(logits, all, job.settings));
+  job.settings.temperature = tasks::fit_temperature(infer::scored_view(logits, all, job.settings));
   AuditResult result = judge_rows(std::move(rows), all, infer::scored_view(logits, all, job.settings));
   result.evaluation = infer::evaluate_logits(logits, all, job.settings, &observer);
   return result;

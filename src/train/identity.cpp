@@ -64,7 +64,7 @@ std::string describe_run(const Job& job) {
               {"--fast", options.fast},
               {"--valid", job.valid ? checksum_of(*job.valid) : "none"},
               {"labels", job.settings.labels},
-              {"--task", model::name_of(job.settings.task)},
+              {"--task", describe_task(job.settings.task).name},
               {"--head", model::name_of(job.settings.head.value_or(Head::standard))},
               {"--max-length", job.settings.max_length},
               {"--long-text", model::name_of(job.settings.long_text)},

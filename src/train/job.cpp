@@ -57,7 +57,8 @@ std::optional<data::LabelSet> continued_labels(const TrainOptions& options, cons
   data::LabelSet own = infer::label_set(base);
   own.separator = found.separator;
   if (same_count && (!own.named || std::ranges::equal(found.names, base.labels, same_name))) return found;
-  if (found.task == Task::regression) return same_count ? std::optional(found) : std::nullopt;
+  const TaskInfo& task = describe_task(found.task);
+  if (!task.probabilities) return same_count ? std::optional(found) : std::nullopt;
   // The user has fixed an order, and it is not the base model's.
   if (!options.label_names.empty() ||
       (!options.positive.empty() && !same_name(options.positive, base.labels.back()))) {
@@ -67,7 +68,7 @@ std::optional<data::LabelSet> continued_labels(const TrainOptions& options, cons
   const bool ids =
       std::ranges::all_of(found.names, is_id) && !data::LabelIndex(base.labels).names_are_numbers();
   if (same_count && ids) return own;
-  const bool subset = found.task == Task::single_label && !ids;
+  const bool subset = task.exclusive && !ids;
   return (same_count || subset) && std::ranges::all_of(found.names, in_base) ? std::optional(own)
                                                                              : std::nullopt;
 }
@@ -78,7 +79,7 @@ class JobBuilder {
       : job_(job), options_(job.options), labels_(std::move(labels)), fit_(fit), pool_(pool) {}
 
   void add_rows(data::Dataset train) {
-    data::Targets targets = data::encode_labels(train, labels_, &job_.observer);
+    data::Targets targets = tasks::encode_labels(train, labels_, &job_.observer);
     if (!options_.valid.empty()) {
       job_.valid = read_other(options_.valid, train, "validation");
     } else if (options_.valid_fraction != 0) {
@@ -86,7 +87,7 @@ class JobBuilder {
     }
     if (!options_.test.empty()) job_.test = read_other(options_.test, train, "test");
     if (!options_.class_weights.empty())
-      job_.class_weights = data::class_weights(options_.class_weights, labels_, targets);
+      job_.class_weights = tasks::class_weights(options_.class_weights, labels_, targets);
     job_.train = tokenized(train, std::move(targets));
     if (const std::int64_t cut = job_.train.tokens.truncated_rows(); cut > 0) {
       note(&job_.observer, "{} of {} training rows were cut to {} tokens{} (@max_length, @long_text)", cut,
@@ -108,8 +109,8 @@ class JobBuilder {
 
   void hold_out(data::Dataset& train, data::Targets& targets) {
     const double usual = std::min(kUsualValidFraction, kMostHeldOutRows / static_cast<double>(train.size()));
-    const data::Split split = data::split_rows(
-        train, targets, {options_.valid_fraction.value_or(usual), options_.seed, labels_.task});
+    const data::Split split =
+        data::split_rows(train, targets, {options_.valid_fraction.value_or(usual), options_.seed});
     if (split.valid.empty()) {
       warn(&job_.observer,
            "too few rows to hold any out, so the model is not validated; give a file with @valid");
@@ -147,18 +148,18 @@ infer::LabelledRows Job::judged(const data::Dataset& rows, std::string_view role
          rows.size(), role);
   }
   infer::LabelledRows labelled =
-      infer::tokenize_labelled(rows, data::encode_labels(rows, labels, &observer), base, fit, pool);
+      infer::tokenize_labelled(rows, tasks::encode_labels(rows, labels, &observer), base, fit, pool);
   labelled.source = rows;
   return labelled;
 }
 
 data::LabelSet labels_in(const data::Dataset& rows, const TrainOptions& options, Observer& observer) {
-  return data::infer_labels(rows, {.task = options.task,
-                                   .positive = options.positive,
-                                   .names_file = options.label_names,
-                                   .separator = options.label_separator,
-                                   .observer = &observer,
-                                   .encoding = options.table.encoding});
+  return tasks::infer_labels(rows, {.task = options.task,
+                                    .positive = options.positive,
+                                    .names_file = options.label_names,
+                                    .separator = options.label_separator,
+                                    .observer = &observer,
+                                    .encoding = options.table.encoding});
 }
 
 Job prepare_job(const TrainOptions& options, Observer& observer, ThreadPool& pool) {

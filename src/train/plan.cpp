@@ -1,10 +1,13 @@
 #include "train/plan.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "base/errors.hpp"
-#include "metrics/measure.hpp"
+#include "data/spelling.hpp"
+#include "tasks/kind.hpp"
 
 namespace tamis::training {
 namespace {
@@ -24,13 +27,12 @@ double usual_learning_rate(const model::Config& config) {
 }  // namespace
 
 std::string choose_metric(const std::string& asked, Task task) {
-  if (asked.empty())
-    return task == Task::regression ? "pearson" : task == Task::multi_label ? "average_precision" : "f1";
-  const std::vector<std::string> known = metrics::metric_names(task);
+  const tasks::Facts& facts = tasks::kind_of(task).facts;
+  if (asked.empty()) return std::string(facts.usual_metric);
+  const std::vector<std::string_view> known = data::split_at(facts.metrics, " ");
   if (std::ranges::find(known, asked) != known.end()) return asked;
-  std::string names;
-  for (const std::string& name : known) names += (names.empty() ? "" : ", ") + name;
-  refuse("@metric {} is not one that this task has: {}", in_quotes(asked), names);
+  refuse("@metric {} is not one that this task has: {}", in_quotes(asked),
+         fmt::format("{}", fmt::join(known, ", ")));
 }
 
 double Plan::rate_after(Index steps_taken) const {

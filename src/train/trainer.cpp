@@ -5,7 +5,7 @@
 
 #include "base/notes.hpp"
 #include "infer/scoring.hpp"
-#include "metrics/calibration.hpp"
+#include "metrics/intervals.hpp"
 #include "model/weights.hpp"
 #include "report/report_seal.hpp"
 #include "train/record.hpp"
@@ -27,8 +27,8 @@ model::Settings calibrated(const Job& job, const infer::LabelledRows& valid, std
   model::Settings settings = job.settings;
   if (valid.tokens.size() < kFewestCalibrationRows) return settings;
   if (job.options.calibrate)
-    settings.temperature = metrics::fit_temperature(infer::scored_view(logits, valid, settings));
-  settings.thresholds = metrics::fit_thresholds(infer::scored_view(logits, valid, settings));
+    settings.temperature = tasks::fit_temperature(infer::scored_view(logits, valid, settings));
+  settings.thresholds = tasks::fit_thresholds(infer::scored_view(logits, valid, settings));
   return settings;
 }
 
@@ -66,7 +66,7 @@ void Trainer::resume(const std::optional<SavedState>& state) {
 
 Progress Trainer::run() {
   if (job_.valid && job_.valid->tokens.size() < kFewestCalibrationRows &&
-      job_.settings.task != Task::regression) {
+      describe_task(job_.settings.task).probabilities) {
     note(&job_.observer, "with fewer than {} validation rows, no temperature or thresholds are fitted",
          kFewestCalibrationRows);
   }
@@ -138,9 +138,9 @@ void Trainer::validate() {
   if (!job_.valid) return;
   std::vector<float> logits = learner_.logits(job_.valid->tokens);
   if (!infer::all_finite(logits)) diverged("the validation loss");
-  metrics::Scored scored = infer::scored_view(logits, *job_.valid, job_.settings);
+  tasks::Scored scored = infer::scored_view(logits, *job_.valid, job_.settings);
   scored.intervals = false;
-  Validation validation{progress_.step, job_.plan.epoch_at(progress_.step), metrics::measure(scored)};
+  Validation validation{progress_.step, job_.plan.epoch_at(progress_.step), tasks::measure(scored)};
 
   const std::optional<double> value = validation.metrics.find(job_.plan.metric);
   const double score = !value ? kWorstScore : metrics::higher_is_better(job_.plan.metric) ? *value : -*value;

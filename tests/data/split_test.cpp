@@ -12,7 +12,7 @@ namespace {
 
 Split split_of(const Dataset& dataset, double fraction, std::uint64_t seed = 0) {
   const LabelSet labels = infer_labels(dataset);
-  return split_rows(dataset, encode_labels(dataset, labels), {fraction, seed, labels.task});
+  return split_rows(dataset, encode_labels(dataset, labels), {fraction, seed});
 }
 
 Dataset skewed() {

@@ -6,13 +6,15 @@
 #include <string>
 #include <vector>
 
-#include "data/labels.hpp"
 #include "data/text_source.hpp"
 #include "support/scratch.hpp"
 #include "tamis/observer.hpp"
+#include "tasks/labels.hpp"
 
 namespace tamis::data {
 
+using tasks::encode_labels;
+using tasks::infer_labels;
 using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;

@@ -5,11 +5,11 @@
 #include <numeric>
 
 #include "data/dataset.hpp"
-#include "data/labels.hpp"
 #include "formats/safetensors_header.hpp"
 #include "model/layouts/fairseq.hpp"
 #include "model/layouts/tensorflow.hpp"
 #include "support/scratch.hpp"
+#include "tasks/labels.hpp"
 #include "text/tokenizer.hpp"
 
 namespace tamis::test {
@@ -75,7 +75,7 @@ void feed_table(std::string_view bytes) {
   const fs::path file =
       scratch.write(kNames.at(static_cast<unsigned char>(bytes[0]) % kNames.size()), bytes.substr(1));
   const data::Dataset rows = data::read_dataset({&file, 1}, {});
-  data::encode_labels(rows, data::infer_labels(rows, {}), nullptr);
+  tasks::encode_labels(rows, tasks::infer_labels(rows, {}), nullptr);
 }
 
 }  // namespace

@@ -55,16 +55,16 @@ function scoreRow({ label, score, chosen }, explained) {
       hidden: model.max_explanations ? undefined : "", disabled: model.max_explanations ? undefined : "" }),
     html("span", {}, userText(label)),
     html("span", {}, score.toFixed(3)),
-    model.task === "regression" ? [] : html("span", { class: "track", style: `--share: ${100 * score}%` }));
+    model.probabilities ? html("span", { class: "track", style: `--share: ${100 * score}%` }) : []);
 }
 
 function showScores(scores, explained) {
-  if (model.task === "single-label") scores[0].chosen = true;
+  if (model.exclusive) scores[0].chosen = true;
   const chosen = scores.filter((row) => row.chosen).map((row) => userText(row.label));
   const names = chosen.length ? chosen.flatMap((name) => [", ", name]).slice(1) : ["no label"];
   byId("scores").replaceChildren(...scores.map((row) => scoreRow(row, explained)));
   byId("verdict").replaceChildren(
-    ...(model.task === "regression" ? [] : ["The model says ", ...names, ". "]),
+    ...(model.probabilities ? ["The model says ", ...names, ". "] : []),
     scores.length > 1 && model.max_explanations ? "Pick a label to see its words." : "");
 }
 

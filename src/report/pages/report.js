@@ -5,18 +5,18 @@ function sections() {
   const training = data.training ? trainingCard(data.training) : [];
   if (!result) return training;
   const groups = result.groups.length ? groupsCard() : [];
-  if (isRegression) return [tiles(), fitCard(), training, groups, mistakesCard()];
+  if (hasValues) return [tiles(), fitCard(), training, groups, mistakesCard()];
   const few = result.confusion?.length <= FEW_CLASSES;
   const pairs = !isBinary && result.pairs?.length ? pairsCard() : [];
   return [
     tiles(), thresholdCard(), training, groups,
-    few ? sideBySide(confusionCard(), reliabilityCard()) : isMultiLabel ? [] : confusionCard(),
+    few ? sideBySide(confusionCard(), reliabilityCard()) : labelsOverlap ? [] : confusionCard(),
     pairs, labelsCard(), mistakesCard(), few ? metricsCard() : sideBySide(metricsCard(), reliabilityCard()),
   ].flat();
 }
 
 function introduce() {
-  const task = isRegression ? "regression" : isMultiLabel ? `${counted(data.labels.length, "label")}, several a row` : counted(data.labels.length, "class", "classes");
+  const task = hasValues ? data.task : labelsOverlap ? `${counted(data.labels.length, "label")}, several a row` : counted(data.labels.length, "class", "classes");
   byId("about").append(html("b", {}, userText(data.model)), ...data.base ? [" from ", userText(data.base)] : [], ` · ${task}`);
   document.title = `${visible(data.model)} · ${document.title}`;
   if (!result) return byId("caveats").append("No rows were scored. For the rest of the report, run tamis eval with --report.");

@@ -39,8 +39,8 @@ function trainingCard({ steps, validations, metric, best_step: best, last_step: 
 }
 
 function reliabilityCard() {
-  const chart = new Chart("Reliability", { name: isMultiLabel ? "score" : "confidence in the predicted class" },
-    { name: isMultiLabel ? "share that have the label" : "share that are right" })
+  const chart = new Chart("Reliability", { name: labelsOverlap ? "score" : "confidence in the predicted class" },
+    { name: labelsOverlap ? "share that have the label" : "share that are right" })
     .note(`calibration error ${figure(result.scores.calibration_error[0])}`).line([[0, 0], [1, 1]], "chance");
   const most = Math.max(...result.reliability.map((bin) => bin[4]));
   for (const [confidence, truth, low, high, count] of result.reliability) {

@@ -1,21 +1,18 @@
 // The report's small parts: numbers, names, cards, tables and quoted rows.
 const result = data.evaluation;
-const isRegression = data.task === "regression";
-const isMultiLabel = data.task === "multi-label";
-const isBinary = !isRegression && !isMultiLabel && data.labels.length === 2;
+const hasValues = !data.probabilities;
+const labelsOverlap = data.probabilities && !data.exclusive;
+const isBinary = data.exclusive && data.labels.length === 2;
 
 const METRIC_NAMES = {
-  accuracy: isMultiLabel ? "All labels right" : "Accuracy", f1: "Macro F1", precision: "Macro precision",
+  accuracy: labelsOverlap ? "All labels right" : "Accuracy", f1: "Macro F1", precision: "Macro precision",
   recall: "Macro recall", micro_f1: "Micro F1", micro_precision: "Micro precision", micro_recall: "Micro recall",
   auc: "ROC AUC", average_precision: "Average precision", mcc: "Matthews correlation", loss: "Loss",
   calibration_error: "Calibration error", mse: "Mean squared error", mae: "Mean absolute error",
   pearson: "Pearson", spearman: "Spearman",
 };
 const metricName = (key) => METRIC_NAMES[key] ?? visible(key);
-const HEADLINES = isRegression ? ["pearson", "spearman", "mae", "mse"]
-  : isMultiLabel ? ["average_precision", "auc", "micro_f1", "f1"]
-  : isBinary ? ["auc", "average_precision", "accuracy", "f1"]
-  : ["accuracy", "f1", "auc", "average_precision"];
+const HEADLINES = isBinary ? ["auc", "average_precision", "accuracy", "f1"] : data.headlines.split(" ");
 
 const whole = (count) => count.toLocaleString("en");
 const counted = (count, noun, plural = noun + "s") => `${whole(count)} ${count === 1 ? noun : plural}`;
@@ -23,7 +20,7 @@ const percent = (part, of) => (of > 0 ? `${(100 * part / of).toFixed(1)}%` : "â€
 function figure(value) {
   if (value === undefined || value === null) return "â€“";
   const size = Math.abs(value);
-  if (size >= 1e9 || (isRegression && size > 0 && size < 1e-3)) return value.toExponential(2);
+  if (size >= 1e9 || (hasValues && size > 0 && size < 1e-3)) return value.toExponential(2);
   return size >= 1000 ? whole(Math.round(value)) : value.toFixed(size >= 100 ? 1 : 3);
 }
 const interval = ([, low, high]) => (low === undefined ? "" : `${figure(low)} to ${figure(high)}`);

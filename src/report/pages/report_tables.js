@@ -10,7 +10,7 @@ function tiles() {
 
 function metricsCard() {
   // With one class a row, each of these equals the accuracy.
-  const repeats = (name) => !isMultiLabel && name.startsWith("micro_");
+  const repeats = (name) => !labelsOverlap && name.startsWith("micro_");
   const rows = Object.keys(METRIC_NAMES).filter((name) => name in result.scores && !repeats(name));
   return card("metrics", "Metrics", muted("Each with its 95% interval."), html("dl", { class: "figures" }, rows.map((name) =>
     html("div", {}, html("dt", { title: name }, metricName(name)), html("dd", {}, figure(result.scores[name][0])),
@@ -63,18 +63,18 @@ function labelsCard() {
     { name: "Precision", value: ofRows("precision") },
     { name: "Recall", value: ofRows("recall") },
     ...["auc", "average_precision"].map((name) => ({ name: metricName(name), value: (row) => row.curves?.scores[name]?.[0] })),
-    ...isMultiLabel ? [{ name: "Threshold", value: (row) => row.curves?.threshold }] : [],
+    ...labelsOverlap ? [{ name: "Threshold", value: (row) => row.curves?.threshold }] : [],
   ];
   const many = rows.length > FEW_CLASSES;
-  return card("labels", isMultiLabel ? "By label" : "By class", many ? muted(`Scroll for all ${whole(rows.length)}; a heading sorts them.`) : [],
+  return card("labels", labelsOverlap ? "By label" : "By class", many ? muted(`Scroll for all ${whole(rows.length)}; a heading sorts them.`) : [],
     sortableTable("Labels", columns, rows, many ? 2 : undefined));
 }
 
 function mistakeItem({ row, label, score, truth, target }) {
-  if (isRegression)
+  if (hasValues)
     return quoted(row, data.labels.length > 1 ? labelName(label) : [], "true", chip("first", figure(target)), "predicted", chip("second", figure(score)));
   const soft = target > 0 && target < 1 ? `at ${figure(target)}` : "";
-  if (isMultiLabel)
+  if (labelsOverlap)
     return quoted(row, target >= 0.5 ? "missed" : "wrongly flagged", chip(target >= 0.5 ? "first" : "second", labelName(label)),
       `at ${figure(score)}`, soft && `, labelled ${soft}`);
   return quoted(row, "labelled", chip("first", labelName(truth)), soft && `${soft}, `, "predicted",
@@ -89,7 +89,7 @@ function mistakesCard() {
     list.focus({ preventScroll: true });
     event.target.remove();
   }
-  return card("mistakes", isRegression ? "Largest errors" : "Most confident mistakes",
-    isRegression ? [] : muted(wrong ? `${whole(wrong)} of ${counted(count, "row")} ${wrong === 1 ? "is" : "are"} wrong. Where the model is surest, the label may be at fault.` : "Every row is right."),
+  return card("mistakes", hasValues ? "Largest errors" : "Most confident mistakes",
+    hasValues ? [] : muted(wrong ? `${whole(wrong)} of ${counted(count, "row")} ${wrong === 1 ? "is" : "are"} wrong. Where the model is surest, the label may be at fault.` : "Every row is right."),
     list, mistakes.length > MISTAKES_SHOWN ? html("button", { type: "button", onclick: showAll }, `Show ${mistakes.length - MISTAKES_SHOWN} more`) : []);
 }

@@ -75,7 +75,7 @@ function thresholdView(curves) {
     html("div", { class: "charts leading" },
       html("figure", {},
         html("figcaption", {}, html("h3", {}, "Flag above ", value),
-          html("button", { type: "button", onclick: reset }, isBinary || isMultiLabel ? "Model's own" : "Reset")),
+          html("button", { type: "button", onclick: reset }, isBinary || labelsOverlap ? "Model's own" : "Reset")),
         html("div", { class: "histogram" }, scoreHistogram(stops, [positives, negatives]), veil),
         slider, html("div", { class: "marks muted", "aria-hidden": true }, marks),
         html("p", { class: "keys muted" }, key("first", "rows with the label"), key("second", "the others"))),
@@ -90,7 +90,7 @@ function thresholdCard() {
   // The positive class; of many, the one that the model finds hardest; of several a row, the commonest.
   const rank = ({ label }) => {
     const { support, f1 } = result.classes[label];
-    return isBinary ? label : isMultiLabel ? support : support ? -f1 : -2;
+    return isBinary ? label : labelsOverlap ? support : support ? -f1 : -2;
   };
   const first = result.curves.reduce((a, b) => (rank(b) > rank(a) ? b : a));
   labels.querySelector("select").value = result.curves.indexOf(first);

@@ -4,7 +4,7 @@
 #include "rows.hpp"
 #include "tamis/error.hpp"
 
-namespace tamis::metrics {
+namespace tamis::tasks {
 namespace {
 
 void expect_scores(const Rows& rows, const std::vector<std::pair<std::string, double>>& expected) {
@@ -120,14 +120,14 @@ TEST(Measure, GroupsAreSortedAndScoredApart) {
 }
 
 TEST(Decide, TiesThresholdsAndTemperature) {
-  EXPECT_THAT(decide(std::vector{1.0F, 3.0F, 3.0F}, {Task::single_label, 3}).labels, ElementsAre(1));
-  EXPECT_THAT(decide(std::vector{0.0F}, {Task::single_label, 2}).labels, ElementsAre(0));
+  EXPECT_THAT(decide(std::vector{1.0F, 3.0F, 3.0F}, {Task::single_label}).labels, ElementsAre(1));
+  EXPECT_THAT(decide(std::vector{0.0F}, {Task::single_label}).labels, ElementsAre(0));
   const std::vector thresholds{0.5F, 0.2F};
-  EXPECT_THAT(decide(std::vector{0.0F, -1.0F}, {Task::multi_label, 2, 1, thresholds}).labels, ElementsAre(1));
-  const Prediction cooled = decide(std::vector{2 * std::log(3.0F)}, {Task::single_label, 2, 2});
+  EXPECT_THAT(decide(std::vector{0.0F, -1.0F}, {Task::multi_label, 1, thresholds}).labels, ElementsAre(1));
+  const Prediction cooled = decide(std::vector{2 * std::log(3.0F)}, {Task::single_label, 2});
   EXPECT_THAT(cooled.scores, ElementsAre(testing::FloatEq(0.25), testing::FloatEq(0.75)));
   EXPECT_THAT(cooled.logits, ElementsAre(2 * std::log(3.0F)));
 }
 
 }  // namespace
-}  // namespace tamis::metrics
+}  // namespace tamis::tasks

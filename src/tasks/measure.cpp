@@ -1,5 +1,4 @@
-// Scores a model's logits against the true labels.
-#include "metrics/measure.hpp"
+#include "tasks/measure.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,14 +7,14 @@
 #include <utility>
 
 #include "base/errors.hpp"
-#include "metrics/by_task.hpp"
+#include "data/spelling.hpp"
+#include "tasks/kind.hpp"
 
-namespace tamis::metrics {
+namespace tamis::tasks {
 namespace {
 
 void check_scored(const Scored& scored) {
-  const bool one_logit =
-      scored.task == Task::single_label && scored.labels.size() == 2 && scored.outputs() == 1;
+  const bool one_logit = describe_task(scored.task).is_binary(scored.labels.size()) && scored.outputs() == 1;
   if (scored.logits.size() != (one_logit ? scored.rows() : scored.targets.size())) {
     fail("{} logits do not fit {} rows of {} labels", scored.logits.size(), scored.rows(),
          scored.labels.size());
@@ -31,13 +30,33 @@ void check_scored(const Scored& scored) {
 
 }  // namespace
 
+Prediction decide(Floats logits, const DecisionRule& rule) {
+  Prediction prediction = kind_of(rule.task).decide(logits, rule);
+  prediction.logits.assign(logits.begin(), logits.end());
+  return prediction;
+}
+
+metrics::Outcomes outcomes_of(const Scored& scored) {
+  const Kind& kind = kind_of(scored.task);
+  metrics::Outcomes outcomes{scored.labels, scored.targets, kind.facts.info.exclusive};
+  outcomes.scores.reserve(scored.targets.size());
+  for (std::size_t row = 0; row < scored.rows(); ++row) {
+    Prediction prediction = kind.decide(scored.logits_of(row), scored.rule());
+    outcomes.scores.insert(outcomes.scores.end(), prediction.scores.begin(), prediction.scores.end());
+    outcomes.truths.push_back(kind.true_labels(scored.targets_of(row)));
+    outcomes.predictions.push_back(std::move(prediction.labels));
+  }
+  return outcomes;
+}
+
 Metrics measure(const Scored& scored) {
   if (scored.rows() == 0) return {};
   check_scored(scored);
-  Metrics metrics = scored.task == Task::regression ? measure_regression(scored) : measure_classes(scored);
+  const Kind& kind = kind_of(scored.task);
+  Metrics metrics = kind.measure(scored);
   metrics.rows = static_cast<std::int64_t>(scored.rows());
   const std::vector<Score> found = std::exchange(metrics.scores, {});
-  for (const std::string& name : metric_names(scored.task)) {
+  for (const std::string_view name : data::split_at(kind.facts.metrics, " ")) {
     const auto score = std::ranges::find(found, name, &Score::name);
     if (score == found.end()) continue;
     metrics.scores.push_back(*score);
@@ -75,17 +94,16 @@ Evaluation evaluate(const Scored& scored, std::span<const std::string> groups) {
   return evaluation;
 }
 
-std::vector<std::string> metric_names(Task task) {
-  if (task == Task::regression) return {"loss", "pearson", "spearman", "mse", "mae"};
-  std::vector<std::string> names{"loss",         "accuracy",          "f1",  "auc",      "precision",
-                                 "recall",       "average_precision", "mcc", "micro_f1", "micro_precision",
-                                 "micro_recall", "calibration_error"};
-  if (task == Task::multi_label) std::erase(names, "mcc");
-  return names;
+double fit_temperature(const Scored& scored) { return kind_of(scored.task).fit_temperature(scored); }
+std::vector<float> fit_thresholds(const Scored& scored) {
+  return kind_of(scored.task).fit_thresholds(scored);
 }
 
-bool higher_is_better(std::string_view name) {
-  return name != "loss" && name != "mse" && name != "mae" && name != "calibration_error";
+float Kind::doubt(Floats scores, Floats targets) const {
+  float most = 0;
+  for (std::size_t id = 0; id < scores.size(); ++id)
+    most = std::max(most, std::abs(targets[id] - scores[id]));
+  return most;
 }
 
 std::optional<std::string> only_predicted_label(const Metrics& metrics) {
@@ -99,4 +117,4 @@ std::optional<std::string> only_predicted_label(const Metrics& metrics) {
   return std::nullopt;
 }
 
-}  // namespace tamis::metrics
+}  // namespace tamis::tasks

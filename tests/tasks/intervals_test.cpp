@@ -6,7 +6,7 @@
 #include "base/random.hpp"
 #include "rows.hpp"
 
-namespace tamis::metrics {
+namespace tamis::tasks {
 namespace {
 
 Interval interval_of(const Metrics& metrics, const std::string& name) {
@@ -75,4 +75,4 @@ TEST(Intervals, CoverTheTruthNineteenTimesInTwenty) {
 }
 
 }  // namespace
-}  // namespace tamis::metrics
+}  // namespace tamis::tasks

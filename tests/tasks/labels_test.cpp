@@ -1,9 +1,10 @@
 // From label cells to a task, names, targets and class weights.
-#include "support.hpp"
+#include "data/support.hpp"
 
 namespace tamis::data {
 namespace {
 
+using tasks::class_weights;
 using ::testing::FloatEq;
 
 Strings names_of(const Strings& cells, const LabelOptions& options = {}) {

@@ -4,9 +4,9 @@
 
 #include <gmock/gmock.h>
 
-#include "metrics/measure.hpp"
+#include "tasks/measure.hpp"
 
-namespace tamis::metrics {
+namespace tamis::tasks {
 
 using ::testing::ElementsAre;
 
@@ -64,4 +64,4 @@ inline Rows with_one_logit(Rows rows) {
   return rows;
 }
 
-}  // namespace tamis::metrics
+}  // namespace tamis::tasks

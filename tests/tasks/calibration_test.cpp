@@ -1,9 +1,7 @@
 // The fitted temperature against SciPy's minimiser, and thresholds against scikit-learn's best F1.
-#include "metrics/calibration.hpp"
-
 #include "rows.hpp"
 
-namespace tamis::metrics {
+namespace tamis::tasks {
 namespace {
 
 TEST(Temperature, HasTheLeastLoss) {
@@ -40,4 +38,4 @@ TEST(Thresholds, StayAtOneHalfWithoutAReasonToMove) {
 }
 
 }  // namespace
-}  // namespace tamis::metrics
+}  // namespace tamis::tasks

@@ -2,15 +2,14 @@
 #include <algorithm>
 
 #include "base/errors.hpp"
-#include "data/label_cells.hpp"
-#include "data/labels.hpp"
 #include "data/spelling.hpp"
+#include "tasks/kind.hpp"
+#include "tasks/labels.hpp"
 
-namespace tamis::data {
+namespace tamis::tasks {
 namespace {
 
-// Classes weigh as in scikit-learn. One of several labels weighs its negative rows over its positive ones.
-std::vector<float> balanced_weights(Task task, const Targets& targets) {
+std::vector<float> balanced_weights(const Kind& kind, const data::Targets& targets) {
   std::vector<double> counts(targets.width);
   for (std::size_t i = 0; i < targets.values.size(); ++i) counts[i % targets.width] += targets.values[i];
   const auto rows = static_cast<double>(targets.rows);
@@ -19,48 +18,49 @@ std::vector<float> balanced_weights(Task task, const Targets& targets) {
   std::vector<float> weights(targets.width, 1);
   for (std::size_t id = 0; id < counts.size(); ++id) {
     if (counts[id] <= 0 || counts[id] >= rows) continue;
-    weights[id] =
-        static_cast<float>((task == Task::multi_label ? rows - counts[id] : rows / present) / counts[id]);
+    weights[id] = static_cast<float>(kind.balanced_weight(counts[id], rows, present));
   }
   return weights;
 }
 
 }  // namespace
 
-std::vector<float> class_weights(std::string_view request, const LabelSet& labels, const Targets& targets) {
+std::vector<float> class_weights(std::string_view request, const data::LabelSet& labels,
+                                 const data::Targets& targets) {
   std::vector<float> weights(labels.names.size(), 1);
-  if (trimmed(request).empty()) return weights;
-  if (labels.task == Task::regression)
-    refuse("@class_weights needs classes, but the task is regression; leave it out");
-  if (folded(request) == "balanced") return balanced_weights(labels.task, targets);
+  if (data::trimmed(request).empty()) return weights;
+  const Kind& kind = kind_of(labels.task);
+  if (!kind.facts.info.probabilities)
+    refuse("@class_weights needs classes, but the task is {}; leave it out", kind.facts.info.name);
+  if (data::folded(request) == "balanced") return balanced_weights(kind, targets);
 
   constexpr double kHeaviest = 1e6;
-  const LabelIndex index(labels.names);
+  const data::LabelIndex index(labels.names);
   std::vector<bool> given(weights.size());
   // Cut at each comma after an "=", and at the last "=" before it, so that a name may have either.
-  for (std::string_view rest = trimmed(request); !rest.empty();) {
+  for (std::string_view rest = data::trimmed(request); !rest.empty();) {
     const std::size_t end = std::min(rest.find(',', rest.find('=')), rest.size());
     const std::size_t equals = rest.rfind('=', end);
     if (equals == std::string_view::npos) {
       refuse("@class_weights has {}; give \"balanced\", or a list such as spam=5,ham=1", in_quotes(rest));
     }
-    const std::string_view name = trimmed(rest.substr(0, equals));
+    const std::string_view name = data::trimmed(rest.substr(0, equals));
     const std::string_view value = rest.substr(equals + 1, end - equals - 1);
     std::optional<std::size_t> id = index.by_name(name);
     if (!id) id = index.by_number(name);
     if (!id)
       refuse("@class_weights names {}, which is not one of {}", in_quotes(name), quoted_list(labels.names));
     if (given[*id]) refuse("@class_weights names {} twice; keep one", in_quotes(name));
-    const double weight = parse_number(value).value_or(0);
+    const double weight = data::parse_number(value).value_or(0);
     if (weight <= 0 || weight > kHeaviest) {
       refuse("@class_weights gives {} the weight {}; it must be a number above 0, up to a million",
              in_quotes(name), in_quotes(value));
     }
     weights[*id] = static_cast<float>(weight);
     given[*id] = true;
-    rest = trimmed(rest.substr(std::min(end + 1, rest.size())));
+    rest = data::trimmed(rest.substr(std::min(end + 1, rest.size())));
   }
   return weights;
 }
 
-}  // namespace tamis::data
+}  // namespace tamis::tasks

@@ -1,0 +1,37 @@
+// From label cells to a task, label ids and the numbers that a loss compares with.
+#pragma once
+
+#include "data/label_cells.hpp"
+#include "data/labels.hpp"
+
+namespace tamis::tasks {
+
+// Refuses an empty label and a single class.
+data::LabelSet infer_labels(const data::Dataset& dataset, const data::LabelOptions& options = {});
+
+// Refuses an empty label and one that `labels` lacks. A column of whole numbers holds label ids unless the
+// labels' own names are numbers; `observer` is told when ids stand for real names.
+data::Targets encode_labels(const data::Dataset& dataset, const data::LabelSet& labels,
+                            Observer* observer = nullptr);
+
+// One weight for each label. `request` is "balanced", or a list such as "spam=5,ham=1" in which a label that
+// is left out weighs 1. With several labels a row, a weight is that of the label's positive rows.
+std::vector<float> class_weights(std::string_view request, const data::LabelSet& labels,
+                                 const data::Targets& targets);
+
+// What a task reads cells from and writes targets to. The targets start as zeros, one for each label.
+struct TargetSheet {
+  const data::Dataset& dataset;
+  const data::LabelSet& labels;
+  data::LabelIndex index;
+  Observer* observer;
+  data::Targets targets;
+  bool used_ids = false;  // a number stood for a label
+
+  float& at(std::size_t row, std::size_t id) { return targets.values[row * targets.width + id]; }
+  // One column for each label. `shares` lie from 0 to 1.
+  void read_columns(bool shares);
+  [[noreturn]] void refuse_unseen(std::size_t row, std::string_view label) const;
+};
+
+}  // namespace tamis::tasks

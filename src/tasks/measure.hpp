@@ -1,0 +1,64 @@
+// From a model's logits to answers, and to scores against the true labels, for any task.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "metrics/curves.hpp"
+#include "tamis/model.hpp"
+
+namespace tamis::tasks {
+
+using Floats = std::span<const float>;
+
+struct DecisionRule {
+  Task task{};
+  double temperature = 1;  // divides the logits of probabilities
+  Floats thresholds;       // a label is chosen when its score is above its own. Empty: 0.5 for all
+};
+
+// Fills `labels`, `scores` and the raw `logits`.
+Prediction decide(Floats logits, const DecisionRule& rule);
+
+// Views of the caller's data.
+struct Scored {
+  Task task{};
+  std::span<const std::string> labels;
+  Floats logits;   // [rows, outputs]; outputs is labels.size(), or 1 for two classes
+  Floats targets;  // [rows, labels]: as the task read them
+  double temperature = 1;
+  Floats thresholds;  // as in DecisionRule
+  bool intervals = true;
+  std::uint64_t seed = 0;  // of the intervals' resampling
+
+  std::size_t rows() const { return labels.empty() ? 0 : targets.size() / labels.size(); }
+  std::size_t outputs() const { return rows() == 0 ? 0 : logits.size() / rows(); }
+  Floats logits_of(std::size_t row) const { return logits.subspan(row * outputs(), outputs()); }
+  Floats targets_of(std::size_t row) const { return targets.subspan(row * labels.size(), labels.size()); }
+  DecisionRule rule() const { return {task, temperature, thresholds}; }
+};
+
+metrics::Outcomes outcomes_of(const Scored& scored);
+
+// Throws Error if a logit is NaN or infinite.
+Metrics measure(const Scored& scored);
+
+// `groups` has one value for each row, or is empty. The caller fills Evaluation::truncated_rows.
+Evaluation evaluate(const Scored& scored, std::span<const std::string> groups = {});
+
+// Refuses more groups than evaluate() takes, for callers that would find out only after long work.
+void check_groups(std::span<const std::string> groups);
+
+// The temperature with the least loss, whatever `scored.temperature` is. It is 1 where scores are not
+// probabilities, and where every row is right, since the loss then falls for ever as the temperature does.
+double fit_temperature(const Scored& scored);
+// One for each label, at `scored.temperature`. Empty if the task has none.
+std::vector<float> fit_thresholds(const Scored& scored);
+
+// The label that a single-label model gave to every row, if the rows had more than one true label.
+std::optional<std::string> only_predicted_label(const Metrics& metrics);
+
+}  // namespace tamis::tasks
