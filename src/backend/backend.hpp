@@ -83,6 +83,7 @@ class Backend : public Matmuls {
   virtual void pool_backward(const op::Pool& args, const Matrix& input_gradient) = 0;
 
   virtual void elementwise(const op::Elementwise& args) = 0;
+  virtual void activate(const op::Activate& args) = 0;
 
   // These three take f32 matrices with no gaps between their rows.
   virtual void zero(const Matrix& matrix) = 0;

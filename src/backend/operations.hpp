@@ -126,14 +126,23 @@ struct Pool {
   Matrix output;
 };
 
-// output = dropout(input . multiplier). With neither, a copy, a conversion or an addition. It may work in
-// place.
+// output = scale * dropout(input . multiplier): at its plainest a copy, a conversion or an addition. It may
+// work in place.
 struct Elementwise {
   Matrix input;       // any
   Matrix multiplier;  // optional, any
   Dropout dropout;
   Matrix output;  // any
   bool accumulate = false;
+  float scale = 1;
+};
+
+// For a sum that no one matmul gives.
+struct Activate {
+  Matrix input;
+  Activation activation = Activation::none;
+  Matrix output;  // any
+  Matrix slope;   // optional, as `output`
 };
 
 // One step of AdamW, as torch.optim has it, on matrices with no gaps between their rows.

@@ -94,8 +94,15 @@ void check_elementwise(Suite& suite) {
   suite.check("blend", [&](Backend& backend, Operands& m) {
     backend.elementwise({.input = m.input(kF32, rows, 41), .output = m.output(suite.type, rows, 41, 0)});
     backend.elementwise({m.input(suite.type, rows, 41), m.input(suite.type, rows, 41), layout.dropout(0.3F),
-                         m.output(kF32, rows, 41, sum_tolerance(1), true), true});
+                         m.output(kF32, rows, 41, sum_tolerance(1), true), true, -0.7F});
   });
+  for (int activation = 0; activation < 5; ++activation) {
+    suite.check(joined("activation ", activation), [&](Backend& backend, Operands& m) {
+      backend.activate({m.input(kF32, rows, 41, 3), static_cast<op::Activation>(activation),
+                        m.output(suite.type, rows, 41, sum_tolerance(1, 3)),
+                        m.output(suite.type, rows, 41, sum_tolerance(1, 3))});
+    });
+  }
 }
 
 void check_optimiser_step(Suite& suite) {

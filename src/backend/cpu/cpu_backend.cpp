@@ -140,6 +140,14 @@ class CpuBackend final : public Backend {
                      [&](Index begin, Index end, int) { kernels_.elementwise(args, begin, end); });
   }
 
+  void activate(const op::Activate& args) override {
+    const Epilogue epilogue{.activation = args.activation, .output = args.output, .slope = args.slope};
+    pool_.run_ranges(args.output.rows, kRowsPerTask, [&](Index begin, Index end, int) {
+      kernels_.finish(args.input.row_range(begin, end - begin),
+                      epilogue.block(begin, end - begin, 0, args.output.cols));
+    });
+  }
+
   void zero(const Matrix& matrix) override {
     pool_.run_ranges(matrix.size(), kElementsPerTask, [&](Index begin, Index end, int) {
       std::memset(matrix.floats() + begin, 0, (end - begin) * sizeof(float));

@@ -116,6 +116,7 @@ class CudaBackend final : public Backend {
   }
 
   void elementwise(const op::Elementwise& a) override { start().elementwise(a); }
+  void activate(const op::Activate& a) override { start().activate(a); }
   void zero(const Matrix& matrix) override { elementwise({.output = matrix}); }
 
   double squared_norm(const Matrix& matrix) override { return total_squared_norm({&matrix, 1}); }

@@ -54,7 +54,8 @@ struct WarpPerRow {
 struct Elementwise : ThreadPerQuad {
   View input, multiplier, output;
   Mask mask;
-  Index accumulate = 0;
+  std::int32_t accumulate = 0;
+  float scale = 1;
 };
 
 // output = activation(input + bias)

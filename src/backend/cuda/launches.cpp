@@ -13,13 +13,6 @@ Matrix in_type(Launcher& launcher, const Matrix& matrix, DType dtype, Buffer& ho
   return holder;
 }
 
-void activate(Queue& queue, const Matrix& sums, const Matrix& bias, op::Activation activation,
-              const Matrix& output, const Matrix& slope) {
-  queue.launch(
-      thread_per_quad(output),
-      Activate{{}, view(sums), view(bias), view(output), view(slope), static_cast<Index>(activation)});
-}
-
 // cuBLASLt can widen its result, but not narrow it.
 bool can_write(DType operand, const Matrix& output) {
   return output.dtype == operand || output.dtype == DType::f32;
@@ -47,7 +40,15 @@ Mask Launcher::mask(const Dropout& dropout) {
 void Launcher::elementwise(const op::Elementwise& a) {
   queue.launch(
       thread_per_quad(a.output),
-      Elementwise{{}, view(a.input), view(a.multiplier), view(a.output), mask(a.dropout), a.accumulate});
+      Elementwise{
+          {}, view(a.input), view(a.multiplier), view(a.output), mask(a.dropout), a.accumulate, a.scale});
+}
+
+void Launcher::activate(const op::Activate& a, const Matrix& bias) {
+  queue.launch(
+      thread_per_quad(a.output),
+      Activate{
+          {}, view(a.input), view(bias), view(a.output), view(a.slope), static_cast<Index>(a.activation)});
 }
 
 void Launcher::column_sums(const Matrix& input, const Matrix& sums, bool accumulate, const Matrix& factor,
@@ -79,7 +80,7 @@ void Launcher::linear(const op::Linear& a) {
   // cuBLASLt's own GELU is the approximation by tanh. As on the processor, the sums are activated unrounded.
   const Buffer sums = scratch.allocate(DType::f32, a.output.rows, a.output.cols);
   queue.multiply(matmul_of({a.input}, weight, sums, {}, false));
-  activate(queue, sums, a.bias, a.activation, a.output, a.slope);
+  activate({sums, a.activation, a.output, a.slope}, a.bias);
 }
 
 void Launcher::input_gradient(const op::InputGradient& a) {
@@ -116,7 +117,7 @@ void Launcher::int8_linear(const op::Int8Linear& a) {
   queue.launch(grid(ceil_div(tokens, Int8Matmul::kTokens), ceil_div(sums.cols, Int8Matmul::kThreads)),
                Int8Matmul{view(levels), view(ranges), view(weight.values), view(weight.scales),
                           view(weight.sums), view(sums)});
-  activate(queue, sums, weight.bias, a.activation, a.output, {});
+  activate({sums, a.activation, a.output, {}}, weight.bias);
 }
 
 void Launcher::attention(const op::Attention& a, const op::QueryKeyValue* gradients, bool tensor_cores) {

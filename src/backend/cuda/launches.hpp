@@ -10,6 +10,7 @@ struct Launcher {
 
   Mask mask(const Dropout& dropout);
   void elementwise(const op::Elementwise& args);
+  void activate(const op::Activate& args, const Matrix& bias = {});
   // Also of input . factor, if that is given.
   void column_sums(const Matrix& input, const Matrix& sums, bool accumulate, const Matrix& factor = {},
                    const Matrix& weighted_sums = {});

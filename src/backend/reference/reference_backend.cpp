@@ -298,7 +298,15 @@ class ReferenceBackend final : public Backend {
     for_each_cell(a.output, [&](Index row, Index col) {
       const double value =
           cell(a.input, row, col) * cell(a.multiplier, row, col, 1) * mask_at(a.dropout, row, col);
-      put(a.output, row, col, value, a.accumulate);
+      put(a.output, row, col, a.scale * value, a.accumulate);
+    });
+  }
+
+  void activate(const op::Activate& a) override {
+    for_each_cell(a.output, [&](Index row, Index col) {
+      const auto [value, slope] = activated(a.activation, cell(a.input, row, col));
+      put(a.output, row, col, value);
+      put(a.slope, row, col, slope);
     });
   }
 

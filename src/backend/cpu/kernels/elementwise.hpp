@@ -2,6 +2,7 @@
 
 inline void elementwise(const op::Elementwise& args, Index begin, Index end) {
   const bool accumulate = args.accumulate;
+  const float scale = args.scale;
   for (Index row = begin; row < end; ++row) {
     const Row input(args.input, row);
     const Row multiplier(args.multiplier, row);
@@ -10,6 +11,7 @@ inline void elementwise(const op::Elementwise& args, Index begin, Index end) {
     for_lanes(args.output.cols, [&](Index col, Index count) TAMIS_INLINED {
       Vector v = dropout(input.load(col, count), col);
       if (multiplier) v = hn::Mul(v, multiplier.load(col, count));
+      if (scale != 1) v = hn::Mul(v, splat(scale));
       output.store(accumulate ? hn::Add(v, output.load(col, count)) : v, col, count);
     });
   }

@@ -29,6 +29,7 @@ TAMIS_DEVICE void run(const Elementwise& k) {
     const RowMask mask(k.mask, row);
     TAMIS_FOR(i, 4) quad.at[i] *= mask(col + i);
   }
+  TAMIS_FOR(i, 4) quad.at[i] *= k.scale;
   store(k.output, row, col, quad, k.accumulate != 0);
 }
 
