@@ -1,51 +1,35 @@
 #include "autograd/functions.hpp"
 
-#include <algorithm>
+#include <utility>
+
+#include "autograd/tracer.hpp"
 
 namespace tamis::nn {
 namespace {
 
-Buffer converted(Tape& tape, const Tensor& tensor, DType dtype) {
-  if (tensor.value.dtype == dtype) return tensor.value;
-  if (tensor.operand && tensor.operand.dtype == dtype) return tensor.operand;
-  Buffer copy = tape.arena().allocate(dtype, tensor.value.rows, tensor.value.cols);
-  tape.backend().elementwise({.input = tensor.value, .output = copy});
+// scale * dropout(values)
+Buffer copy_of(Tape& tape, const Matrix& values, DType dtype, const Dropout& dropout = {}, float scale = 1) {
+  Buffer copy = tape.arena().allocate(dtype, values.rows, values.cols);
+  tape.backend().elementwise({.input = values, .dropout = dropout, .output = copy, .scale = scale});
   return copy;
 }
 
-// Adds one table's rows to `sum`, or starts it.
-Tensor add_lookup(Tape& tape, const Tensor& sum, const Lookup& lookup) {
-  const Parameter& table = *lookup.table;
-  const auto wanted = lookup.rows.values();
-  const auto count = static_cast<Index>(wanted.size());
-  Tensor output{sum.value ? sum.value : tape.arena().allocate(DType::f32, count, table.value.cols)};
-  bool started = static_cast<bool>(sum.value);
-  Indices rows = lookup.rows;
-  std::int32_t padding_row = lookup.padding_row;
-  if (table.untouched) {
-    rows = Indices(tape, count);
-    const Indices others(tape, count);
-    for (Index i = 0; i < count; ++i) {
-      rows.values()[i] = table.slots[wanted[i]];
-      others.values()[i] = rows.values()[i] < 0 ? wanted[i] : -1;
-    }
-    if (padding_row >= 0) padding_row = table.slots[padding_row];
-    tape.backend().gather({table.untouched, others.values(), static_cast<float>(table.untouched_scale),
-                           output.value, std::exchange(started, true)});
-  }
-  tape.backend().gather(
-      {.table = table.value, .indices = rows.values(), .output = output.value, .accumulate = started});
+Buffer converted(Tape& tape, const Buffer& values, DType dtype) {
+  return values.dtype == dtype ? values : copy_of(tape, values, dtype);
+}
 
-  const int sum_slot = tape.read(sum);
-  if (!tape.wants({sum_slot}, table.trainable())) return output;
-  tape.record(output, [&tape, &table, rows, padding_row, sum_slot](const Buffer& gradient) {
-    if (table.trainable()) {
-      if (!tape.accumulating()) tape.backend().zero(table.gradient);
-      tape.backend().scatter_add({gradient, rows.values(), table.gradient, padding_row});
-    }
-    tape.add_gradient(sum_slot, gradient);
-  });
-  return output;
+Buffer operand_of(Tape& tape, const Tensor& tensor, DType dtype) {
+  return tensor.operand && tensor.operand.dtype == dtype ? tensor.operand
+                                                         : converted(tape, tensor.value, dtype);
+}
+
+// Where a weight's and its bias's gradients go. The back ends give the second only with the first, so a
+// frozen weight's goes to `spare`.
+std::pair<Matrix, Matrix> gradients_of(Tape& tape, const Parameter& weight, const Parameter* bias,
+                                       Buffer& spare) {
+  if (!is_trained(bias)) return {weight.gradient, {}};
+  if (!weight.trainable()) spare = tape.arena().allocate(DType::f32, weight.value.rows, weight.value.cols);
+  return {weight.trainable() ? weight.gradient : spare, bias->gradient};
 }
 
 op::QueryKeyValue split_projections(const Matrix& projected, const Matrix& query) {
@@ -55,47 +39,36 @@ op::QueryKeyValue split_projections(const Matrix& projected, const Matrix& query
           projected.col_range(projected.cols - width, width)};
 }
 
-}  // namespace
-
-Indices::Indices(Tape& tape, std::span<const std::int32_t> values)
-    : Indices(tape, static_cast<Index>(values.size())) {
-  std::ranges::copy(values, this->values().begin());
-}
-
-Tensor embed(Tape& tape, std::span<const Lookup> lookups) {
-  Tensor sum = tape.word_vectors ? tape.word_vectors(*lookups.front().table) : Tensor();
-  for (const Lookup& lookup : lookups.subspan(sum.value ? 1 : 0)) sum = add_lookup(tape, sum, lookup);
-  return sum;
-}
-
-Tensor linear(Tape& tape, const Tensor& input, const Dense& dense, Activation activation) {
+// A dense layer without its adapter.
+Tensor project(Tape& tape, const Tensor& input, const Dense& dense, DType dtype,
+               Activation activation = Activation::none) {
   const Parameter& weight = *dense.weight;
-  const DType dtype = dense.precise ? DType::f32 : tape.backend().operand_type();
   if (tape.watcher) tape.watcher(weight, input.value);
   if (weight.int8 && !tape.recording()) {
     Tensor output{tape.arena().allocate(dtype, input.value.rows, weight.value.rows)};
     tape.backend().int8_linear({input.value, weight.int8, activation, output.value});
     return output;
   }
-  const Buffer operand = converted(tape, input, dtype);
+  const Buffer operand = operand_of(tape, input, dtype);
   const int slot = tape.read(input);
-  const bool recorded = tape.wants({slot}, weight.trainable());
+  const bool recorded = tape.wants({slot}, {&weight, dense.bias});
   Tensor output{tape.arena().allocate(dtype, operand.rows, weight.value.rows)};
   Buffer slope = recorded && activation != Activation::none ? tape.like(output.value) : Buffer();
   Matmuls& matmuls = tape.matmuls(dense);
   tape.replay().fill(tape.backend(), output.value, slope, [&] {
-    const Matrix& bias = dense.bias->prepared ? dense.bias->prepared : dense.bias->value;
+    const Matrix bias = dense.bias == nullptr  ? Matrix()
+                        : dense.bias->prepared ? dense.bias->prepared
+                                               : dense.bias->value;
     matmuls.linear({operand, weight.value, weight.prepared, bias, activation, output.value, slope});
   });
   if (!recorded) return output;
 
-  const auto step_back = [&tape, &matmuls, dense, kept = weight.trainable() ? operand : Buffer(), slot,
+  const auto step_back = [&tape, &matmuls, dense,
+                          kept = tape.wants({}, {&weight, dense.bias}) ? operand : Buffer(), slot,
                           input_type = input.value.dtype](const Buffer& gradient) {
-    if (dense.weight->trainable()) {
-      matmuls.weight_gradient(
-          {gradient, kept, dense.weight->gradient, dense.bias->gradient, tape.accumulating()});
-      tape.gradients_made(*dense.weight, *dense.bias);
-    }
+    Buffer spare;
+    const auto [to_weight, to_bias] = gradients_of(tape, *dense.weight, dense.bias, spare);
+    if (to_weight) matmuls.weight_gradient({gradient, kept, to_weight, to_bias, tape.accumulating()});
     if (slot == Tensor::kConstant) return;
     Buffer& total = tape.gradient(slot);
     const bool started = static_cast<bool>(total);
@@ -103,41 +76,94 @@ Tensor linear(Tape& tape, const Tensor& input, const Dense& dense, Activation ac
     matmuls.input_gradient(
         {gradient, dense.weight->value, tape.take_slope(slot), total, started, dense.weight->prepared});
   };
-  tape.record(output, step_back, std::move(slope));
+  tape.record(output, step_back, {&weight, dense.bias}, std::move(slope));
+  return output;
+}
+
+// `input` is f32.
+Tensor activate(Tape& tape, const Tensor& input, Activation activation, DType dtype) {
+  if (activation == Activation::none && dtype == DType::f32) return input;
+  const int slot = tape.read(input);
+  const bool recorded = tape.wants({slot});
+  Tensor output{tape.arena().allocate(dtype, input.value.rows, input.value.cols)};
+  Buffer slope = recorded && activation != Activation::none ? tape.like(output.value) : Buffer();
+  tape.backend().activate({input.value, activation, output.value, slope});
+  const auto step_back = [&tape, slot](const Buffer& gradient) {
+    tape.add_gradient(slot, converted(tape, gradient, DType::f32));
+  };
+  if (recorded) tape.record(output, step_back, {}, std::move(slope));
+  return output;
+}
+
+}  // namespace
+
+Tensor linear(Tape& tape, const Tensor& input, const Dense& dense, Activation activation) {
+  if (tape.tracer != nullptr) return tape.tracer->linear(input, dense, activation);
+  const DType dtype = dense.precise ? DType::f32 : tape.backend().operand_type();
+  const Adapter& adapter = dense.weight->adapter;
+  if (adapter.down == nullptr) return project(tape, input, dense, dtype, activation);
+  const Tensor shared{input.value, operand_of(tape, input, dtype), input.slot};
+  const Tensor base = project(tape, shared, dense, dtype);
+  const Tensor narrow = project(tape, shared, {adapter.down, nullptr, dense.precise}, dtype);
+  const Tensor update = project(tape, narrow, {adapter.up, nullptr, dense.precise}, dtype);
+  return activate(tape, add(tape, update, {}, base, adapter.scale), activation, dtype);
+}
+
+Tensor add(Tape& tape, const Tensor& branch, const Dropout& dropout, const Tensor& residual, float scale) {
+  if (tape.tracer != nullptr) return tape.tracer->add(branch, residual, scale);
+  Tensor output{copy_of(tape, residual.value, DType::f32)};
+  tape.backend().elementwise({.input = branch.value,
+                              .dropout = dropout,
+                              .output = output.value,
+                              .accumulate = true,
+                              .scale = scale});
+  const int branch_slot = tape.read(branch);
+  const int residual_slot = tape.read(residual);
+  if (!tape.wants({branch_slot, residual_slot})) return output;
+
+  tape.record(output, [=, &tape, branch_type = branch.value.dtype,
+                       residual_type = residual.value.dtype](const Buffer& gradient) {
+    tape.add_gradient(branch_slot, copy_of(tape, gradient, branch_type, dropout, scale));
+    tape.add_gradient(residual_slot, converted(tape, gradient, residual_type));
+  });
   return output;
 }
 
 Tensor add_norm(Tape& tape, const Tensor& branch, const Dropout& dropout, const Tensor& residual,
                 const Norm& norm) {
+  if (tape.tracer != nullptr) return tape.tracer->add_norm(branch, residual, norm);
   const Index rows = branch.value.rows;
   const Index width = branch.value.cols;
   const DType dtype = tape.backend().operand_type();
   const int branch_slot = tape.read(branch);
   const int residual_slot = tape.read(residual);
-  const bool recorded = tape.wants({branch_slot, residual_slot}, norm.gain->trainable());
+  const bool recorded = tape.wants({branch_slot, residual_slot}, {norm.gain, norm.bias});
   Tensor output{tape.arena().allocate(DType::f32, rows, width)};
   if (dtype != DType::f32) output.operand = tape.arena().allocate(dtype, rows, width);
   const Buffer normalized = recorded ? tape.arena().allocate(dtype, rows, width) : Buffer();
   const Buffer inverse = recorded ? tape.arena().allocate(DType::f32, rows, 1) : Buffer();
-  tape.backend().add_norm({branch.value, dropout, residual.value, norm.gain->value, norm.bias->value,
-                           norm.epsilon, output.value, output.operand, normalized, inverse});
+  const Matrix bias = norm.bias != nullptr ? norm.bias->value : Matrix();
+  tape.backend().add_norm({branch.value, dropout, residual.value, norm.gain->value, bias, norm.epsilon,
+                           output.value, output.operand, normalized, inverse});
   if (!recorded) return output;
 
-  tape.record(output, [=, &tape, branch_type = branch.value.dtype](const Buffer& gradient) {
+  const auto step_back = [=, &tape, branch_type = branch.value.dtype](const Buffer& gradient) {
     Buffer to_branch = tape.arena().allocate(branch_type, rows, width);
     Buffer to_residual = residual_slot != Tensor::kConstant ? tape.like(gradient) : Buffer();
+    Buffer spare;
+    const auto [to_gain, to_bias] = gradients_of(tape, *norm.gain, norm.bias, spare);
     tape.backend().add_norm_backward({gradient, normalized, inverse, norm.gain->value, dropout, to_branch,
-                                      to_residual, norm.gain->gradient, norm.bias->gradient,
-                                      tape.accumulating()});
-    tape.gradients_made(*norm.gain, *norm.bias);
+                                      to_residual, to_gain, to_bias, tape.accumulating()});
     tape.add_gradient(branch_slot, std::move(to_branch));
     tape.add_gradient(residual_slot, std::move(to_residual));
-  });
+  };
+  tape.record(output, step_back, {norm.gain, norm.bias});
   return output;
 }
 
 Tensor attention(Tape& tape, const Tensor& projected, const Tensor& query,
                  const AttentionSettings& settings) {
+  if (tape.tracer != nullptr) return tape.tracer->attention(projected, query, settings);
   const op::QueryKeyValue input = split_projections(projected.value, query.value);
   Tensor output{tape.like(input.query)};
   const auto arguments = [input, settings](const Matrix& result) {
@@ -160,21 +186,19 @@ Tensor attention(Tape& tape, const Tensor& projected, const Tensor& query,
 
 Tensor dropout(Tape& tape, const Tensor& input, const Dropout& mask) {
   if (!mask.active()) return input;
-  const auto masked = [&tape, mask](const Matrix& values) {
-    Buffer result = tape.like(values);
-    tape.backend().elementwise({.input = values, .dropout = mask, .output = result});
-    return result;
-  };
-  Tensor output{masked(input.value)};
+  Tensor output{copy_of(tape, input.value, input.value.dtype, mask)};
   const int slot = tape.read(input);
-  if (tape.wants({slot})) {
-    tape.record(output,
-                [&tape, masked, slot](const Buffer& gradient) { tape.add_gradient(slot, masked(gradient)); });
-  }
+  if (!tape.wants({slot})) return output;
+
+  tape.record(output, [&tape, mask, slot](const Buffer& gradient) {
+    tape.add_gradient(slot, copy_of(tape, gradient, gradient.dtype, mask));
+  });
   return output;
 }
 
-Tensor select_rows(Tape& tape, const Tensor& input, std::span<const std::int32_t> rows) {
+Tensor first_tokens(Tape& tape, const Tensor& input, const PackedBatch& batch) {
+  if (tape.tracer != nullptr) return tape.tracer->first_tokens(input);
+  const auto rows = batch.first_rows();
   Tensor output{tape.arena().allocate(DType::f32, static_cast<Index>(rows.size()), input.value.cols)};
   tape.backend().gather({.table = input.value, .indices = rows, .output = output.value});
   const int slot = tape.read(input);
@@ -192,6 +216,7 @@ Tensor select_rows(Tape& tape, const Tensor& input, std::span<const std::int32_t
 }
 
 Tensor pool(Tape& tape, const Tensor& input, const Sequences& sequences, bool with_maximum) {
+  if (tape.tracer != nullptr) return tape.tracer->pool(input, with_maximum);
   Tensor output{
       tape.arena().allocate(DType::f32, sequences.count(), input.value.cols * (with_maximum ? 2 : 1))};
   tape.backend().pool({input.value, sequences, output.value});

@@ -2,7 +2,7 @@
 // into must stay as it is until the backward pass is over.
 #pragma once
 
-#include <span>
+#include <initializer_list>
 
 #include "autograd/parameter.hpp"
 #include "autograd/tape.hpp"
@@ -11,34 +11,31 @@ namespace tamis::nn {
 
 using op::Activation;
 
-// Row numbers that a model works out during a pass.
-class Indices {
- public:
-  Indices(Tape& tape, Index count) : memory_(tape.host_arena().allocate(DType::f32, 1, count)) {}
-  Indices(Tape& tape, std::span<const std::int32_t> values);
-
-  std::span<std::int32_t> values() const {
-    return {reinterpret_cast<std::int32_t*>(memory_.data), static_cast<std::size_t>(memory_.cols)};
-  }
-
- private:
-  Buffer memory_;
-};
-
+// One table's share of the embeddings.
 struct Lookup {
-  const Parameter* table;
-  Indices rows;
-  std::int32_t padding_row = -1;  // gets no gradient, as torch's padding_idx
+  enum class By { id, position, type };
+
+  const Parameter* table;  // if null, passed over
+  By by;
+  // Gets no gradient, as torch's padding_idx. Positions count from the row after it, and a token with that
+  // id takes that row and is not counted.
+  std::int32_t padding_row = -1;
 };
 
-// The sum of the looked-up rows. The vocabulary comes first.
-Tensor embed(Tape& tape, std::span<const Lookup> lookups);
+// The sum of each token's rows. The vocabulary comes first.
+Tensor embed(Tape& tape, const PackedBatch& batch, std::initializer_list<Lookup> lookups);
 
 Tensor linear(Tape& tape, const Tensor& input, const Dense& dense, Activation activation = Activation::none);
 
-// LayerNorm(dropout(branch) + residual). `residual` may be empty.
+// scale * dropout(branch) + residual, in f32: the residual stream of a pre-norm layer.
+Tensor add(Tape& tape, const Tensor& branch, const Dropout& dropout, const Tensor& residual, float scale = 1);
+
+// LayerNorm(dropout(branch) + residual), in one pass that does not store the sum. `residual` may be empty.
 Tensor add_norm(Tape& tape, const Tensor& branch, const Dropout& dropout, const Tensor& residual,
                 const Norm& norm);
+inline Tensor layer_norm(Tape& tape, const Tensor& input, const Norm& norm) {
+  return add_norm(tape, input, {}, {}, norm);
+}
 
 struct AttentionSettings {
   Sequences queries;
@@ -53,7 +50,7 @@ Tensor attention(Tape& tape, const Tensor& projected, const Tensor& query, const
 Tensor dropout(Tape& tape, const Tensor& input, const Dropout& mask);
 
 // These two take and give f32.
-Tensor select_rows(Tape& tape, const Tensor& input, std::span<const std::int32_t> rows);
+Tensor first_tokens(Tape& tape, const Tensor& input, const PackedBatch& batch);
 // Each sequence's mean, followed by its maximum if asked.
 Tensor pool(Tape& tape, const Tensor& input, const Sequences& sequences, bool with_maximum);
 

@@ -9,11 +9,21 @@
 
 namespace tamis {
 
+struct Parameter;
+
+// A low-rank branch beside a dense layer: scale * input * down^T * up^T is added before the activation.
+struct Adapter {
+  const Parameter* down = nullptr;  // [rank, in]
+  const Parameter* up = nullptr;    // [out, rank]
+  float scale = 1;
+};
+
 struct Parameter {
   Matrix value;     // has only its shape if `prepared` stands in for it
   Matrix prepared;  // in the back end's own form: a frozen weight, or off the host any weight or bias
   Matrix gradient;  // absent if frozen
   Int8Weight int8;  // if present, a dense layer is computed with it, unless the pass is recorded
+  Adapter adapter;  // optional, for a dense layer's weight, which may be frozen or in int8
 
   // A vocabulary in training keeps in `value` only the rows that the data uses. No gradient ever reaches the
   // others, so all that AdamW does to them is decay, which one factor can hold.
@@ -24,15 +34,17 @@ struct Parameter {
   bool trainable() const { return static_cast<bool>(gradient); }
 };
 
+inline bool is_trained(const Parameter* parameter) { return parameter != nullptr && parameter->trainable(); }
+
 struct Dense {
   const Parameter* weight = nullptr;
-  const Parameter* bias = nullptr;
-  bool precise = false;  // computed in f32, whatever the back end's operands are
+  const Parameter* bias = nullptr;  // optional
+  bool precise = false;             // computed in f32, whatever the back end's operands are
 };
 
 struct Norm {
   const Parameter* gain = nullptr;
-  const Parameter* bias = nullptr;
+  const Parameter* bias = nullptr;  // optional
   float epsilon = 0;
 };
 

@@ -17,16 +17,50 @@ void Tape::begin_explaining() {
 
 // Each node goes as soon as it has run, so the gradients take the place of the activations.
 void Tape::backward(const Tensor& output, Buffer gradient, bool accumulate) {
-  accumulating_ = accumulate;
+  for (auto& [parameter, uses] : uses_) {
+    uses.written = accumulate;
+    if (uses.left == 0) complete(*parameter);
+  }
   add_gradient(output.slot, std::move(gradient));
   for (; !nodes_.empty(); drop_last()) {
     Node& node = *nodes_.back();
-    if (!node.gradient) continue;
-    if (node.slope)
-      backend_.elementwise({.input = node.gradient, .multiplier = node.slope, .output = node.gradient});
-    node.step_back(node.gradient);
+    if (node.gradient) step_back(node);
+    for (const Parameter* parameter : node.trained) {
+      if (parameter != nullptr && --uses_.at(parameter).left == 0) complete(*parameter);
+    }
   }
   backend_.submit();
+}
+
+void Tape::step_back(Node& node) {
+  if (node.slope)
+    backend_.elementwise({.input = node.gradient, .multiplier = node.slope, .output = node.gradient});
+  accumulating_ = std::ranges::any_of(
+      node.trained, [&](const Parameter* one) { return one != nullptr && uses_.at(one).written; });
+  for (const Parameter* parameter : node.trained) {
+    if (parameter == nullptr) continue;
+    // An operation adds to both its gradients or to neither, though a tied weight may have a bias of its own.
+    if (accumulating_) clear_if_unwritten(*parameter);
+    uses_.at(parameter).written = true;
+  }
+  node.step_back(node.gradient);
+}
+
+void Tape::clear_if_unwritten(const Parameter& parameter) {
+  if (!uses_.at(&parameter).written) backend_.zero(parameter.gradient);
+}
+
+void Tape::complete(const Parameter& parameter) {
+  clear_if_unwritten(parameter);
+  if (gradient_watcher) gradient_watcher(parameter);
+}
+
+void Tape::use(const Parameters& parameters) {
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (!is_trained(parameters[i])) continue;
+    nodes_.back()->trained[i] = parameters[i];
+    ++uses_[parameters[i]].left;
+  }
 }
 
 int Tape::read(const Tensor& input) {
@@ -34,9 +68,9 @@ int Tape::read(const Tensor& input) {
   return input.slot;
 }
 
-bool Tape::wants(std::initializer_list<int> slots, bool trainable) const {
-  return recording_ &&
-         (trainable || std::ranges::any_of(slots, [](int slot) { return slot != Tensor::kConstant; }));
+bool Tape::wants(std::initializer_list<int> slots, const Parameters& parameters) const {
+  return recording_ && (std::ranges::any_of(parameters, is_trained) ||
+                        std::ranges::any_of(slots, [](int slot) { return slot != Tensor::kConstant; }));
 }
 
 void Tape::add_gradient(int slot, Buffer gradient) {
@@ -56,6 +90,7 @@ void Tape::drop_last() {
 
 void Tape::clear() {
   while (!nodes_.empty()) drop_last();
+  uses_.clear();
 }
 
 }  // namespace tamis

@@ -1,8 +1,10 @@
 // Records a forward pass, and plays it backwards.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory_resource>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -11,6 +13,10 @@
 #include "backend/backend.hpp"
 
 namespace tamis {
+
+namespace nn {
+class Tracer;
+}
 
 // A value in the forward pass. It must not outlive its tape.
 struct Tensor {
@@ -23,6 +29,8 @@ struct Tensor {
 
 class Tape {
  public:
+  using Parameters = std::array<const Parameter*, 2>;  // of one operation; either may be null
+
   explicit Tape(Backend& backend) : backend_(backend), arena_(backend.memory()) {}
   Tape(const Tape&) = delete;
   Tape& operator=(const Tape&) = delete;
@@ -33,7 +41,13 @@ class Tape {
   // Starts a pass that is recorded and has no dropout.
   void begin_explaining();
 
-  // Fills the parameters' gradients, or adds to them. A parameter may be used once in a pass.
+  // Counts a parameter among those of this pass, even if no operation uses it.
+  void expect(const Parameter& parameter) {
+    if (recording_ && parameter.trainable()) uses_.try_emplace(&parameter);
+  }
+
+  // Fills the gradients of the pass's parameters, or adds to them. Each is the sum over the parameter's uses,
+  // which is zero if none of them leads to `output`.
   void backward(const Tensor& output, Buffer gradient, bool accumulate);
 
   Backend& backend() const { return backend_; }
@@ -48,7 +62,7 @@ class Tape {
   // If set, is shown the operands of each attention.
   std::function<void(const op::Attention& attention)> attention_watcher;
 
-  // If set, is told of a dense layer's or a norm's parameter once the backward pass has made its gradient.
+  // If set, is told of each of the pass's trainable parameters once, as soon as its gradient is complete.
   std::function<void(const Parameter& parameter)> gradient_watcher;
 
   // If set, gives the words' vectors in place of their rows of the vocabulary.
@@ -58,6 +72,9 @@ class Tape {
   bool fast = false;
   // If set with `fast`, the batch is one row at so many points of a path.
   Index path_points = 0;
+
+  // If set, is told of each function in place of computing it.
+  nn::Tracer* tracer = nullptr;
 
   // For operations, going forward.
 
@@ -72,25 +89,23 @@ class Tape {
   int read(const Tensor& input);
 
   // Whether an operation with these inputs is to be recorded.
-  bool wants(std::initializer_list<int> slots, bool trainable = false) const;
+  bool wants(std::initializer_list<int> slots, const Parameters& parameters = {}) const;
 
-  // Gives `output` a slot. The backward pass will call step(gradient of the output, times `slope` if given).
+  // Gives `output` a slot. The backward pass will call step(gradient of the output, times `slope` if given),
+  // which must write the gradient of each trainable one of `parameters`.
   template <class Step>
-  void record(Tensor& output, Step step, Buffer slope = {}) {
+  void record(Tensor& output, Step step, const Parameters& parameters = {}, Buffer slope = {}) {
     output.slot = static_cast<int>(nodes_.size());
     nodes_.push_back(allocator_.new_object<NodeWith<Step>>(std::move(step)));
     nodes_.back()->slope = std::move(slope);
+    use(parameters);
   }
 
   // For operations, going backward.
 
+  // Whether the step is to add to its parameters' gradients, rather than overwrite them.
   bool accumulating() const { return accumulating_; }
   void add_gradient(int slot, Buffer gradient);
-  void gradients_made(const Parameter& weight, const Parameter& bias) const {
-    if (!gradient_watcher || !weight.trainable()) return;
-    gradient_watcher(weight);
-    gradient_watcher(bias);
-  }
 
   // The gradient so far, for an operation that can add to it in place. Absent at first.
   Buffer& gradient(int slot) { return nodes_[slot]->gradient; }
@@ -110,6 +125,7 @@ class Tape {
 
     Buffer gradient;
     Buffer slope;
+    Parameters trained{};
     int readers = 0;
   };
 
@@ -122,6 +138,15 @@ class Tape {
     Step step;
   };
 
+  struct Uses {
+    int left = 0;          // that the backward pass has still to meet
+    bool written = false;  // whether the gradient holds anything to keep
+  };
+
+  void use(const Parameters& parameters);
+  void step_back(Node& node);
+  void clear_if_unwritten(const Parameter& parameter);
+  void complete(const Parameter& parameter);
   void drop_last();
   void clear();
 
@@ -132,6 +157,7 @@ class Tape {
   std::pmr::unsynchronized_pool_resource node_memory_;
   Allocator allocator_{&node_memory_};
   std::vector<Node*> nodes_;
+  std::pmr::unordered_map<const Parameter*, Uses> uses_{&node_memory_};
   std::uint32_t sites_ = 0;
   bool training_ = false;
   bool recording_ = false;

@@ -7,6 +7,9 @@
 
 namespace tamis::model {
 
+extern const Family kXlmRoberta;
+extern const Family kDistilBert;
+
 const Family& find_family(const JsonFields& config) {
   const auto type = config.string("model_type");
   if (!type) refuse("{}: there is no model_type, so the architecture is unknown", config.where());

@@ -1,4 +1,4 @@
-// What sets one family of encoders apart. Each is one file in families/, and one line in family.cpp.
+// What sets one family of encoders apart. Each is one file in families/, and is listed in family.cpp.
 #pragma once
 
 #include <memory>
@@ -10,12 +10,21 @@
 
 namespace tamis::model {
 
+// Its forward pass is embed, each layer, and finish. Each gives hidden states in f32, a row for each token.
 class Encoder {
  public:
   virtual ~Encoder() = default;
 
-  // The last hidden states, in f32: of every token, or of each sequence's first.
-  virtual Tensor forward(Tape& tape, const PackedBatch& batch, bool firsts_only) const = 0;
+  virtual Tensor embed(Tape& tape, const PackedBatch& batch) const = 0;
+  virtual Tensor layer(Tape& tape, const PackedBatch& batch, Index number, const Tensor& input) const = 0;
+  // Works on each row alone, as a pre-norm encoder's last LayerNorm does.
+  virtual Tensor finish(Tape& /*tape*/, const Tensor& hidden) const { return hidden; }
+
+  // The last layer, where only each sequence's first token is wanted. A family may spare the others' work.
+  virtual Tensor layer_of_firsts(Tape& tape, const PackedBatch& batch, Index number,
+                                 const Tensor& input) const {
+    return nn::first_tokens(tape, layer(tape, batch, number, input), batch);
+  }
 };
 
 // A head: [dropout, dense, activation,] dropout, dense.
@@ -45,9 +54,8 @@ struct Family {
 // Refuses a family that is not implemented.
 const Family& find_family(const JsonFields& config);
 
+// Those that other layouts hold too.
 extern const Family kBert;
 extern const Family kRoberta;
-extern const Family kXlmRoberta;
-extern const Family kDistilBert;
 
 }  // namespace tamis::model

@@ -54,6 +54,17 @@ void Network::add_operand_copy(TensorEntry& entry) {
     entry.parameter.prepared = keep(backend_->prepare(entry.parameter.value, operand, memory()));
 }
 
+Tensor Network::hidden_states(Tape& tape, const PackedBatch& batch, bool firsts_only) const {
+  for (const TensorEntry& entry : tensors_.entries()) tape.expect(entry.parameter);
+  Tensor hidden = encoder_->embed(tape, batch);
+  for (Index number = 0; number < config_.layers; ++number) {
+    hidden = firsts_only && number + 1 == config_.layers
+                 ? encoder_->layer_of_firsts(tape, batch, number, hidden)
+                 : encoder_->layer(tape, batch, number, hidden);
+  }
+  return encoder_->finish(tape, hidden);
+}
+
 Tensor Network::logits(Tape& tape, const PackedBatch& batch) const {
   const bool pooled = head_ == Head::mean || head_ == Head::mean_max;
   const auto dropout = [&](const Tensor& input) {

@@ -17,9 +17,8 @@ class Network {
   // With no `head`, a plain encoder.
   Network(const Family& family, const Config& config, std::optional<Head> head, Index outputs);
 
-  Tensor hidden_states(Tape& tape, const PackedBatch& batch, bool firsts_only) const {
-    return encoder_->forward(tape, batch, firsts_only);
-  }
+  // The last ones, in f32: of every token, or of each sequence's first.
+  Tensor hidden_states(Tape& tape, const PackedBatch& batch, bool firsts_only) const;
 
   // [sequences, outputs], in f32.
   Tensor logits(Tape& tape, const PackedBatch& batch) const;

@@ -1,7 +1,5 @@
 #include "model/post_norm_encoder.hpp"
 
-#include <array>
-
 #include "base/joined.hpp"
 
 namespace tamis::model {
@@ -53,43 +51,32 @@ class PostNormEncoder final : public Encoder {
     for (Index i = 0; i < config.layers; ++i) layers_.push_back(declare_layer(tensors, config, layout, i));
   }
 
-  Tensor forward(Tape& tape, const PackedBatch& batch, bool firsts_only) const override {
-    Tensor hidden = embed(tape, batch);
-    for (const Layer& layer : layers_)
-      hidden = run_layer(tape, batch, layer, hidden, firsts_only && &layer == &layers_.back());
-    return hidden;
-  }
-
- private:
-  Tensor embed(Tape& tape, const PackedBatch& batch) const {
-    const std::array<nn::Lookup, 3> lookups = {
-        {{words_, {tape, batch.ids()}, config_.padding_id},
-         {positions_, position_ids(tape, batch), config_.positions_follow_padding ? config_.padding_id : -1},
-         {types_, {tape, batch.type_ids()}}}};
-    const Tensor sum = nn::embed(tape, std::span(lookups).first(types_ != nullptr ? 3 : 2));
-    const Tensor normalized = nn::add_norm(tape, sum, {}, {}, embedding_norm_);
+  Tensor embed(Tape& tape, const PackedBatch& batch) const override {
+    using By = nn::Lookup::By;
+    const Tensor sum =
+        nn::embed(tape, batch,
+                  {{words_, By::id, config_.padding_id},
+                   {positions_, By::position, config_.positions_follow_padding ? config_.padding_id : -1},
+                   {types_, By::type}});
+    const Tensor normalized = nn::layer_norm(tape, sum, embedding_norm_);
     return nn::dropout(tape, normalized, tape.dropout(config_.dropout, batch.tokens()));
   }
 
-  nn::Indices position_ids(Tape& tape, const PackedBatch& batch) const {
-    const Sequences tokens = batch.tokens();
-    nn::Indices positions(tape, tokens.rows());
-    for (Index sequence = 0; sequence < tokens.count(); ++sequence) {
-      std::int32_t next = config_.positions_follow_padding ? config_.padding_id + 1 : 0;
-      for (Index row = tokens.offsets[sequence]; row < tokens.offsets[sequence + 1]; ++row) {
-        // A text may spell out the padding token, and RoBERTa does not count it.
-        const bool skipped = config_.positions_follow_padding && batch.ids()[row] == config_.padding_id;
-        positions.values()[row] = skipped ? config_.padding_id : next++;
-      }
-    }
-    return positions;
+  Tensor layer(Tape& tape, const PackedBatch& batch, Index number, const Tensor& input) const override {
+    return run_layer(tape, batch, layers_[number], input, /*firsts_only=*/false);
   }
 
+  Tensor layer_of_firsts(Tape& tape, const PackedBatch& batch, Index number,
+                         const Tensor& input) const override {
+    return run_layer(tape, batch, layers_[number], input, /*firsts_only=*/true);
+  }
+
+ private:
   // With `firsts_only`, the other tokens give their keys and values and go no further.
   Tensor run_layer(Tape& tape, const PackedBatch& batch, const Layer& layer, const Tensor& input,
                    bool firsts_only) const {
     const Sequences rows = firsts_only ? batch.firsts() : batch.tokens();
-    const Tensor kept = firsts_only ? nn::select_rows(tape, input, batch.first_rows()) : input;
+    const Tensor kept = firsts_only ? nn::first_tokens(tape, input, batch) : input;
     const Tensor query = layer.query.weight != nullptr ? nn::linear(tape, kept, layer.query) : Tensor();
     const Tensor context =
         nn::attention(tape, nn::linear(tape, input, layer.projections), query,

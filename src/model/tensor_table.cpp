@@ -8,9 +8,9 @@ const Parameter* TensorTable::table(const std::string& name, Role role, Index ro
   return &add({name}, ".weight", role, rows, cols).parameter;
 }
 
-Dense TensorTable::dense(const std::vector<std::string>& names, Index outputs, Index inputs) {
+Dense TensorTable::dense(const std::vector<std::string>& names, Index outputs, Index inputs, bool biased) {
   TensorEntry& weight = add(names, ".weight", Role::weight, outputs, inputs);
-  TensorEntry& bias = add(names, ".bias", Role::bias, 1, outputs);
+  TensorEntry& bias = biased ? add(names, ".bias", Role::bias, 1, outputs) : absent_biases_.emplace_back();
   if (!section_.in_head && !section_.carried) {
     std::string joined;
     for (const std::string& name : names) joined.append(joined.empty() ? "" : "+").append(name);
@@ -19,9 +19,9 @@ Dense TensorTable::dense(const std::vector<std::string>& names, Index outputs, I
   return {&weight.parameter, &bias.parameter, section_.in_head};
 }
 
-Norm TensorTable::norm(const std::string& name, Index width, float epsilon) {
+Norm TensorTable::norm(const std::string& name, Index width, float epsilon, bool biased) {
   return {&add({name}, ".weight", Role::gain, 1, width).parameter,
-          &add({name}, ".bias", Role::bias, 1, width).parameter, epsilon};
+          biased ? &add({name}, ".bias", Role::bias, 1, width).parameter : nullptr, epsilon};
 }
 
 TensorEntry& TensorTable::add(std::vector<std::string> names, const char* suffix, Role role, Index rows,

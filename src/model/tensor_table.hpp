@@ -55,7 +55,8 @@ struct TensorEntry {
 struct DenseEntries {
   std::string name;  // its parts' names, with "+" between them
   TensorEntry* weight;
-  TensorEntry* bias;
+  TensorEntry*
+      bias;  // if the layer has none, an empty one outside the table, since its int8 form implies one
 };
 
 class TensorTable {
@@ -63,8 +64,8 @@ class TensorTable {
   void enter(const Section& section) { section_ = section; }
 
   const Parameter* table(const std::string& name, Role role, Index rows, Index cols);
-  Dense dense(const std::vector<std::string>& names, Index outputs, Index inputs);
-  Norm norm(const std::string& name, Index width, float epsilon);
+  Dense dense(const std::vector<std::string>& names, Index outputs, Index inputs, bool biased = true);
+  Norm norm(const std::string& name, Index width, float epsilon, bool biased = true);
 
   std::deque<TensorEntry>& entries() { return entries_; }
   const std::deque<TensorEntry>& entries() const { return entries_; }
@@ -75,6 +76,7 @@ class TensorTable {
 
   Section section_;
   std::deque<TensorEntry> entries_;
+  std::deque<TensorEntry> absent_biases_;
   std::vector<DenseEntries> dense_layers_;
 };
 

@@ -43,7 +43,8 @@ Reducer::Reducer(const model::Network& network, Tape& tape, cluster::Team& team)
 // Buckets leave in one order on every rank, whatever the order in which they fill.
 void Reducer::send_early() {
   tape_.gradient_watcher = [this](const Parameter& parameter) {
-    ++buckets_[bucket_of_.at(parameter.gradient.data)].filled;
+    const auto bucket = bucket_of_.find(parameter.gradient.data);
+    if (bucket != bucket_of_.end()) ++buckets_[bucket->second].filled;
     while (next_ < buckets_.size() && buckets_[next_].filled == buckets_[next_].gradients.size())
       send(buckets_[next_++].gradients);
   };

@@ -38,7 +38,7 @@ std::unique_ptr<Encoder> declare_distilbert(TensorTable& tensors, const Config& 
 
 }  // namespace
 
-const Family kDistilBert = {
+extern const Family kDistilBert = {
     .model_type = "distilbert",
     .class_prefix = "DistilBert",
     .tensor_prefix = "distilbert.",

@@ -28,6 +28,6 @@ constexpr Family roberta_named(std::string_view model_type, std::string_view cla
 }  // namespace
 
 const Family kRoberta = roberta_named("roberta", "Roberta");
-const Family kXlmRoberta = roberta_named("xlm-roberta", "XLMRoberta");
+extern const Family kXlmRoberta = roberta_named("xlm-roberta", "XLMRoberta");
 
 }  // namespace tamis::model
