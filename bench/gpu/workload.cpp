@@ -5,7 +5,6 @@
 #include <fstream>
 
 #include "backend/transfer.hpp"
-#include "infer/batch_sizes.hpp"
 #include "model/families/bert.hpp"
 
 namespace tamis::bench {
@@ -157,8 +156,8 @@ std::vector<float> Workload::predict() {
   std::vector<float> margins;
   ResultPipeline results(backend_);
   for (Index begin = 0, end = 0; begin < std::ssize(labels_); begin = end) {
-    end =
-        std::ranges::upper_bound(offsets_, offsets_[begin] + infer::kGpuScoringTokens) - offsets_.begin() - 1;
+    end = std::ranges::upper_bound(offsets_, offsets_[begin] + backend_.traits().scoring_tokens) -
+          offsets_.begin() - 1;
     pack(begin, end, RandomKey());
     tape_.begin(/*training=*/false);
     results.push(network_.logits(tape_, batch_).value, [&margins, rows = end - begin](const Matrix& logits) {

@@ -110,9 +110,8 @@ SystemInfo describe_system(const RuntimeOptions& options) { return describe_syst
 
 SystemInfo describe_system(const RuntimeOptions& options, Observer* observer) {
   const Runtime runtime(options, observer);
-  return {.device = options.device == Device::reference ? "reference"
-                    : runtime.backend->on_host()        ? "cpu"
-                                                        : "cuda",
+  return {.device = std::string(options.device == Device::reference ? "reference"
+                                                                    : runtime.backend->traits().device),
           .precision = options.precision == Precision::int8             ? "int8"
                        : runtime.backend->operand_type() == DType::bf16 ? "bf16"
                                                                         : "f32",

@@ -9,7 +9,7 @@ std::vector<SelfTestResult> self_test(const RuntimeOptions& options) {
   Runtime host({.device = Device::cpu, .threads = options.threads});
   std::vector<SelfTestResult> results;
   for (const std::unique_ptr<Backend>& backend : every_form(options, host.pool)) {
-    SelfTestResult result{.device = backend->on_host() ? "cpu" : "cuda",
+    SelfTestResult result{.device = std::string(backend->traits().device),
                           .precision = backend->operand_type() == DType::bf16 ? "bf16" : "f32",
                           .kernels = backend->description()};
     for (const conformance::Group& group : conformance::groups()) {

@@ -55,7 +55,7 @@ Tensor project(Tape& tape, const Tensor& input, const Dense& dense, DType dtype,
   Tensor output{tape.arena().allocate(dtype, operand.rows, weight.value.rows)};
   Buffer slope = recorded && activation != Activation::none ? tape.like(output.value) : Buffer();
   Matmuls& matmuls = tape.matmuls(dense);
-  tape.replay().fill(tape.backend(), output.value, slope, [&] {
+  tape.replay().fill(output.value, slope, [&] {
     const Matrix bias = dense.bias == nullptr  ? Matrix()
                         : dense.bias->prepared ? dense.bias->prepared
                                                : dense.bias->value;
@@ -170,8 +170,7 @@ Tensor attention(Tape& tape, const Tensor& projected, const Tensor& query,
     return op::Attention{input, settings.queries, settings.keys, settings.heads, settings.dropout, result};
   };
   if (tape.attention_watcher) tape.attention_watcher(arguments({}));
-  tape.replay().fill(tape.backend(), output.value, {},
-                     [&] { tape.backend().attention(arguments(output.value)); });
+  tape.replay().fill(output.value, {}, [&] { tape.backend().attention(arguments(output.value)); });
   if (!tape.wants({tape.read(projected), tape.read(query)})) return output;
 
   tape.record(output, [&tape, projected, query, arguments](const Buffer& gradient) {

@@ -11,7 +11,9 @@ namespace tamis {
 
 class Replay {
  public:
-  // From now on, results are kept.
+  explicit Replay(Backend& backend) : backend_(backend) {}
+
+  // From now on, results are kept, unless the device is quicker to compute them again.
   void start_keeping();
 
   // From now on, results are taken from those kept, in the same order. `chosen` are sequences of `kept`.
@@ -21,10 +23,10 @@ class Replay {
 
   // Fills `output` and the optional `slope`, by calling `compute` unless they can be recalled.
   template <class Compute>
-  void fill(Backend& backend, const Buffer& output, const Buffer& slope, const Compute& compute) {
+  void fill(const Buffer& output, const Buffer& slope, const Compute& compute) {
     if (state_ == State::recalling) {
-      recall(backend, output);
-      recall(backend, slope);
+      recall(output);
+      recall(slope);
       return;
     }
     compute();
@@ -40,8 +42,9 @@ class Replay {
     Index tokens;
   };
 
-  void recall(Backend& backend, const Matrix& target);
+  void recall(const Matrix& target);
 
+  Backend& backend_;
   State state_ = State::off;
   std::deque<Buffer> results_;
   std::vector<Choice> choices_;

@@ -31,7 +31,7 @@ class Tape {
  public:
   using Parameters = std::array<const Parameter*, 2>;  // of one operation; either may be null
 
-  explicit Tape(Backend& backend) : backend_(backend), arena_(backend.memory()) {}
+  explicit Tape(Backend& backend) : backend_(backend), arena_(backend.memory()), replay_(backend) {}
   Tape(const Tape&) = delete;
   Tape& operator=(const Tape&) = delete;
   ~Tape() { clear(); }

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "backend/operations.hpp"
 #include "tensor/arena.hpp"
@@ -20,6 +21,20 @@ class Matmuls {
   virtual void weight_gradient(const op::WeightGradient& args) = 0;
 };
 
+// What the code above a back end may need to know of its device. The defaults are the CPU's.
+struct Traits {
+  std::string_view device = "cpu";  // as the user names it
+  // Enough rows to pay for reading the weights, and few enough for the activations to stay in the last cache.
+  Index scoring_tokens = 1536;
+  // Larger passes are no faster, and this one takes about 0.6 GB with a base-size model.
+  Index training_tokens = 2048;
+  bool int8_fast_matmuls = true;
+  // prepare() gives a plain copy in the operand type, which input_gradient() reads too and adamw() keeps
+  // fresh.
+  bool operand_copies = false;
+  bool repeats_work = false;  // so batches should have few shapes
+};
+
 // Its own matmuls are computed in the type of their operands.
 //
 // Used by one thread at a time. The same arguments always give the same bits.
@@ -29,12 +44,14 @@ class Matmuls {
 class Backend : public Matmuls {
  public:
   virtual std::string description() const = 0;
+  virtual Traits traits() const { return {}; }
 
   // The type that the encoder's matmuls are computed in.
   virtual DType operand_type() const = 0;
 
   // Null for the host's. The back end must outlive the arenas that draw on it.
   virtual DeviceMemory* memory() { return nullptr; }
+  // For the back ends and the tape. Others ask traits(), or use transfer.hpp.
   bool on_host() { return memory() == nullptr; }
 
   // Between the host's memory and a matrix with no gaps between its rows. `download` waits for earlier work.
@@ -56,8 +73,6 @@ class Backend : public Matmuls {
   virtual void finish() {}
 
   // A weight that will not change, in the form that linear() reads fastest. Absent if there is no such form.
-  // Off the host it is a copy in the operand type, which input_gradient() reads too and adamw() can keep
-  // fresh.
   virtual Buffer prepare(const Matrix& weight, DType operand, Arena& arena) = 0;
 
   // These may round both sides to 8 bits, with a scale for each row and each column of the result.

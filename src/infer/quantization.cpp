@@ -112,7 +112,7 @@ constexpr std::array kSampleSentences = {
 }  // namespace
 
 std::vector<Int8Weight> fit_int8_weights(model::Network& network, Tape& tape, const TokenRows& sample) {
-  if (!tape.backend().on_host())
+  if (tape.backend().traits().device != "cpu")
     refuse("int8 weights are fitted on the processor; give @device cpu, or a folder from `tamis quantize`");
   const std::vector<model::DenseEntries>& layers = network.tensors().dense_layers();
   std::vector<Int8Weight> fitted(layers.size());

@@ -5,7 +5,6 @@
 
 #include "backend/transfer.hpp"
 #include "base/errors.hpp"
-#include "infer/batch_sizes.hpp"
 
 namespace tamis::infer {
 namespace {
@@ -17,7 +16,7 @@ void for_each_batch(const model::Network& network, Tape& tape, const TokenRows& 
   PackedBatch batch;
   ResultPipeline results(tape.backend());
   for (std::size_t begin = 0, end = 0; begin < rows.size(); begin = end) {
-    end = rows.end_of_batch(begin, tape.backend().on_host() ? kScoringTokens : kGpuScoringTokens);
+    end = rows.end_of_batch(begin, tape.backend().traits().scoring_tokens);
     batch.clear();
     for (std::size_t row = begin; row < end; ++row) rows.add_to(batch, row);
     network.round_out(batch);

@@ -37,7 +37,7 @@ Network::Network(const Family& family, const Config& config, std::optional<Head>
 
 void Network::run_on(Backend& backend) {
   backend_ = &backend;
-  if (!backend.on_host() && !device_memory_) device_memory_.emplace(backend.memory());
+  if (backend.memory() != nullptr && !device_memory_) device_memory_.emplace(backend.memory());
 }
 
 Matrix Network::placed(const Matrix& matrix) {
@@ -49,7 +49,7 @@ Matrix Network::placed(const Matrix& matrix) {
 
 void Network::add_operand_copy(TensorEntry& entry) {
   const DType operand = backend_->operand_type();
-  if (!device_memory_ || operand == DType::f32 || entry.section.in_head) return;
+  if (!backend_->traits().operand_copies || operand == DType::f32 || entry.section.in_head) return;
   if (entry.role == Role::weight || entry.role == Role::bias)
     entry.parameter.prepared = keep(backend_->prepare(entry.parameter.value, operand, memory()));
 }

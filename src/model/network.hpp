@@ -35,9 +35,10 @@ class Network {
   Backend& backend() const { return *backend_; }
   Arena& memory() { return device_memory_ ? *device_memory_ : memory_; }
 
-  // Off the host, gives a batch one of few shapes. The results then have rows at their end that mean nothing.
+  // If the device gains by it, gives a batch one of few shapes. The results then have rows at their end that
+  // mean nothing.
   void round_out(PackedBatch& batch) const {
-    if (device_memory_) batch.round_out(config_.length_limit());
+    if (backend_->traits().repeats_work) batch.round_out(config_.length_limit());
   }
 
   // Keeps `buffer` for as long as the network lives.
@@ -46,7 +47,7 @@ class Network {
   // A matrix of the host's, where the back end can read it.
   Matrix placed(const Matrix& matrix);
 
-  // Off the host, gives a dense layer's weight or bias the copy in the operand type that matmuls read.
+  // Gives a dense layer's weight or bias its copy in the operand type, if the back end reads such copies.
   void add_operand_copy(TensorEntry& entry);
 
  private:

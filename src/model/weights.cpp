@@ -192,8 +192,7 @@ void keep_float_weights(Network& network, const formats::Checkpoint& checkpoint)
   for (const DenseEntries& layer : network.tensors().dense_layers()) {
     if (layer.weight->stored_in_int8 && !layer.weight->parameter.value) dequantize(network, layer);
   }
-  // Elsewhere a backward pass reads the prepared weights.
-  if (!network.backend().on_host()) return;
+  if (network.backend().traits().operand_copies) return;
   for (TensorEntry& entry : network.tensors().entries()) {
     if (entry.role != Role::weight || entry.section.carried || entry.parameter.value) continue;
     entry.parameter.value = network.keep(read_stored(entry, network.memory()));

@@ -64,8 +64,7 @@ Tensor GradientComputer::score(Pass rows, RandomKey key, double scale, bool samp
   shares_.clear();
   if (rows.empty()) return {};
   for (const std::size_t row : rows) shares_.push_back({row, scale, std::vector<float>(row_logits_.size())});
-  // A GPU computes a pass again sooner than it could pick its rows out of every result.
-  if (sampling && tape_.backend().on_host()) tape_.replay().start_keeping();
+  if (sampling) tape_.replay().start_keeping();
   Tensor logits = forward(key);
   const Fetched all_logits(tape_.backend(), logits.value);
 
@@ -104,7 +103,7 @@ bool GradientComputer::drop_rows(std::span<const float> weights) {
   }
   shares_ = std::move(picked);
   if (shares_.size() == weights.size()) return false;
-  if (tape_.backend().on_host()) tape_.replay().start_recalling(batch_.tokens(), sequences);
+  tape_.replay().start_recalling(batch_.tokens(), sequences);
   return true;
 }
 

@@ -44,6 +44,8 @@ void check_memory(const Job& job, const model::Network& network, const model::Tr
   constexpr Index kFloat = sizeof(float);
   const model::Config& config = network.config();
   const auto operand_bytes = static_cast<Index>(size_of(backend.operand_type()));
+  DeviceMemory* gpu = backend.memory();
+  const bool copies = backend.traits().operand_copies && operand_bytes < kFloat;
   Index weights = 0;
   for (const model::TensorEntry& entry : network.tensors().entries()) {
     // The value, the gradient and two moments; or one frozen copy.
@@ -52,21 +54,20 @@ void check_memory(const Job& job, const model::Network& network, const model::Tr
     } else if (entry.role == model::Role::weight) {
       weights += operand_bytes * entry.size();
     }
-    if (backend.on_host() || entry.section.carried) continue;
-    // What the host reads in the mapped file, and what it rounds as it goes.
-    if (entry.role == model::Role::vocabulary) weights += entry.stored[0].bytes();
-    if (entry.role == model::Role::weight && trainable.includes(entry) && operand_bytes < kFloat)
+    // The CPU reads the vocabulary in the mapped file.
+    if (gpu != nullptr && entry.role == model::Role::vocabulary) weights += entry.stored[0].bytes();
+    if (copies && entry.role == model::Role::weight && trainable.includes(entry))
       weights += operand_bytes * entry.size();
   }
   const Index per_layer = (job.options.fast ? 10 : 8) * config.hidden + 2 * config.intermediate;
   const Index per_token = per_layer * (operand_bytes * (config.layers - job.options.freeze_layers) + kFloat);
   const Index needed = weights + per_token * largest_pass(job, token_budget(job, backend));
-  const Index available = backend.on_host() ? available_memory() : backend.memory()->available();
+  const Index available = gpu != nullptr ? gpu->available() : available_memory();
   if (needed > available) {
     refuse(
         "this run needs about {} MB of {} and {} MB is available; try a lower @token_budget, @freeze_layers "
         "or a smaller model",
-        needed / 1'000'000, backend.on_host() ? "memory" : "GPU memory", available / 1'000'000);
+        needed / 1'000'000, gpu != nullptr ? "GPU memory" : "memory", available / 1'000'000);
   }
 }
 
@@ -85,9 +86,7 @@ model::Network& loaded(model::Network& network, const Job& job, Backend& backend
 }  // namespace
 
 Index token_budget(const Job& job, Backend& backend) {
-  // About 2.5 GB with a base-size model in bf16.
-  constexpr Index kUsualOnAGpu = 8192;
-  return backend.on_host() || job.options.token_budget > 0 ? job.plan.token_budget : kUsualOnAGpu;
+  return job.options.token_budget > 0 ? job.options.token_budget : backend.traits().training_tokens;
 }
 
 Learner::Learner(const Job& job, Backend& backend)

@@ -40,12 +40,12 @@ void mark_finished(const OutputFolder& out) {
   out.remove_state();
 }
 
-void announce(const Job& job, const std::string& runtime, bool on_host) {
+void announce(const Job& job, const std::string& runtime, const Traits& traits) {
   note(&job.observer, "training on {} rows: {}", job.train.tokens.size(), job.plan.summary());
   note(&job.observer, "running on {}", runtime);
   if (job.options.fast) {
     note(&job.observer, "@fast: {}most rows that the model already gets right skip the backward pass",
-         on_host ? "matmuls are in int8, and " : "");
+         traits.int8_fast_matmuls ? "matmuls are in int8, and " : "");
   }
   if (job.valid)
     note(&job.observer, "keeping the model with the best validation {} (@metric)", job.plan.metric);
@@ -88,7 +88,7 @@ Progress train_or_resume(Job& job, Backend& backend, const OutputFolder& out, in
   if (anywhere(job.options, finished_at.has_value())) return {.best_step = finished_at.value_or(0)};
   Trainer trainer(job, backend, out, header);
   if (job.teacher) job.train.targets = job.teacher->score();
-  announce(job, header.runtime, backend.on_host());
+  announce(job, header.runtime, backend.traits());
   if (anywhere(job.options, state.has_value())) trainer.resume(state);
   state.reset();
   Progress progress = trainer.run();

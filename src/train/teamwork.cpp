@@ -12,7 +12,7 @@ void agree_on_run(const Job& job, const std::string& run, Backend& backend) {
   cluster::Team* team = team_of(job.options);
   if (team == nullptr) return;
   Json own = Json::parse(run);
-  own["--device"] = backend.on_host() ? "cpu" : "cuda";
+  own["--device"] = backend.traits().device;
   // The default differs between processors.
   own["--precision"] = backend.operand_type() == DType::bf16 ? "bf16" : "f32";
   own["--token-budget"] = token_budget(job, backend);
@@ -25,7 +25,7 @@ void agree_on_run(const Job& job, const std::string& run, Backend& backend) {
           team->name_of(rank), difference->what, difference->second, difference->first);
     }
   }
-  if (!backend.on_host()) team->use_gpus();
+  if (backend.traits().device == "cuda") team->use_gpus();
 }
 
 std::vector<float> score_together(const TrainOptions& options, const infer::TokenRows& rows,

@@ -141,7 +141,7 @@ class CpuBackend final : public Backend {
   }
 
   void activate(const op::Activate& args) override {
-    const Epilogue epilogue{.activation = args.activation, .output = args.output, .slope = args.slope};
+    const cpu::Epilogue epilogue{.activation = args.activation, .output = args.output, .slope = args.slope};
     pool_.run_ranges(args.output.rows, kRowsPerTask, [&](Index begin, Index end, int) {
       kernels_.finish(args.input.row_range(begin, end - begin),
                       epilogue.block(begin, end - begin, 0, args.output.cols));

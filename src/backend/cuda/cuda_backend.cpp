@@ -22,6 +22,15 @@ class CudaBackend final : public Backend {
     return joined(gpu_, ", ", tensor_cores ? "tensor-core" : "plain", " attention, products by cuBLASLt");
   }
 
+  Traits traits() const override {
+    return {.device = "cuda",
+            .scoring_tokens = 16384 - 256,  // fills a GPU, and stays within a power of two when rounded out
+            .training_tokens = 8192,        // about 2.5 GB with a base-size model in bf16
+            .int8_fast_matmuls = false,
+            .operand_copies = true,
+            .repeats_work = true};
+  }
+
   DType operand_type() const override { return options_.operand; }
 
   DeviceMemory* memory() override { return &launcher_.queue; }
