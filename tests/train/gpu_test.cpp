@@ -154,7 +154,7 @@ TEST_F(OnGpu, PredictsEmbedsAttendsAndExplainsAsTheProcessorDoes) {
   EXPECT_THAT(logits(Device::cuda), Pointwise(FloatNear(1e-5F), logits()));
   EXPECT_THAT(logits(Device::cuda, Precision::bf16), Pointwise(FloatNear(0.05F), logits()));
   const Model cpu = load(Device::cpu);
-  const Model card = load(Device::cuda);
+  const Model gpu = load(Device::cuda);
   for (const Pooling pooling : {Pooling::none, Pooling::cls, Pooling::mean})
     EXPECT_THAT(gpu.embed(texts, pooling)[2].values,
                 Pointwise(FloatNear(1e-5F), cpu.embed(texts, pooling)[2].values));
