@@ -1,7 +1,6 @@
 #include "train/audit.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <numeric>
 
@@ -9,76 +8,35 @@
 #include "data/split.hpp"
 #include "infer/scoring.hpp"
 #include "tasks/kind.hpp"
-#include "train/learner.hpp"
+#include "train/trainer.hpp"
 
 namespace tamis::training {
 namespace {
 
 constexpr int kMostFolds = 20;
 
-// Trains one fold's model after another, and reports their steps as one run.
-class FoldTrainer {
- public:
-  FoldTrainer(Job& job, const infer::LabelledRows& all, Backend& backend, Index folds)
-      : job_(job), all_(all), backend_(backend), folds_(folds) {}
-
-  std::vector<float> logits_of(std::span<const std::size_t> held_out) {
-    std::vector<std::size_t> others;
-    for (std::size_t row = 0; row < all_.tokens.size(); ++row) {
-      if (!std::ranges::binary_search(held_out, row)) others.push_back(row);
-    }
-    job_.train = {all_.tokens.subset(others), all_.targets.subset(others)};
-    job_.plan = make_plan(job_.options, job_.base.config, job_.settings.task, std::ssize(others));
-    Learner learner(job_, backend_);
-    note(&job_.observer, "fold {} of {}: training on {}: {}", ++fold_, folds_, counted(others.size(), "row"),
-         job_.plan.summary());
-    float typical_size = 0;
-    for (Index step = 0; step < job_.plan.steps; ++step) {
-      if (job_.observer.stop_requested()) throw Interrupted("interrupted");
-      report(step, learner.step(step, job_.options.fast ? &typical_size : nullptr));
-    }
-    std::vector<float> logits = learner.logits(all_.tokens.subset(held_out));
-    if (!infer::all_finite(logits)) diverged();
-    return logits;
-  }
-
- private:
-  void report(Index step, const GradientComputer::Result& result) {
-    if (std::isnan(result.loss)) diverged();
-    const Plan& plan = job_.plan;
-    tokens_ += result.tokens;
-    progress_.steps = ++progress_.step + (folds_ - fold_ + 1) * plan.steps - (step + 1);
-    progress_.epoch = plan.epoch_at(step + 1);
-    progress_.loss += (result.loss - progress_.loss) / static_cast<double>(std::min<Index>(step + 1, 50));
-    progress_.learning_rate = plan.rate_after(step);
-    const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-    progress_.tokens_per_second = static_cast<double>(tokens_) / seconds;
-    progress_.seconds_left =
-        seconds * static_cast<double>(progress_.steps - progress_.step) / static_cast<double>(progress_.step);
-    job_.observer.on_step(progress_);
-  }
-
-  [[noreturn]] void diverged() const { fail("training diverged in fold {}; try a lower @lr", fold_); }
-
-  Job& job_;
-  const infer::LabelledRows& all_;
-  Backend& backend_;
-  Index folds_;
-  Index fold_ = 0;
-  Index tokens_ = 0;
-  TrainProgress progress_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
-
+// Of each row, by a model that was trained on the other folds.
 std::vector<float> out_of_fold_logits(Job& job, const infer::LabelledRows& all,
                                       std::span<const std::vector<std::size_t>> folds, Backend& backend) {
   const Index outputs = job.settings.outputs();
   std::vector<float> logits(all.tokens.size() * outputs);
-  FoldTrainer trainer(job, all, backend, std::ssize(folds));
-  for (const std::vector<std::size_t>& fold : folds) {
-    const std::vector<float> own = trainer.logits_of(fold);
-    for (std::size_t i = 0; i < fold.size(); ++i)
-      std::copy_n(&own[i * outputs], outputs, &logits[fold[i] * outputs]);
+  const OutputFolder nowhere;
+  Fold fold{.count = std::ssize(folds)};
+  for (const std::vector<std::size_t>& held_out : folds) {
+    std::vector<std::size_t> others;
+    for (std::size_t row = 0; row < all.tokens.size(); ++row) {
+      if (!std::ranges::binary_search(held_out, row)) others.push_back(row);
+    }
+    job.train = {all.tokens.subset(others), all.targets.subset(others)};
+    job.plan = make_plan(job.options, job.base.config, job.settings.task, std::ssize(others));
+    Trainer trainer(job, backend, nowhere, {}, fold);
+    note(&job.observer, "fold {} of {}: training on {}: {}", fold.number, fold.count,
+         counted(others.size(), "row"), job.plan.summary());
+    fold.steps_before += trainer.run().step;
+    ++fold.number;
+    const std::vector<float> own = trainer.finite_logits(all.tokens.subset(held_out), "the logits");
+    for (std::size_t i = 0; i < held_out.size(); ++i)
+      std::copy_n(&own[i * outputs], outputs, &logits[held_out[i] * outputs]);
   }
   return logits;
 }
@@ -108,7 +66,8 @@ AuditResult judge_rows(data::Dataset rows, const infer::LabelledRows& all, const
 }  // namespace
 
 AuditResult run_audit(const AuditOptions& options, Backend& backend, ThreadPool& pool) {
-  const TrainOptions& asked = options.training;
+  TrainOptions asked = options.training;
+  asked.eval_before = false;
   Observer silent;
   Observer& observer = asked.observer != nullptr ? *asked.observer : silent;
   check_learning_options(asked);

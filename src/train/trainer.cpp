@@ -50,8 +50,8 @@ report::Log log_of(const Progress& progress, const Plan& plan) {
           .loss = progress.loss};
 }
 
-Trainer::Trainer(const Job& job, Backend& backend, const OutputFolder& out, StateHeader header)
-    : job_(job), out_(out), header_(std::move(header)), learner_(job, backend) {}
+Trainer::Trainer(const Job& job, Backend& backend, const OutputFolder& out, StateHeader header, Fold fold)
+    : job_(job), out_(out), header_(std::move(header)), fold_(fold), learner_(job, backend) {}
 
 void Trainer::resume(const std::optional<SavedState>& state) {
   if (state) progress_ = state->restore(learner_.optimizer());
@@ -83,6 +83,7 @@ Progress Trainer::run() {
       if (Clock::now() - last_log_ >= kLogInterval) save_log();
     }
   } catch (const Interrupted&) {
+    if (fold_.count > 1) throw;
     save_state();
     throw Interrupted(fmt::format("interrupted after step {} of {}, with the state saved in {}",
                                   progress_.step, job_.plan.steps, out_.path().string()));
@@ -94,12 +95,15 @@ Progress Trainer::run() {
   return progress_;
 }
 
+std::vector<float> Trainer::finite_logits(const infer::TokenRows& rows, std::string_view what) {
+  std::vector<float> logits = learner_.logits(rows);
+  if (!infer::all_finite(logits)) diverged(what);
+  return logits;
+}
+
 void Trainer::score_untrained() {
   const auto score = [&](const char* key, const infer::LabelledRows& rows) {
-    if (progress_.logits.contains(key)) return;
-    std::vector<float> logits = learner_.logits(rows.tokens);
-    if (!infer::all_finite(logits)) diverged("the logits");
-    progress_.logits[key] = std::move(logits);
+    if (!progress_.logits.contains(key)) progress_.logits[key] = finite_logits(rows.tokens, "the logits");
   };
   note(&job_.observer, "scoring the model before training");
   score(kTrainingBefore, job_.train);
@@ -117,14 +121,14 @@ void Trainer::take_step() {
   progress_.seconds += std::chrono::duration<double>(Clock::now() - start).count();
   progress_.loss +=
       (result.loss - progress_.loss) / static_cast<double>(std::min(progress_.step, kLossSteps));
-  const TrainProgress now{.step = progress_.step,
-                          .steps = plan.steps,
+  const Index steps = (fold_.count - fold_.number + 1) * plan.steps;
+  const TrainProgress now{.step = fold_.steps_before + progress_.step,
+                          .steps = fold_.steps_before + steps,
                           .epoch = plan.epoch_at(progress_.step),
                           .loss = progress_.loss,
                           .learning_rate = plan.rate_after(progress_.step - 1),
                           .tokens_per_second = static_cast<double>(progress_.tokens) / progress_.seconds,
-                          .seconds_left = progress_.seconds *
-                                          static_cast<double>(plan.steps - progress_.step) /
+                          .seconds_left = progress_.seconds * static_cast<double>(steps - progress_.step) /
                                           static_cast<double>(progress_.step)};
   progress_.log += report::step_line(now, result.loss);
   job_.observer.on_step(now);
@@ -136,8 +140,7 @@ bool Trainer::validation_is_due() const {
 
 void Trainer::validate() {
   if (!job_.valid) return;
-  std::vector<float> logits = learner_.logits(job_.valid->tokens);
-  if (!infer::all_finite(logits)) diverged("the validation loss");
+  std::vector<float> logits = finite_logits(job_.valid->tokens, "the validation loss");
   tasks::Scored scored = infer::scored_view(logits, *job_.valid, job_.settings);
   scored.intervals = false;
   Validation validation{progress_.step, job_.plan.epoch_at(progress_.step), tasks::measure(scored)};
@@ -191,10 +194,10 @@ void Trainer::save_log() {
 // folder.
 void Trainer::save_model(const model::Settings& settings) {
   if (!learner_.optimizer().weights_are_finite()) diverged("a weight");
-  model::Settings recorded = settings;
-  recorded.training =
-      write_record({.run = header_.run, .best_step = progress_.best_step, .finished = is_over()});
   out_.replace([&](const fs::path& folder) {
+    model::Settings recorded = settings;
+    recorded.training =
+        write_record({.run = header_.run, .best_step = progress_.best_step, .finished = is_over()});
     model::save_weights(learner_.network(), job_.base.checkpoint, folder / formats::kWeightsFile);
     model::write_config_file(folder, *job_.base.config_json, *job_.base.family, recorded);
     model::write_settings_file(folder, recorded);
@@ -215,8 +218,8 @@ void Trainer::diverged(std::string_view what) {
                                ? fmt::format("; the model of step {} is kept", progress_.best_step)
                                : "";
   if (!kept.empty()) save_log();
-  fail("training diverged: {} turned NaN or infinite at step {}; try a lower @lr{}", what, progress_.step,
-       kept);
+  fail("training diverged{}: {} turned NaN or infinite at step {}; try a lower @lr{}",
+       fold_.count > 1 ? fmt::format(" in fold {}", fold_.number) : "", what, progress_.step, kept);
 }
 
 }  // namespace tamis::training

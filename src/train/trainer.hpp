@@ -18,15 +18,25 @@ inline constexpr const char* kTypicalSize = "typical_size";
 
 report::Log log_of(const Progress& progress, const Plan& plan);
 
+// Where a run stands among several whose steps are reported as one.
+struct Fold {
+  Index number = 1;
+  Index count = 1;
+  Index steps_before = 0;
+};
+
 class Trainer {
  public:
-  Trainer(const Job& job, Backend& backend, const OutputFolder& out, StateHeader header);
+  Trainer(const Job& job, Backend& backend, const OutputFolder& out, StateHeader header, Fold fold = {});
 
   // Only the leader of several ranks has the state.
   void resume(const std::optional<SavedState>& state);
 
   // Ends with the model that was kept in the folder.
   Progress run();
+
+  // Of the weights as they are now. If one is not finite, fails with a message that calls them `what`.
+  std::vector<float> finite_logits(const infer::TokenRows& rows, std::string_view what);
 
   Index bytes_sent_a_step() const { return learner_.bytes_sent_a_step(); }
 
@@ -47,6 +57,7 @@ class Trainer {
   const Job& job_;
   const OutputFolder& out_;
   StateHeader header_;
+  Fold fold_;
   Learner learner_;
   Progress progress_;
   Clock::time_point last_save_ = Clock::now();
