@@ -91,7 +91,7 @@ class Conversion {
       case ModelFormat::tf:
         return write_tensorflow_folder(original_, path);
       case ModelFormat::onnx:
-        return write_onnx(original_, path);
+        return write_onnx(original_, tape_.backend(), path);
     }
   }
 

@@ -1,12 +1,12 @@
 #include "convert/onnx_export.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <numbers>
 
-#include "base/errors.hpp"
+#include "autograd/tracer.hpp"
 #include "convert/onnx_graph.hpp"
-#include "model/post_norm_encoder.hpp"
 
 namespace tamis::conversion {
 namespace {
@@ -14,35 +14,105 @@ namespace {
 using Value = std::string;
 using Axes = std::vector<std::int64_t>;
 
-class Exporter {
+// Writes each function as operators on padded batches, [batch, length, width].
+class Exporter final : public nn::Tracer {
  public:
-  explicit Exporter(const model::Network& network) : network_(network), config_(network.config()) {
-    for (const model::TensorEntry& entry : network.tensors().entries()) {
-      for (std::size_t part = 0; part < entry.stored.size(); ++part)
-        tensors_[entry.names[part]] = {entry.names[part], entry.part_shape(), entry.stored[part]};
-    }
-  }
-
-  const OnnxGraph& build() {
-    const Value ids = graph_.input("input_ids", {"batch", "length"});
-    const Value mask =
+  explicit Exporter(const model::Network& network) : network_(network) {
+    for (const model::TensorEntry& entry : network.tensors().entries()) entries_[&entry.parameter] = &entry;
+    ids_ = graph_.input("input_ids", {"batch", "length"});
+    mask_ =
         node("Cast", {graph_.input("attention_mask", {"batch", "length"})}, {{"to", Index{onnx::kFloat}}});
     // Zero for a real token, and for padding so low that a softmax or a maximum passes it over.
-    const Value penalty = node("Mul", {node("Add", {mask, graph_.real(-1)}), graph_.real(1e30F)});
-    const Value key_penalty = node("Unsqueeze", {penalty, graph_.integers({1, 2})});
-    Value hidden = embed(ids);
-    for (Index layer = 0; layer < config_.layers; ++layer) hidden = run_layer(layer, hidden, key_penalty);
+    penalty_ = node("Mul", {node("Add", {mask_, graph_.real(-1)}), graph_.real(1e30F)});
+    key_penalty_ = node("Unsqueeze", {penalty_, graph_.integers({1, 2})});
+  }
 
-    if (const std::optional<Head> head = network_.head()) {
-      const model::HeadLayout layout = model::head_layout(network_.family(), *head);
-      Value features = pool(*head, hidden, mask, penalty);
-      if (!layout.dense.empty())
-        features = activate(dense(std::string(layout.dense), features), layout.activation);
-      graph_.output("logits", dense(std::string(layout.output), features), {"batch", network_.outputs()});
+  const OnnxGraph& build(Backend& backend) {
+    Tape tape(backend);
+    tape.tracer = this;
+    if (network_.head()) {
+      const Value logits = whole(network_.logits(tape, {}));
+      graph_.output("logits", node("Reshape", {logits, graph_.integers({0, network_.outputs()})}),
+                    {"batch", network_.outputs()});
     } else {
-      graph_.output("last_hidden_state", hidden, {"batch", "length", config_.hidden});
+      graph_.output("last_hidden_state", whole(network_.hidden_states(tape, {}, /*firsts_only=*/false)),
+                    {"batch", "length", network_.config().hidden});
     }
     return graph_;
+  }
+
+  Tensor embed(std::span<const nn::Lookup> lookups) override {
+    Value sum;
+    for (const nn::Lookup& lookup : lookups) {
+      if (lookup.table == nullptr) continue;
+      const Value rows = node("Gather", {weight(lookup.table), indices(lookup)});
+      sum = sum.empty() ? rows : node("Add", {sum, rows});
+    }
+    return traced({sum}, lookups.front().table->value.cols);
+  }
+
+  Tensor linear(const Tensor& input, const Dense& dense, op::Activation activation) override {
+    const Value operand = whole(input);
+    std::vector<Value> parts;
+    for (Index part = 0; part < entries_.at(dense.weight)->parts(); ++part) {
+      Value sum = node("MatMul", {operand, weight(dense.weight, part, /*transposed=*/true)});
+      if (entries_.contains(dense.bias)) sum = node("Add", {sum, weight(dense.bias, part)});
+      parts.push_back(activate(sum, activation));
+    }
+    return traced(parts, dense.weight->value.rows);
+  }
+
+  Tensor add(const Tensor& branch, const Tensor& residual, float scale) override {
+    const Value scaled = scale == 1 ? whole(branch) : node("Mul", {whole(branch), graph_.real(scale)});
+    return traced({node("Add", {scaled, whole(residual)})}, branch.value.cols);
+  }
+
+  Tensor add_norm(const Tensor& branch, const Tensor& residual, const Norm& norm) override {
+    std::vector inputs = {whole(is_given(residual) ? add(branch, residual, 1) : branch), weight(norm.gain)};
+    if (norm.bias != nullptr) inputs.push_back(weight(norm.bias));
+    return traced({node("LayerNormalization", inputs, {{"axis", Index{-1}}, {"epsilon", norm.epsilon}})},
+                  branch.value.cols);
+  }
+
+  Tensor attention(const Tensor& projected, const Tensor& query,
+                   const nn::AttentionSettings& settings) override {
+    const Index count = is_given(query) ? 2 : 3;
+    const Index width = projected.value.cols / count;
+    const Index head_size = width / settings.heads;
+    const auto by_head = [&](const Value& value, const Axes& order) {
+      const Value split = node("Reshape", {value, graph_.integers({0, 0, settings.heads, head_size})});
+      return node("Transpose", {split}, {{"perm", order}});
+    };
+    const Value queries =
+        by_head(is_given(query) ? whole(query) : part_of(projected, 0, count), {0, 2, 1, 3});
+    const Value products =
+        node("MatMul", {queries, by_head(part_of(projected, count - 2, count), {0, 2, 3, 1})});
+    const Value scores = node("Div", {products, graph_.real(std::sqrt(static_cast<float>(head_size)))});
+    const Value shares = node("Softmax", {node("Add", {scores, key_penalty_})}, {{"axis", Index{-1}}});
+    const Value mixed = node("MatMul", {shares, by_head(part_of(projected, count - 1, count), {0, 2, 1, 3})});
+    const Value by_token = node("Transpose", {mixed}, {{"perm", Axes{0, 2, 1, 3}}});
+    return traced({node("Reshape", {by_token, graph_.integers({0, 0, width})})}, width);
+  }
+
+  // As sequences of one token, which every other function takes.
+  Tensor first_tokens(const Tensor& input) override {
+    return traced({node("Gather", {whole(input), graph_.integers({0})}, {{"axis", Index{1}}})},
+                  input.value.cols);
+  }
+
+  Tensor pool(const Tensor& input, bool with_maximum) override {
+    const auto by_token = [&](const Value& value) {
+      return node("Unsqueeze", {value, graph_.integers({2})});
+    };
+    const auto total = [&](const Value& value) {
+      return node("ReduceSum", {value, graph_.integers({1})}, {{"keepdims", Index{0}}});
+    };
+    const Value real = by_token(mask_);
+    const Value mean = node("Div", {total(node("Mul", {whole(input), real})), total(real)});
+    if (!with_maximum) return traced({mean}, input.value.cols);
+    const Value maximum = node("ReduceMax", {node("Add", {whole(input), by_token(penalty_)})},
+                               {{"axes", Axes{1}}, {"keepdims", Index{0}}});
+    return traced({mean, maximum}, 2 * input.value.cols);
   }
 
  private:
@@ -51,22 +121,40 @@ class Exporter {
     return graph_.node(operation, inputs, attributes);
   }
 
-  Value weight(const std::string& name) { return graph_.weight(tensors_.at(name)); }
-
-  Value dense(const std::string& name, const Value& input) {
-    formats::NamedTensor kernel = tensors_.at(name + ".weight");
-    kernel.transposed = true;
-    std::swap(kernel.shape[0], kernel.shape[1]);
-    const Value product = node("MatMul", {input, graph_.weight(std::move(kernel))});
-    return node("Add", {product, weight(name + ".bias")});
+  // `parts` lie side by side. Stacked weights stay apart, under the names that transformers gives them.
+  Tensor traced(std::vector<Value> parts, Index width) {
+    Tensor tensor{.slot = static_cast<int>(parts_.size())};
+    tensor.value.cols = width;
+    parts_.push_back(std::move(parts));
+    return tensor;
   }
 
-  Value normalize(const std::string& name, const Value& input) {
-    return node("LayerNormalization", {input, weight(name + ".weight"), weight(name + ".bias")},
-                {{"axis", Index{-1}}, {"epsilon", config_.epsilon}});
+  static bool is_given(const Tensor& tensor) { return tensor.slot != Tensor::kConstant; }
+
+  Value whole(const Tensor& tensor) {
+    const std::vector<Value>& parts = parts_.at(tensor.slot);
+    return parts.size() == 1 ? parts.front() : node("Concat", parts, {{"axis", Index{-1}}});
+  }
+
+  // One of `count` equal ranges of columns.
+  Value part_of(const Tensor& tensor, Index part, Index count) {
+    if (std::ssize(parts_.at(tensor.slot)) == count) return parts_[tensor.slot][part];
+    const Value split =
+        node("Reshape", {whole(tensor), graph_.integers({0, 0, count, tensor.value.cols / count})});
+    return node("Gather", {split, graph_.integer(part)}, {{"axis", Index{2}}});
+  }
+
+  Value weight(const Parameter* parameter, Index part = 0, bool transposed = false) {
+    const model::TensorEntry& entry = *entries_.at(parameter);
+    formats::NamedTensor tensor{entry.names[part], entry.part_shape(), entry.stored.at(part), transposed};
+    if (transposed) std::ranges::reverse(tensor.shape);
+    // A table that a dense layer is tied to is needed both ways round.
+    if (transposed != (entry.role == model::Role::weight)) tensor.name += ".transposed";
+    return graph_.weight(std::move(tensor));
   }
 
   Value activate(const Value& x, op::Activation activation) {
+    if (activation == op::Activation::none) return x;
     if (activation == op::Activation::relu) return node("Relu", {x});
     if (activation == op::Activation::tanh) return node("Tanh", {x});
     Value curve;
@@ -81,83 +169,32 @@ class Exporter {
     return node("Mul", {node("Mul", {x, node("Add", {curve, graph_.real(1)})}), graph_.real(0.5F)});
   }
 
-  // BERT counts every token from 0. RoBERTa counts those that are not padding, from after the padding's id.
-  Value positions(const Value& ids) {
-    const bool skips = config_.positions_follow_padding;
-    const Value is_padding = node("Equal", {ids, graph_.integer(skips ? config_.padding_id : -1)});
+  Value indices(const nn::Lookup& lookup) {
+    if (lookup.by == nn::Lookup::By::id) return ids_;
+    if (lookup.by == nn::Lookup::By::type)
+      return lookup.table->value.rows > 1 ? graph_.input("token_type_ids", {"batch", "length"})
+                                          : graph_.integer(0);
+    const Value is_padding = node("Equal", {ids_, graph_.integer(lookup.padding_row)});
     const Value counts = node("Cast", {node("Not", {is_padding})}, {{"to", Index{onnx::kInt64}}});
     const Value counted = node("Mul", {node("CumSum", {counts, graph_.integer(1)}), counts});
-    return node("Add", {counted, graph_.integer(skips ? config_.padding_id : -1)});
-  }
-
-  Value embed(const Value& ids) {
-    const auto lookup = [&](const char* table, const Value& rows) {
-      return node("Gather", {weight(fmt::format("embeddings.{}_embeddings.weight", table)), rows});
-    };
-    const Value words = lookup("word", ids);
-    Value sum = node("Add", {words, lookup("position", positions(ids))});
-    if (config_.token_types > 0) {
-      const Value types =
-          config_.token_types > 1 ? graph_.input("token_type_ids", {"batch", "length"}) : graph_.integer(0);
-      sum = node("Add", {sum, lookup("token_type", types)});
-    }
-    return normalize("embeddings.LayerNorm", sum);
-  }
-
-  Value run_layer(Index number, const Value& input, const Value& key_penalty) {
-    const model::PostNormLayout& layout = *network_.family().post_norm;
-    const auto name = [&](std::string_view part) {
-      return fmt::format("{}.{}.{}", layout.layers, number, part);
-    };
-    const Index head_size = config_.hidden / config_.heads;
-    const auto by_head = [&](std::string_view part, const Axes& order) {
-      const Value split =
-          node("Reshape", {dense(name(part), input), graph_.integers({0, 0, config_.heads, head_size})});
-      return node("Transpose", {split}, {{"perm", order}});
-    };
-    const Value products =
-        node("MatMul", {by_head(layout.query, {0, 2, 1, 3}), by_head(layout.key, {0, 2, 3, 1})});
-    const Value scores = node("Div", {products, graph_.real(std::sqrt(static_cast<float>(head_size)))});
-    const Value shares = node("Softmax", {node("Add", {scores, key_penalty})}, {{"axis", Index{-1}}});
-    const Value mixed = node("MatMul", {shares, by_head(layout.value, {0, 2, 1, 3})});
-    const Value context = node("Reshape", {node("Transpose", {mixed}, {{"perm", Axes{0, 2, 1, 3}}}),
-                                           graph_.integers({0, 0, config_.hidden})});
-    const Value attended = normalize(name(layout.attention_norm),
-                                     node("Add", {dense(name(layout.attention_output), context), input}));
-    const Value expanded = activate(dense(name(layout.expand), attended), config_.activation);
-    return normalize(name(layout.output_norm),
-                     node("Add", {dense(name(layout.contract), expanded), attended}));
-  }
-
-  Value pool(Head head, const Value& hidden, const Value& mask, const Value& penalty) {
-    if (head == Head::standard || head == Head::cls)
-      return node("Gather", {hidden, graph_.integer(0)}, {{"axis", Index{1}}});
-    const auto by_token = [&](const Value& value) {
-      return node("Unsqueeze", {value, graph_.integers({2})});
-    };
-    const auto total = [&](const Value& value) {
-      return node("ReduceSum", {value, graph_.integers({1})}, {{"keepdims", Index{0}}});
-    };
-    const Value real = by_token(mask);
-    Value mean = node("Div", {total(node("Mul", {hidden, real})), total(real)});
-    if (head == Head::mean) return mean;
-    const Value maximum = node("ReduceMax", {node("Add", {hidden, by_token(penalty)})},
-                               {{"axes", Axes{1}}, {"keepdims", Index{0}}});
-    return node("Concat", {mean, maximum}, {{"axis", Index{-1}}});
+    return node("Add", {counted, graph_.integer(lookup.padding_row)});
   }
 
   const model::Network& network_;
-  const model::Config& config_;
-  std::map<std::string, formats::NamedTensor> tensors_;
+  std::map<const Parameter*, const model::TensorEntry*> entries_;
   OnnxGraph graph_;
+  Value ids_;
+  Value mask_;
+  Value penalty_;
+  Value key_penalty_;
+  std::vector<std::vector<Value>> parts_;  // of each traced tensor
 };
 
 }  // namespace
 
-void write_onnx(const infer::OpenedModel& model, const fs::path& file, std::int64_t most_inline_bytes) {
+void write_onnx(const infer::OpenedModel& model, Backend& backend, const fs::path& file,
+                std::int64_t most_inline_bytes) {
   const model::Settings& settings = model.source.settings;
-  if (model.source.family->post_norm == nullptr)
-    refuse("{}: its family has no ONNX export", model.source.name);
   formats::Metadata metadata = {{"max_length", std::to_string(model.fit.max_length)}};
   if (settings.head) {
     metadata.insert({{"task", std::string(describe_task(settings.task).name)},
@@ -165,7 +202,7 @@ void write_onnx(const infer::OpenedModel& model, const fs::path& file, std::int6
                      {"temperature", Json(settings.temperature).dump()},
                      {"thresholds", Json(settings.thresholds).dump()}});
   }
-  Exporter(model.network).build().write(file, metadata, most_inline_bytes);
+  Exporter(model.network).build(backend).write(file, metadata, most_inline_bytes);
 }
 
 }  // namespace tamis::conversion

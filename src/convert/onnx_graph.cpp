@@ -1,5 +1,7 @@
 #include "convert/onnx_graph.hpp"
 
+#include <algorithm>
+
 #include "base/proto.hpp"
 
 namespace tamis::conversion {
@@ -70,6 +72,7 @@ void OnnxGraph::output(const std::string& name, const std::string& value, const 
 }
 
 std::string OnnxGraph::weight(formats::NamedTensor tensor) {
+  if (std::ranges::count(weights_, tensor.name, &formats::NamedTensor::name) > 0) return tensor.name;
   return weights_.emplace_back(std::move(tensor)).name;
 }
 

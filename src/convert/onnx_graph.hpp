@@ -54,7 +54,7 @@ class OnnxGraph {
 
   // Each returns the name of its value.
   std::string input(const std::string& name, const std::vector<Axis>& shape);  // of int64
-  std::string weight(formats::NamedTensor tensor);
+  std::string weight(formats::NamedTensor tensor);                             // stored once under each name
   std::string real(float value);
   std::string integer(std::int64_t value);
   std::string integers(const std::vector<std::int64_t>& values);

@@ -194,13 +194,14 @@ class Evaluator {
 
   Array concatenate() const {
     const Around line(input(0), attribute("axis", 0));
-    expect(call_.inputs.size() == 2 && input(0).shape == input(1).shape);
+    const Index count = std::ssize(call_.inputs);
+    expect(std::ranges::all_of(call_.inputs, [&](const Array* one) { return one->shape == input(0).shape; }));
     Shape shape = input(0).shape;
-    shape[line.axis] *= 2;
+    shape[line.axis] *= count;
     Array result = zeros(shape);
     const Index run = line.size * line.after;
-    for (Index part = 0; part < 2 * line.before; ++part)
-      std::copy_n(&input(part % 2).values[part / 2 * run], run, &result.values[part * run]);
+    for (Index part = 0; part < count * line.before; ++part)
+      std::copy_n(&input(part % count).values[part / count * run], run, &result.values[part * run]);
     return result;
   }
 
@@ -281,15 +282,16 @@ class Evaluator {
   }
 
   Array normalize() const {
+    const Array bias = call_.inputs.size() > 2 ? input(2) : zeros(input(1).shape);
     return each_row([&](std::span<float> row) {
-      expect(input(1).values.size() == row.size() && input(2).values.size() == row.size());
+      expect(input(1).values.size() == row.size() && bias.values.size() == row.size());
       const auto count = static_cast<double>(row.size());
       const double mean = std::accumulate(row.begin(), row.end(), 0.0) / count;
       double squares = 0;
       for (const float x : row) squares += (x - mean) * (x - mean);
       const double deviation = std::sqrt(squares / count + attribute("epsilon", 1e-5));
       for (std::size_t i = 0; i < row.size(); ++i)
-        row[i] = static_cast<float>((row[i] - mean) / deviation * input(1).values[i] + input(2).values[i]);
+        row[i] = static_cast<float>((row[i] - mean) / deviation * input(1).values[i] + bias.values[i]);
     });
   }
 

@@ -26,7 +26,7 @@ std::string tensorflow_name(std::string name, model::Role role) {
 
 void require_tensorflow_layout(const infer::OpenedModel& opened) {
   const model::Source& source = opened.source;
-  if (source.family->post_norm != model::kBert.post_norm)
+  if (source.family->declare != model::kBert.declare)
     refuse("{}: Google's layout and keras_roberta's have no {}; convert it to hf, torch or onnx", source.name,
            source.family->model_type);
   const std::optional<Head> head = source.settings.head;

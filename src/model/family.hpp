@@ -37,8 +37,6 @@ struct HeadLayout {
   std::string_view output;
 };
 
-struct PostNormLayout;
-
 struct Family {
   std::string_view model_type;    // in config.json
   std::string_view class_prefix;  // of its classes in transformers
@@ -48,7 +46,6 @@ struct Family {
   HeadLayout standard_head;
   bool has_pooler = false;                            // in the plain encoder of transformers
   std::string_view layers_key = "num_hidden_layers";  // in config.json
-  const PostNormLayout* post_norm = nullptr;          // if its encoder is of that kind
 };
 
 // Refuses a family that is not implemented.

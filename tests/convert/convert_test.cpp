@@ -87,7 +87,7 @@ TEST_F(Converting, WeightsTooLargeForOneOnnxFileGoBesideIt) {
   options.format = ModelFormat::onnx;
   const infer::OpenedModel model(options.source, {});
   EXPECT_LT(run([&](const fs::path& file) {
-              conversion::write_onnx(model, file, /*most_inline_bytes=*/100);
+              conversion::write_onnx(model, *backend, file, /*most_inline_bytes=*/100);
             }).max_difference,
             1e-4);
   EXPECT_GT(fs::file_size(scratch.path() / "target.data"), 12 * 4 * 16 * 16 * sizeof(float));

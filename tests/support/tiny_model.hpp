@@ -14,6 +14,21 @@
 
 namespace tamis::test {
 
+inline void write_random_weights(const model::Network& network, const fs::path& file) {
+  std::vector<formats::TensorSpec> specs;
+  std::vector<float> values;
+  for (const model::TensorEntry& entry : network.tensors().entries()) {
+    for (const std::string& name : entry.names) specs.push_back({name, DType::f32, entry.part_shape()});
+    for (Index i = 0; i < entry.size(); ++i) {
+      const double noise = 0.2 * RandomKey(3).fork(values.size()).normal();
+      values.push_back(static_cast<float>(entry.role == model::Role::gain ? 1 + noise : noise));
+    }
+  }
+  formats::SafetensorsWriter writer(file, specs);
+  writer.write(std::as_bytes(std::span(values)));
+  writer.commit();
+}
+
 inline fs::path write_tiny_model(const Scratch& scratch, int layers = 2) {
   constexpr std::string_view kConfig = R"({"model_type": "bert", "vocab_size": 13, "hidden_size": 16,
       "num_attention_heads": 2, "intermediate_size": 24, "max_position_embeddings": 32,
@@ -25,18 +40,7 @@ inline fs::path write_tiny_model(const Scratch& scratch, int layers = 2) {
   const JsonFields fields(json, "config");
   const model::Network network(model::kBert, model::kBert.read_config(model::ConfigReader(fields)),
                                std::nullopt, 0);
-  std::vector<formats::TensorSpec> specs;
-  std::vector<float> values;
-  for (const model::TensorEntry& entry : network.tensors().entries()) {
-    for (const std::string& name : entry.names) specs.push_back({name, DType::f32, entry.part_shape()});
-    for (Index i = 0; i < entry.size(); ++i) {
-      const double noise = 0.2 * RandomKey(3).fork(values.size()).normal();
-      values.push_back(static_cast<float>(entry.role == model::Role::gain ? 1 + noise : noise));
-    }
-  }
-  formats::SafetensorsWriter writer(folder / formats::kWeightsFile, specs);
-  writer.write(std::as_bytes(std::span(values)));
-  writer.commit();
+  write_random_weights(network, folder / formats::kWeightsFile);
   return folder;
 }
 

@@ -37,7 +37,6 @@ const Family kBert = {.model_type = "bert",
                                         .dense_in_encoder = true,
                                         .activation = op::Activation::tanh,
                                         .output = "classifier"},
-                      .has_pooler = true,
-                      .post_norm = &kBertLayout};
+                      .has_pooler = true};
 
 }  // namespace tamis::model

@@ -45,7 +45,6 @@ extern const Family kDistilBert = {
     .read_config = read_distilbert_config,
     .declare = declare_distilbert,
     .standard_head = {.dense = "pre_classifier", .activation = op::Activation::relu, .output = "classifier"},
-    .layers_key = "n_layers",
-    .post_norm = &kDistilBertLayout};
+    .layers_key = "n_layers"};
 
 }  // namespace tamis::model

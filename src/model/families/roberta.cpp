@@ -21,8 +21,7 @@ constexpr Family roberta_named(std::string_view model_type, std::string_view cla
                             .activation = op::Activation::tanh,
                             .dropout_before_dense = true,
                             .output = "classifier.out_proj"},
-          .has_pooler = true,
-          .post_norm = &kBertLayout};
+          .has_pooler = true};
 }
 
 }  // namespace
