@@ -1,6 +1,6 @@
 """The time that a whole run takes to reach the score of tuned PyTorch's, exactly and with `--fast`.
 
-Every side starts from one saved model, head included, with the same rows, batch size and learning rate.
+Every side starts from one saved model, head included, with the same batches, order and learning rate.
 PyTorch trains for one epoch. Tamis makes whole runs of more and more steps, until one scores as well on the
 choosing rows; that run is timed, and scored on other rows. Wall time includes starting and loading, and for
 Tamis saving too.
@@ -24,7 +24,7 @@ from tasks import TASKS, Row
 from train import grouped_by_length, train_in_tamis
 
 JUDGED_ROWS = {"sst2": 872, "jigsaw": 500}
-EPOCHS = (1, 1.5, 2, 3)
+EPOCHS = (1, 1.5, 2)
 OURS = {"train": [], "train --fast": ["--fast"]}
 
 
@@ -60,9 +60,11 @@ class Race:
     def __init__(self, name: str, model: str, count: int, folder: Path) -> None:
         self.name, self.task, generator = name, TASKS[name], random.Random(0)
         everything, valid, judged = self.task.rows(), self.task.rows(valid=True), JUDGED_ROWS[name]
-        self.rows = generator.sample(everything, count)
-        self.batches = grouped_by_length(self.task, model, self.rows)
+        self.batches = grouped_by_length(self.task, model, generator.sample(everything, count))
         generator.shuffle(self.batches)
+        # A short batch comes last, so that Tamis cuts the rows into the same ones.
+        self.batches.sort(key=len, reverse=True)
+        self.rows = [row for batch in self.batches for row in batch]
         # SST-2 has no validation rows to spare, so it chooses on training rows that no side learns.
         learnt = set(self.rows)
         spare = valid[judged:] + [row for row in everything if row not in learnt]
@@ -105,7 +107,7 @@ class Race:
         return side
 
     def run_tamis(self, mode: str, steps: int) -> tuple[float, int]:
-        more = [*OURS[mode], *flags(max_steps=steps)]
+        more = [*OURS[mode], "--no-shuffle", *flags(max_steps=steps)]
         run = train_in_tamis(self.task, str(self.start), self.rows, self.out, *more)
         return run["process_seconds"], run["peak_bytes"]
 

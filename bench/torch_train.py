@@ -8,6 +8,7 @@ All have fused AdamW, and pad a batch to its longest row. Each network gives the
 """
 
 import argparse
+import math
 import time
 from pathlib import Path
 
@@ -72,7 +73,7 @@ class Trainer:
         self.schedule = transformers.get_scheduler(
             "linear" if schedule_steps else "constant",
             self.optimiser,
-            round(WARMUP * schedule_steps),
+            math.ceil(WARMUP * schedule_steps),
             schedule_steps,
         )
 
