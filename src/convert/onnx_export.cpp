@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <numbers>
+#include <utility>
 
 #include "autograd/tracer.hpp"
 #include "convert/onnx_graph.hpp"
@@ -31,9 +33,7 @@ class Exporter final : public nn::Tracer {
     Tape tape(backend);
     tape.tracer = this;
     if (network_.head()) {
-      const Value logits = whole(network_.logits(tape, {}));
-      graph_.output("logits", node("Reshape", {logits, graph_.integers({0, network_.outputs()})}),
-                    {"batch", network_.outputs()});
+      graph_.output("logits", whole(network_.logits(tape, {})), {"batch", network_.outputs()});
     } else {
       graph_.output("last_hidden_state", whole(network_.hidden_states(tape, {}, /*firsts_only=*/false)),
                     {"batch", "length", network_.config().hidden});
@@ -52,7 +52,10 @@ class Exporter final : public nn::Tracer {
   }
 
   Tensor linear(const Tensor& input, const Dense& dense, op::Activation activation) override {
-    const Value operand = whole(input);
+    Value operand = whole(input);
+    // The head takes a row for each sequence.
+    if (dense.precise && std::exchange(trimmed_, false))
+      operand = node("Reshape", {operand, graph_.integers({0, input.value.cols})});
     std::vector<Value> parts;
     for (Index part = 0; part < entries_.at(dense.weight)->parts(); ++part) {
       Value sum = node("MatMul", {operand, weight(dense.weight, part, /*transposed=*/true)});
@@ -96,6 +99,7 @@ class Exporter final : public nn::Tracer {
 
   // As sequences of one token, which every other function takes.
   Tensor first_tokens(const Tensor& input) override {
+    trimmed_ = true;
     return traced({node("Gather", {whole(input), graph_.integers({0})}, {{"axis", Index{1}}})},
                   input.value.cols);
   }
@@ -187,6 +191,7 @@ class Exporter final : public nn::Tracer {
   Value mask_;
   Value penalty_;
   Value key_penalty_;
+  bool trimmed_ = false;                   // from first_tokens() until the head
   std::vector<std::vector<Value>> parts_;  // of each traced tensor
 };
 
