@@ -6,12 +6,17 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/tamis)
 nanobind_add_module(tamis_python NB_SUPPRESS_WARNINGS NB_DOMAIN tamis
-  bindings/module.cpp bindings/options.cpp bindings/results.cpp)
+  bindings/keywords.cpp bindings/module.cpp bindings/results.cpp)
 set_target_properties(tamis_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 target_link_libraries(tamis_python PRIVATE tamis_api)
 # Nothing of the engine may be seen by the other modules in the process, or be replaced by theirs.
 target_link_options(tamis_python PRIVATE LINKER:--exclude-libs,ALL)
 add_dependencies(tamis_python tamis)
+# The estimators' parameters come from the table of options, as source that a type checker can read.
+add_custom_command(TARGET tamis_python POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${package}
+    ${Python_EXECUTABLE} -c "print(__import__('_core').parameters_source(), end='')" > ${package}/_parameters.py
+  BYPRODUCTS ${package}/_parameters.py VERBATIM)
 
 # nanobind's own sources are not ours to lint.
 get_directory_property(others BUILDSYSTEM_TARGETS)
@@ -30,6 +35,7 @@ foreach(source IN LISTS sources)
 endforeach()
 
 install(TARGETS tamis_python LIBRARY DESTINATION tamis COMPONENT python EXCLUDE_FROM_ALL)
+install(FILES ${package}/_parameters.py DESTINATION tamis COMPONENT python EXCLUDE_FROM_ALL)
 install(TARGETS tamis RUNTIME DESTINATION tamis/bin COMPONENT python EXCLUDE_FROM_ALL)
 
 if(SKBUILD)

@@ -5,32 +5,31 @@
 #include <algorithm>
 #include <set>
 
-#include "command.hpp"
+#include "flags.hpp"
 #include "tamis/error.hpp"
 
 namespace tamis::cli {
 namespace {
 
 struct BoundFlag {
-  const Flag* flag;
+  const Option* flag;
   const CLI::Option* option;
 };
 
-std::string spelling(const Flag& flag) { return flag.positional() ? flag.name : "--" + flag.name; }
+std::string recipe_key(std::string_view option) { return flag_of(option).substr(2); }
 
 // CLI11 only sorts the words: counting and converting them is shared with recipes.
-CLI::Option* declare(CLI::App& app, const Flag& flag) {
-  CLI::Option* option =
-      flag.arity == Arity::none ? app.add_flag(spelling(flag)) : app.add_option(spelling(flag));
-  option->description(flag.help)->take_all();
-  if (flag.arity == Arity::many) option->expected(1, -1)->allow_extra_args();
+CLI::Option* declare(CLI::App& app, const Option& flag) {
+  CLI::Option* option = is_switch(flag) ? app.add_flag(spelling(flag)) : app.add_option(spelling(flag));
+  option->description(Message(flag.help).text())->take_all();
+  if (takes_many(flag)) option->expected(1, -1)->allow_extra_args();
   if (flag.positional()) option->required(flag.required);
-  if (flag.arity != Arity::none) option->option_text(flag.positional() ? " " : flag.value);
+  if (!is_switch(flag)) option->option_text(flag.positional() ? " " : value_name(flag));
   return option;
 }
 
-void set_flag(const Flag& flag, const std::vector<std::string>& values, const std::string& where) {
-  if (flag.arity == Arity::one && values.size() > 1) {
+void set_flag(const Option& flag, const std::vector<std::string>& values, const std::string& where) {
+  if (!is_switch(flag) && !takes_many(flag) && values.size() > 1) {
     throw InputError(fmt::format("{} takes one value, but has {}", where, values.size()));
   }
   if (values.empty()) throw InputError(where + " needs a value");
@@ -40,35 +39,37 @@ void set_flag(const Flag& flag, const std::vector<std::string>& values, const st
       throw InputError(where + " needs a value");
     }
     try {
-      flag.set(value);
+      set_value(flag, value);
     } catch (const InputError& error) {
       throw InputError(fmt::format("{} {}", where, error.what()));
     }
   }
 }
 
-// Returns the keys that it set.
+// Returns the options that it set.
 std::set<std::string> apply_recipe(const Command& command, const std::string& path,
                                    std::span<const BoundFlag> flags) {
-  std::set<std::string> keys;
+  std::set<std::string> names;
   for (const auto& entry : read_recipe(path)) {
     const std::string& key = entry.first;
-    const auto found = std::find_if(flags.begin(), flags.end(),
-                                    [&](const BoundFlag& bound) { return bound.flag->name == key; });
+    const auto found = std::find_if(flags.begin(), flags.end(), [&](const BoundFlag& bound) {
+      return recipe_key(bound.flag->name) == key;
+    });
     if (found == flags.end()) {
       throw InputError(
           fmt::format("{}: unknown key \"{}\"; the keys are the flags of `tamis {} --help`, "
                       "such as batch-size",
                       path, key, command.name));
     }
+    const std::string& name = found->flag->name;
     const bool overridden = std::any_of(flags.begin(), flags.end(), [&](const BoundFlag& bound) {
-      return bound.option->count() > 0 && (bound.flag->name == key || bound.flag->replaces == key);
+      return bound.option->count() > 0 && (bound.flag->name == name || bound.flag->replaces == name);
     });
     if (overridden) continue;
     set_flag(*found->flag, entry.second, fmt::format("{}: {}", path, key));
-    keys.insert(key);
+    names.insert(name);
   }
-  return keys;
+  return names;
 }
 
 }  // namespace
@@ -79,12 +80,12 @@ std::string parse_arguments(const Command& command, std::span<const std::string>
   app.set_help_flag("-h,--help", "Show this help");
   app.get_formatter()->column_width(32);
   std::string recipe;
-  const Flag recipe_flag{"recipe", "FILE", "TOML whose keys are these flags; the command line wins",
-                         [&](const std::string& value) { recipe = value; }};
+  const Option recipe_flag{"recipe", &recipe, "FILE",
+                           "TOML whose keys are these flags; the command line wins"};
   const CLI::Option* recipe_option = command.takes_recipe ? declare(app, recipe_flag) : nullptr;
   std::vector<BoundFlag> flags;
-  for (const FlagGroup& group : command.groups) {
-    for (const Flag& flag : group.flags) flags.push_back({&flag, declare(app, flag)->group(group.title)});
+  for (const OptionGroup& group : command.groups) {
+    for (const Option& flag : group.options) flags.push_back({&flag, declare(app, flag)->group(group.title)});
   }
 
   const std::string advice = fmt::format("see `tamis {} --help`", command.name);

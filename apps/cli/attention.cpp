@@ -15,6 +15,7 @@ struct AttentionSettings {
   std::string model;
   LoadOptions load;
   Text text;
+  std::string second;
   std::filesystem::path out;
   bool json = false;
 };
@@ -52,6 +53,7 @@ void run_attention(AttentionSettings& settings, Console& console) {
   Precision& precision = settings.load.runtime.precision;
   if (precision == Precision::automatic && describe_model(settings.model, settings.load).int8_layers == 0)
     precision = Precision::f32;
+  if (!settings.second.empty()) settings.text.second = settings.second;
   const Attention attention = Model::load(settings.model, settings.load).attention(settings.text);
   console.settle();
   if (attention.truncated) console.on_note("the text was cut to the length limit");
@@ -67,8 +69,8 @@ void run_attention(AttentionSettings& settings, Console& console) {
 
 Command attention_command() {
   const auto settings = std::make_shared<AttentionSettings>();
-  FlagGroup model = load_flags(settings->load);
-  std::erase_if(model.flags, [](const Flag& flag) { return flag.name == "long-text"; });
+  OptionGroup model = group_of(settings->load);
+  std::erase_if(model.options, [](const Option& option) { return option.name == "long_text"; });
   return {.name = "attention",
           .summary = "Draw where each head of each layer attends",
           .examples =
@@ -77,12 +79,12 @@ Command attention_command() {
               "pair.html",
           .groups = {{"Options",
                       {required(model_argument(settings->model)),
-                       required(text_flag("TEXT", "", settings->text.first, "Of at most 256 tokens in all")),
-                       text_flag("SECOND", "", settings->text.second, "The second text of a pair"),
-                       text_flag("out", "PAGE.html", settings->out, "Write the head view and the model view"),
-                       switch_flag("json", settings->json, "Print the weights as [layer][head][from][to]")}},
+                       required({"TEXT", &settings->text.first, "", "Of at most 256 tokens in all"}),
+                       {"SECOND", &settings->second, "", "The second text of a pair"},
+                       {"out", &settings->out, "PAGE.html", "Write the head view and the model view"},
+                       {"json", &settings->json, "", "Print the weights as [layer][head][from][to]"}}},
                      model,
-                     runtime_flags(settings->load.runtime)},
+                     group_of(settings->load.runtime)},
           .run = [settings](Console& console) { run_attention(*settings, console); }};
 }
 

@@ -12,7 +12,6 @@
 #include "metric_tables.hpp"
 #include "rows.hpp"
 #include "tamis/error.hpp"
-#include "training.hpp"
 
 namespace tamis::cli {
 namespace {
@@ -149,29 +148,18 @@ void run_audit(AuditSettings& settings, Console& console) {
 
 Command audit_command() {
   const auto settings = std::make_shared<AuditSettings>();
-  TrainOptions& options = settings->options.training;
+  std::vector<OptionGroup> groups = with_json(groups_of(settings->options), settings->json);
+  groups[0].options.insert(
+      groups[0].options.begin() + 1,
+      required({"out", &settings->out, "FILE", "The ranking: .csv, .tsv or .jsonl (required)"}));
   return {
       .name = "audit",
       .summary = "Rank the rows most likely to be mislabelled",
       .examples =
           "  tamis audit --model sentence-transformers/all-MiniLM-L6-v2 --data tickets.csv --out doubts.csv",
-      .groups = {{"Options",
-                  {data_flag(options),
-                   required(text_flag("out", "FILE", settings->out,
-                                      "The ranking: .csv, .tsv or .jsonl (required)")),
-                   whole_flag("folds", "N", settings->options.folds, 2, "Models to train (default: 5)"),
-                   text_flag("group", "COLUMN", options.group, "Rows that share its value stay in one fold"),
-                   whole_flag("limit", "ROWS", options.limit, 1, "Read only the first rows of --data"),
-                   json_flag(settings->json)}},
-                 labelled_table_flags(options.table),
-                 label_flags(options),
-                 model_flags(options, {required(text_flag("model", "MODEL", options.model,
-                                                          "A folder or a Hub name (required)")),
-                                       revision_flag(options.revision)}),
-                 optimiser_flags(options),
-                 runtime_flags(options.runtime)},
+      .groups = groups,
       .run = [settings](Console& console) { run_audit(*settings, console); },
-      .training = &options};
+      .training = &settings->options.training};
 }
 
 }  // namespace tamis::cli

@@ -1,4 +1,4 @@
-// A command of the program: one table of flags drives its parsing, its help and its recipe files.
+// A command of the program: its options drive its parsing, its help and its recipe files.
 #pragma once
 
 #include <functional>
@@ -7,41 +7,17 @@
 #include <string>
 #include <vector>
 
-#include "tamis/train.hpp"
+#include "tamis/option_table.hpp"
 
 namespace tamis::cli {
 
 class Console;
 
-enum class Arity {
-  none,  // a switch; its value is "true" or "false"
-  one,
-  many,
-};
-
-struct Flag {
-  std::string name;   // "epochs" for --epochs; in capitals for a positional argument
-  std::string value;  // what the help calls the value
-  std::string help;
-  // Called once for each value. Throws InputError with a message that can follow the flag's name.
-  std::function<void(const std::string&)> set;
-  Arity arity = Arity::one;
-  bool required = false;
-  std::string replaces;  // a recipe's key that gives way when this flag is on the command line
-
-  bool positional() const { return name.front() >= 'A' && name.front() <= 'Z'; }
-};
-
-struct FlagGroup {
-  std::string title;
-  std::vector<Flag> flags;
-};
-
 struct Command {
   std::string name;
   std::string summary;
   std::string examples;
-  std::vector<FlagGroup> groups;
+  std::vector<OptionGroup> groups;
   bool takes_recipe = false;
   std::function<void(Console&)> run;  // owns the settings that the flags write to
   TrainOptions* training = nullptr;   // among those settings, if the command trains

@@ -1,6 +1,5 @@
 // tamis completion: each shell's script, and the answers that it asks for, read off the commands' own flags.
 #include <memory>
-#include <sstream>
 
 #include "cli/completions.hpp"
 #include "flags.hpp"
@@ -8,9 +7,6 @@
 
 namespace tamis::cli {
 namespace {
-
-constexpr Names<std::string_view, 3> kShellScripts{
-    {{"bash", kTamisBash}, {"zsh", kTamisZsh}, {"fish", kTamisFish}}};
 
 class Candidates {
  public:
@@ -20,10 +16,10 @@ class Candidates {
     if (word.starts_with(typed_)) lines_ += word + (help.empty() ? "" : "\t" + help) + "\n";
   }
 
-  void offer_choices(const Flag& flag, const std::string& prefix = "") {
-    if (flag.value.find('|') == std::string::npos) return;
-    std::istringstream choices(flag.value);
-    for (std::string choice; std::getline(choices, choice, '|');) offer(prefix + choice);
+  void offer_choices(const Option& flag, const std::string& prefix = "") {
+    if (const auto* choice = std::get_if<Option::Choice>(&flag.field)) {
+      for (const std::string_view name : choice->names) offer(prefix + std::string(name));
+    }
   }
 
   const std::string& lines() const { return lines_; }
@@ -35,12 +31,12 @@ class Candidates {
 
 void offer_arguments(const Command& command, const std::string& previous, const std::string& typed,
                      Candidates& candidates) {
-  for (const FlagGroup& group : command.groups) {
-    for (const Flag& flag : group.flags) {
-      const std::string spelled = "--" + flag.name;
+  for (const OptionGroup& group : command.groups) {
+    for (const Option& flag : group.options) {
+      const std::string spelled = spelling(flag);
       if (flag.positional() ? previous == command.name : previous == spelled) candidates.offer_choices(flag);
       if (flag.positional() || !typed.starts_with('-')) continue;
-      candidates.offer(spelled, flag.help);
+      candidates.offer(spelled, Message(flag.help).text());
       if (typed.starts_with(spelled + "=")) candidates.offer_choices(flag, spelled + "=");
     }
   }
@@ -73,6 +69,7 @@ std::string completions(std::span<const Command> commands, std::vector<std::stri
 
 Command completion_command() {
   const auto script = std::make_shared<std::string_view>();
+  const Spellings<std::string_view> scripts{{"bash", kTamisBash}, {"zsh", kTamisZsh}, {"fish", kTamisFish}};
   return {
       .name = "completion",
       .summary = "Print a shell's script for completing commands and flags",
@@ -80,7 +77,7 @@ Command completion_command() {
           "  source <(tamis completion bash)\n"
           "  source <(tamis completion zsh)\n"
           "  tamis completion fish > ~/.config/fish/completions/tamis.fish",
-      .groups = {{"Options", {required(choice_flag("SHELL", *script, kShellScripts, "bash, zsh or fish"))}}},
+      .groups = {{"Options", {required({"SHELL", choice_of(*script, scripts), "", "bash, zsh or fish"})}}},
       .run = [script](Console& /*console*/) { print(*script); }};
 }
 

@@ -15,11 +15,6 @@
 namespace tamis::cli {
 namespace {
 
-constexpr Names<ModelFormat, 4> kModelFormatNames{{{"hf", ModelFormat::hf},
-                                                   {"torch", ModelFormat::torch},
-                                                   {"tf", ModelFormat::tf},
-                                                   {"onnx", ModelFormat::onnx}}};
-
 struct ConvertSettings {
   ConvertOptions options;
   bool json = false;
@@ -34,7 +29,7 @@ void run_convert(ConvertSettings& settings, Console& console) {
     JsonObject left_out;
     for (const LeftOutTensor& tensor : result.left_out) left_out.emplace_back(tensor.name, tensor.reason);
     return print(json_line({{"out", options.target.string()},
-                            {"format", name_of(options.format, kModelFormatNames)},
+                            {"format", std::string(spelling_of(options.format))},
                             {"max_difference", result.max_difference},
                             {"tolerance", result.tolerance},
                             {"texts", result.texts},
@@ -59,27 +54,14 @@ void run_convert(ConvertSettings& settings, Console& console) {
 
 Command convert_command() {
   const auto settings = std::make_shared<ConvertSettings>();
-  ConvertOptions& o = settings->options;
-  return {
-      .name = "convert",
-      .summary = "Write a model in another format, and check its answers",
-      .examples =
-          "  tamis convert roberta.base tf-roberta --to tf\n"
-          "  tamis convert my-model my-model.onnx --to onnx\n"
-          "  tamis convert roberta.base converted-elsewhere --to tf --check",
-      .groups = {{"Options",
-                  {required(text_flag("SOURCE", "", o.source, "A folder, a checkpoint file or a Hub name")),
-                   required(text_flag("TARGET", "", o.target,
-                                      "A new folder for hf and tf, a new file for torch and onnx")),
-                   required(choice_flag("to", o.format, kModelFormatNames, "The format to write (required)")),
-                   switch_flag("encoder-only", o.encoder_only, "Leave out the classifier"),
-                   text_flag("head", "NAME", o.head, "Which of a fairseq model's heads, if it has several"),
-                   switch_flag("check", o.check_only,
-                               "Write nothing: compare SOURCE with a TARGET that exists"),
-                   revision_flag(o.revision),
-                   whole_flag("threads", "N", o.threads, 0, "Default: every core that may be used"),
-                   json_flag(settings->json)}}},
-      .run = [settings](Console& console) { run_convert(*settings, console); }};
+  return {.name = "convert",
+          .summary = "Write a model in another format, and check its answers",
+          .examples =
+              "  tamis convert roberta.base tf-roberta --to tf\n"
+              "  tamis convert my-model my-model.onnx --to onnx\n"
+              "  tamis convert roberta.base converted-elsewhere --to tf --check",
+          .groups = with_json({group_of(settings->options)}, settings->json),
+          .run = [settings](Console& console) { run_convert(*settings, console); }};
 }
 
 }  // namespace tamis::cli

@@ -43,37 +43,15 @@ void run_distill(DistillSettings& settings, Console& console) {
 
 Command distill_command() {
   const auto settings = std::make_shared<DistillSettings>();
-  DistillOptions& options = settings->options;
-  TrainOptions& o = options.training;
-  return {
-      .name = "distill",
-      .summary = "Train a small student to give a classifier's answers",
-      .examples =
-          "  tamis distill my-model --data unlabelled.txt --valid dev.csv --out student\n"
-          "  tamis distill my-model --layers 4 --data train.csv --valid dev.csv --out student",
-      .groups = {{"Options",
-                  {required(text_flag("MODEL", "", options.teacher, "The teacher: a folder or a Hub name")),
-                   revision_flag(options.teacher_revision),
-                   real_flag("temperature", "X", options.temperature, Range::not_negative,
-                             "Softens the teacher's probabilities (default: 2)"),
-                   json_flag(settings->json)}},
-                 {"Data",
-                  {data_flag(o),
-                   required(text_flag("valid", "FILE", o.valid,
-                                      "Labelled rows that pick the best student (required)")),
-                   required(text_flag("out", "DIR", o.out, "The folder for the student (required)")),
-                   text_flag("test", "FILE", o.test, "Scored once at the end, and used for no choice"),
-                   whole_flag("limit", "ROWS", o.limit, 1, "Read only the first rows of --data")}},
-                 labelled_table_flags(o.table),
-                 model_flags(
-                     o, {text_flag("student", "MODEL", o.model, "A folder or a Hub name (default: a MiniLM)"),
-                         whole_flag("layers", "N", options.layers, 1, "Or N of the teacher's own layers")}),
-                 optimiser_flags(o),
-                 validation_flags(o),
-                 runtime_flags(o.runtime)},
-      .takes_recipe = true,
-      .run = [settings](Console& console) { run_distill(*settings, console); },
-      .training = &o};
+  return {.name = "distill",
+          .summary = "Train a small student to give a classifier's answers",
+          .examples =
+              "  tamis distill my-model --data unlabelled.txt --valid dev.csv --out student\n"
+              "  tamis distill my-model --layers 4 --data train.csv --valid dev.csv --out student",
+          .groups = with_json(groups_of(settings->options), settings->json),
+          .takes_recipe = true,
+          .run = [settings](Console& console) { run_distill(*settings, console); },
+          .training = &settings->options.training};
 }
 
 }  // namespace tamis::cli

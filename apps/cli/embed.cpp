@@ -11,9 +11,6 @@
 namespace tamis::cli {
 namespace {
 
-constexpr Names<Pooling, 3> kPoolingNames{
-    {{"none", Pooling::none}, {"cls", Pooling::cls}, {"mean", Pooling::mean}}};
-
 // With a vector for each token, one row can come to several megabytes of text.
 constexpr std::size_t kUnpooledChunkRows = 8;
 
@@ -64,14 +61,15 @@ void run_embed(EmbedSettings& settings, Console& console) {
 Command embed_command() {
   const auto settings = std::make_shared<EmbedSettings>();
   RowSettings& rows = settings->rows;
+  const Spellings<Pooling> poolings{{"none", Pooling::none}, {"cls", Pooling::cls}, {"mean", Pooling::mean}};
   return {.name = "embed",
           .summary = "Give the encoder's vector for each row, or for each token",
           .examples =
               "  tamis embed sentence-transformers/all-MiniLM-L6-v2 texts.csv --keep id --out vectors.jsonl\n"
               "  echo 'Hello world!' | tamis embed FacebookAI/roberta-base --pool none --json",
-          .groups = {row_flags(rows, {choice_flag("pool", settings->pooling, kPoolingNames,
-                                                  "Every token, the first, or their mean (default)")}),
-                     text_table_flags(rows.table), load_flags(rows.load), runtime_flags(rows.load.runtime)},
+          .groups = {row_flags(rows, {{"pool", choice_of(settings->pooling, poolings), "",
+                                       "Every token, the first, or their mean (default)"}}),
+                     unlabelled_group_of(rows.table), group_of(rows.load), group_of(rows.load.runtime)},
           .run = [settings](Console& console) { run_embed(*settings, console); }};
 }
 

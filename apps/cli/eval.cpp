@@ -1,6 +1,5 @@
 // tamis eval: a model's metrics on a labelled file.
 #include <memory>
-#include <optional>
 
 #include "console.hpp"
 #include "flags.hpp"
@@ -18,7 +17,7 @@ struct EvalSettings {
   LoadOptions load;
   std::filesystem::path file;
   TableOptions table;
-  std::optional<std::filesystem::path> report;
+  std::filesystem::path report;
   bool json = false;
 };
 
@@ -34,10 +33,10 @@ void check_report_path(const std::filesystem::path& page, const std::filesystem:
 }
 
 Evaluation evaluate_model(const EvalSettings& settings, Console& console) {
-  if (!settings.report)
+  if (settings.report.empty())
     return Model::load(settings.model, settings.load).evaluate(settings.file, settings.table, &console);
-  check_report_path(*settings.report, settings.file);
-  Output page(*settings.report);
+  check_report_path(settings.report, settings.file);
+  Output page(settings.report);
   if (page.is_standard())
     throw InputError("--report names standard output, where the metrics go; name a file");
   Report report = Model::load(settings.model, settings.load).report(settings.file, settings.table, &console);
@@ -65,13 +64,12 @@ Command eval_command() {
               "  tamis eval my-model validation.csv --text comment_text --label toxic --by lang --json",
           .groups = {{"Options",
                       {required(model_argument(settings->model)),
-                       required(text_flag("FILE", "", settings->file, "The labelled rows")),
-                       text_flag("report", "PAGE.html", settings->report,
-                                 "Also write a page of curves and mistakes"),
+                       required({"FILE", &settings->file, "", "The labelled rows"}),
+                       {"report", &settings->report, "PAGE.html", "Also write a page of curves and mistakes"},
                        json_flag(settings->json)}},
-                     labelled_table_flags(settings->table),
-                     load_flags(settings->load),
-                     runtime_flags(settings->load.runtime)},
+                     group_of(settings->table),
+                     group_of(settings->load),
+                     group_of(settings->load.runtime)},
           .run = [settings](Console& console) { run_eval(*settings, console); }};
 }
 

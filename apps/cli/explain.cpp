@@ -105,21 +105,14 @@ void run_explain(ExplainSettings& settings, Console& console) {
 Command explain_command() {
   const auto settings = std::make_shared<ExplainSettings>();
   RowSettings& rows = settings->rows;
-  ExplainOptions& options = settings->options;
-  return {
-      .name = "explain",
-      .summary = "Show which words drove each row's score",
-      .examples =
-          "  echo 'A joy from start to finish.' | tamis explain my-model\n"
-          "  tamis explain my-model comments.csv --target toxic --out why.html",
-      .groups = {row_flags(
-                     rows,
-                     {text_flag("target", "LABEL", options.label, "Whose score (default: the highest)"),
-                      whole_flag("steps", "N", options.steps, 1, "Default: from 32, until the gap is small"),
-                      switch_flag("logits", options.logits, "Explain the logit in place of the score")},
-                     ".html or .jsonl"),
-                 text_table_flags(rows.table), load_flags(rows.load), runtime_flags(rows.load.runtime)},
-      .run = [settings](Console& console) { run_explain(*settings, console); }};
+  return {.name = "explain",
+          .summary = "Show which words drove each row's score",
+          .examples =
+              "  echo 'A joy from start to finish.' | tamis explain my-model\n"
+              "  tamis explain my-model comments.csv --target toxic --out why.html",
+          .groups = {row_flags(rows, group_of(settings->options).options, ".html or .jsonl"),
+                     unlabelled_group_of(rows.table), group_of(rows.load), group_of(rows.load.runtime)},
+          .run = [settings](Console& console) { run_explain(*settings, console); }};
 }
 
 }  // namespace tamis::cli

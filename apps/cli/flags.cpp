@@ -1,132 +1,108 @@
-// Checks flags' values, and declares the flags that several commands share.
+// Checks a flag's value, and writes it to the option's field.
 #include "flags.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <concepts>
+#include <limits>
 
 #include "tamis/error.hpp"
 
 namespace tamis::cli {
 namespace {
 
-constexpr Names<FileFormat, 7> kFormatNames{{{"auto", FileFormat::automatic},
-                                             {"csv", FileFormat::csv},
-                                             {"tsv", FileFormat::tsv},
-                                             {"jsonl", FileFormat::jsonl},
-                                             {"json", FileFormat::json},
-                                             {"fasttext", FileFormat::fasttext},
-                                             {"lines", FileFormat::lines}}};
-constexpr Names<Precision, 4> kPrecisionNames{{{"auto", Precision::automatic},
-                                               {"f32", Precision::f32},
-                                               {"bf16", Precision::bf16},
-                                               {"int8", Precision::int8}}};
-constexpr Names<Device, 4> kDeviceNames{{{"auto", Device::automatic},
-                                         {"cpu", Device::cpu},
-                                         {"cuda", Device::cuda},
-                                         {"reference", Device::reference}}};
-constexpr std::uint64_t kMostThreads = 1024;
+struct Setter {
+  const Option& option;
+  const std::string& word;
 
-template <class T>
-bool parse_number(const std::string& word, T& number) {
-  const char* end = word.data() + word.size();
-  const auto result = std::from_chars(word.data(), end, number);
-  return result.ec == std::errc() && result.ptr == end;
-}
+  [[noreturn]] void refuse(const std::string& expected) const {
+    throw InputError(fmt::format("must be {}, not \"{}\"", expected, word));
+  }
+
+  template <class T>
+  bool parse(T& number) const {
+    const char* end = word.data() + word.size();
+    const auto result = std::from_chars(word.data(), end, number);
+    return result.ec == std::errc() && result.ptr == end;
+  }
+
+  void operator()(bool* field) const {
+    if (word != "true" && word != "false") refuse("true or false");
+    *field = (word == "true") != option.negated();
+  }
+
+  template <std::integral T>
+  void operator()(T* field) const {
+    const auto least = static_cast<T>(option.range.least);
+    const T most =
+        std::isinf(option.range.most) ? std::numeric_limits<T>::max() : static_cast<T>(option.range.most);
+    if (word.starts_with('-') || !parse(*field) || *field < least || *field > most)
+      refuse(fmt::format("a whole number from {} to {}", least, most));
+  }
+
+  void operator()(double* field) const {
+    const Option::Range& range = option.range;
+    const bool open = range.below <= range.most;
+    if (parse(*field) && *field >= range.least && (open ? *field < range.most : *field <= range.most)) return;
+    if (std::isinf(range.most)) refuse(fmt::format("a number, {} or more", range.least));
+    refuse(fmt::format("a number from {} to {}{}", range.least, open ? "less than " : "", range.most));
+  }
+
+  void operator()(std::optional<double>* field) const { (*this)(&field->emplace()); }
+  void operator()(std::string* field) const { *field = word; }
+  void operator()(std::filesystem::path* field) const { *field = word; }
+  void operator()(std::vector<std::filesystem::path>* field) const { field->emplace_back(word); }
+
+  // Columns may also be given with commas between them.
+  void operator()(std::vector<std::string>* field) const {
+    if (!option.value.starts_with("COLUMN")) return field->push_back(word);
+    for (std::size_t begin = 0; begin <= word.size();) {
+      const std::size_t end = std::min(word.find(',', begin), word.size());
+      if (end == begin) refuse("columns with one comma between them");
+      field->push_back(word.substr(begin, end - begin));
+      begin = end + 1;
+    }
+  }
+
+  void operator()(const Option::Choice& choice) const {
+    const auto found = std::ranges::find(choice.names, word);
+    if (found == choice.names.end()) refuse("one of " + value_name(option));
+    choice.set(found - choice.names.begin());
+  }
+};
 
 }  // namespace
 
-void refuse_value(const std::string& word, const std::string& expected) {
-  throw InputError(fmt::format("must be {}, not \"{}\"", expected, word));
+std::string spelling(const Option& option) {
+  return option.positional() ? option.name : flag_of(option.name);
 }
 
-std::uint64_t parse_whole(const std::string& word, std::uint64_t least, std::uint64_t most) {
-  std::uint64_t number = 0;
-  if (!parse_number(word, number) || number < least || number > most) {
-    refuse_value(word, fmt::format("a whole number from {} to {}", least, most));
-  }
-  return number;
+std::string value_name(const Option& option) {
+  const auto* choice = std::get_if<Option::Choice>(&option.field);
+  return choice != nullptr ? fmt::format("{}", fmt::join(choice->names, "|")) : option.value;
 }
 
-double parse_real(const std::string& word, Range range) {
-  double number = 0;
-  const bool valid = parse_number(word, number) && std::isfinite(number) && number >= 0;
-  if (range == Range::up_to_one && !(valid && number <= 1)) refuse_value(word, "a number from 0 to 1");
-  if (range == Range::below_one && !(valid && number < 1))
-    refuse_value(word, "a number from 0 to less than 1");
-  if (!valid) refuse_value(word, "a number, 0 or more");
-  return number;
+bool is_switch(const Option& option) { return std::holds_alternative<bool*>(option.field); }
+
+bool takes_many(const Option& option) {
+  return std::holds_alternative<std::vector<std::string>*>(option.field) ||
+         std::holds_alternative<std::vector<std::filesystem::path>*>(option.field);
 }
 
-Flag switch_flag(std::string name, bool& target, std::string help) {
-  const bool clears = name.starts_with("no-");
-  const auto set = [&target, clears](const std::string& word) {
-    if (word != "true" && word != "false") refuse_value(word, "true or false");
-    target = (word == "true") != clears;
-  };
-  return {std::move(name), "", std::move(help), set, Arity::none};
+void set_value(const Option& option, const std::string& word) {
+  std::visit(Setter{option, word}, option.field);
 }
 
-Flag columns_flag(std::string name, std::string value, std::vector<std::string>& target, std::string help) {
-  const auto set = [&target](const std::string& word) {
-    for (std::size_t begin = 0; begin <= word.size();) {
-      const std::size_t end = std::min(word.find(',', begin), word.size());
-      if (end == begin) refuse_value(word, "columns with one comma between them");
-      target.push_back(word.substr(begin, end - begin));
-      begin = end + 1;
-    }
-  };
-  return {std::move(name), std::move(value), std::move(help), set, Arity::many};
-}
+Option model_argument(std::string& model) { return {"MODEL", &model, "", "A folder or a Hub name"}; }
 
-Flag required(Flag flag) {
-  flag.required = true;
-  return flag;
-}
+Option json_flag(bool& json) { return {"json", &json, "", "Print JSON"}; }
 
-Flag model_argument(std::string& model) { return text_flag("MODEL", "", model, "A folder or a Hub name"); }
-
-Flag revision_flag(std::string& revision) {
-  return text_flag("revision", "REV", revision, "The Hub branch, tag or commit (default: main)");
-}
-
-Flag json_flag(bool& json) { return switch_flag("json", json, "Print JSON"); }
-
-FlagGroup text_table_flags(TableOptions& table) {
-  return {
-      "Reading files",
-      {columns_flag("text", "COLUMN[,COLUMN]", table.text, "By name or by number from 1; two make a pair"),
-       choice_flag("format", table.format, kFormatNames, "The file's layout (default: auto)"),
-       switch_flag("no-header", table.header, "The first row is data"),
-       text_flag("encoding", "NAME", table.encoding, "Such as windows-1252 (default: UTF-8)")}};
-}
-
-FlagGroup labelled_table_flags(TableOptions& table) {
-  FlagGroup group = text_table_flags(table);
-  group.flags.insert(group.flags.begin() + 1,
-                     {columns_flag("label", "COLUMN[,COLUMN...]", table.label, "Several make it multi-label"),
-                      text_flag("by", "COLUMN", table.by, "Give metrics for each value of this column too")});
-  return group;
-}
-
-FlagGroup load_flags(LoadOptions& load) {
-  return {"Model",
-          {revision_flag(load.revision),
-           whole_flag("max-length", "N", load.max_length, 1, "Tokens kept of each row (default: as trained)"),
-           choice_flag("long-text", load.long_text, kLongTextNames,
-                       "What becomes of a longer row (default: as trained)")}};
-}
-
-FlagGroup runtime_flags(RuntimeOptions& runtime) {
-  const auto set_threads = [&runtime](const std::string& word) {
-    runtime.threads = static_cast<int>(parse_whole(word, 0, kMostThreads));
-  };
-  return {"Hardware",
-          {choice_flag("precision", runtime.precision, kPrecisionNames,
-                       "auto is bf16 where the device has it, else f32"),
-           choice_flag("device", runtime.device, kDeviceNames, "auto takes a GPU that passes a quick check"),
-           {"threads", "N", "Default: every core that the process may use", set_threads}}};
+std::vector<OptionGroup> with_json(std::vector<OptionGroup> groups, bool& json) {
+  groups.front().options.push_back(json_flag(json));
+  return groups;
 }
 
 }  // namespace tamis::cli

@@ -61,7 +61,7 @@ void add_model(Facts& facts, const ModelInfo& model) {
             model.int8_layers > 0 ? fmt::format("{} of {}", model.int8_layers, model.dense_layers) : "");
   facts.add("length_limit", model.length_limit);
   facts.add("max_length", model.max_length);
-  facts.add("long_text", name_of(model.long_text, kLongTextNames));
+  facts.add("long_text", std::string(spelling_of(model.long_text)));
   if (model.long_text == LongText::windows) facts.add("max_windows", model.max_windows);
   if (model.head.empty()) return facts.add("head", JsonValue(), "none: a plain encoder");
 
@@ -100,8 +100,8 @@ Command info_command() {
           .summary = "Describe a model, and what this build uses on this machine",
           .examples = "  tamis info\n  tamis info my-model --json",
           .groups = {{"Options", {model_argument(settings->model), json_flag(settings->json)}},
-                     load_flags(settings->load),
-                     runtime_flags(settings->load.runtime)},
+                     group_of(settings->load),
+                     group_of(settings->load.runtime)},
           .run = [settings](Console& console) { run_info(*settings, console); }};
 }
 

@@ -11,11 +11,6 @@
 namespace tamis::cli {
 namespace {
 
-constexpr Names<ColumnChoice, 4> kColumnsNames{{{"auto", ColumnChoice::automatic},
-                                                {"label", ColumnChoice::label},
-                                                {"scores", ColumnChoice::scores},
-                                                {"both", ColumnChoice::both}}};
-
 struct PredictSettings {
   RowSettings rows;
   ColumnChoice columns = ColumnChoice::automatic;
@@ -96,16 +91,20 @@ void run_predict(PredictSettings& settings, Console& console) {
 Command predict_command() {
   const auto settings = std::make_shared<PredictSettings>();
   RowSettings& rows = settings->rows;
+  const Spellings<ColumnChoice> columns{{"auto", ColumnChoice::automatic},
+                                        {"label", ColumnChoice::label},
+                                        {"scores", ColumnChoice::scores},
+                                        {"both", ColumnChoice::both}};
   return {.name = "predict",
           .summary = "Label each row of a file, or each line of standard input",
           .examples =
               "  echo 'A joy from start to finish.' | tamis predict my-model\n"
               "  tamis predict my-model reviews.csv --text review --json\n"
               "  tamis predict my-model test.csv --keep id --out submission.csv",
-          .groups = {row_flags(rows, {choice_flag("columns", settings->columns, kColumnsNames,
-                                                  "What a CSV or TSV file holds (default: auto)"),
-                                      switch_flag("logits", settings->logits, "Add the raw logits")}),
-                     text_table_flags(rows.table), load_flags(rows.load), runtime_flags(rows.load.runtime)},
+          .groups = {row_flags(rows, {{"columns", choice_of(settings->columns, columns), "",
+                                       "What a CSV or TSV file holds (default: auto)"},
+                                      {"logits", &settings->logits, "", "Add the raw logits"}}),
+                     unlabelled_group_of(rows.table), group_of(rows.load), group_of(rows.load.runtime)},
           .run = [settings](Console& console) { run_predict(*settings, console); }};
 }
 

@@ -50,26 +50,13 @@ void run_quantize(QuantizeSettings& settings, Console& console) {
 
 Command quantize_command() {
   const auto settings = std::make_shared<QuantizeSettings>();
-  QuantizeOptions& o = settings->options;
   return {
       .name = "quantize",
       .summary = "Save a classifier in int8, within a measured loss",
       .examples =
           "  tamis quantize my-model --valid dev.csv --out my-model-int8\n"
           "  tamis quantize my-model --valid dev.csv --test test.csv --metric auc --budget 0.1 --out small",
-      .groups =
-          {{"Options",
-            {required(model_argument(o.model)),
-             required(text_flag("valid", "FILE", o.valid, "Labelled rows to measure the loss on (required)")),
-             required(text_flag("out", "DIR", o.out, "The folder for the int8 model (required)")),
-             text_flag("test", "FILE", o.test, "The rows of the final check (default: half of --valid)"),
-             whole_flag("limit", "ROWS", o.limit, 1, "Read only the first rows of each file"),
-             text_flag("metric", "NAME", o.metric, "What the budget is on (default: accuracy, for classes)"),
-             real_flag("budget", "POINTS", o.budget, Range::not_negative, "The loss allowed (default: 0.3)"),
-             json_flag(settings->json)}},
-           labelled_table_flags(o.table),
-           load_flags(o.load),
-           runtime_flags(o.load.runtime)},
+      .groups = with_json(groups_of(settings->options), settings->json),
       .run = [settings](Console& console) { run_quantize(*settings, console); }};
 }
 

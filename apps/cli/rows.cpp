@@ -115,14 +115,13 @@ std::string table_line(std::span<const std::string> cells, RowFormat format) {
   return line;
 }
 
-FlagGroup row_flags(RowSettings& settings, std::vector<Flag> own, std::string_view files) {
-  own.insert(
-      own.begin(),
-      {required(model_argument(settings.model)),
-       text_flag("FILE", "", settings.file, "The rows; without it or with -, one text a line from stdin"),
-       text_flag("out", "FILE", settings.out, fmt::format("Write {} in place of standard output", files)),
-       columns_flag("keep", "COLUMN...", settings.keep, "Copy these columns to the output"),
-       switch_flag("json", settings.json, "Print one JSON object a row")});
+OptionGroup row_flags(RowSettings& settings, std::vector<Option> own, std::string_view files) {
+  own.insert(own.begin(),
+             {required(model_argument(settings.model)),
+              {"FILE", &settings.file, "", "The rows; without it or with -, one text a line from stdin"},
+              {"out", &settings.out, "FILE", fmt::format("Write {} in place of standard output", files)},
+              {"keep", &settings.keep, "COLUMN...", "Copy these columns to the output"},
+              {"json", &settings.json, "", "Print one JSON object a row"}});
   return {"Output", std::move(own)};
 }
 

@@ -25,8 +25,8 @@ struct RowSettings {
 };
 
 // MODEL, FILE and the flags for output, with a command's own flags after them.
-FlagGroup row_flags(RowSettings& settings, std::vector<Flag> own,
-                    std::string_view files = ".csv, .tsv or .jsonl");
+OptionGroup row_flags(RowSettings& settings, std::vector<Option> own,
+                      std::string_view files = ".csv, .tsv or .jsonl");
 
 enum class RowFormat { csv, tsv, json_lines, terminal, page };
 

@@ -52,7 +52,7 @@ Command selftest_command() {
   return {.name = "selftest",
           .summary = "Check every kernel of the processor or the GPU",
           .examples = "  tamis selftest\n  tamis selftest --device cuda",
-          .groups = {{"Options", {json_flag(settings->json)}}, runtime_flags(settings->runtime)},
+          .groups = {{"Options", {json_flag(settings->json)}}, group_of(settings->runtime)},
           .run = [settings](Console& console) { run_selftest(*settings, console); }};
 }
 

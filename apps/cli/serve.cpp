@@ -28,7 +28,7 @@ struct ServeSettings {
 std::string checked_key(const std::string& key, std::string_view where) {
   if (key.empty() || !std::ranges::all_of(key, [](char c) { return c > ' ' && c <= '~'; }))
     throw InputError(
-        fmt::format("{}must be printable ASCII with no spaces or line ends, and not empty", where));
+        fmt::format("{} must be printable ASCII with no spaces or line ends, and not empty", where));
   return key;
 }
 
@@ -41,9 +41,16 @@ void allow_every_descriptor() {
 }
 
 void run_serve(ServeSettings& settings, Console& console) {
-  const char* key = std::getenv("TAMIS_API_KEY");
-  if (key != nullptr && settings.server.api_key.empty())
-    settings.server.api_key = checked_key(key, "TAMIS_API_KEY ");
+  std::string& key = settings.server.api_key;
+  const char* inherited = std::getenv("TAMIS_API_KEY");
+  if (!key.empty()) key = checked_key(key, "--api-key");
+  if (key.empty() && inherited != nullptr) key = checked_key(inherited, "TAMIS_API_KEY");
+  for (std::string& origin : settings.server.cors_origins) {
+    if (origin != "*" && origin.find("://") == std::string::npos)
+      throw InputError(fmt::format(
+          "--cors-allow-origin must be * or an origin such as https://example.org, not \"{}\"", origin));
+    origin.erase(origin.find_last_not_of('/') + 1);
+  }
   allow_every_descriptor();
   server::Listener listener(settings.server);
   settings.load.observer = &console;
@@ -57,39 +64,33 @@ void run_serve(ServeSettings& settings, Console& console) {
   listener.run(service, stop_signalled);
 }
 
-FlagGroup address_flags(ServeSettings& settings) {
+OptionGroup address_flags(ServeSettings& settings) {
   server::Settings& server = settings.server;
-  const auto add_origin = [&server](const std::string& word) {
-    server.cors_origins.push_back(word.substr(0, word.find_last_not_of('/') + 1));
-    if (word != "*" && word.find("://") == std::string::npos)
-      refuse_value(word, "* or an origin such as https://example.org");
-  };
-  return {
-      "Options",
-      {required(model_argument(settings.model)),
-       text_flag("host", "ADDRESS", server.host, "0.0.0.0 or :: for every interface (default: 127.0.0.1)"),
-       whole_flag("port", "N", server.port, 0, "0 takes any that is free (default: 3000)"),
-       {"api-key", "KEY", "Clients must send it as a Bearer token (default: TAMIS_API_KEY, if set)",
-        [&server](const std::string& word) { server.api_key = checked_key(word, ""); }},
-       {"cors-allow-origin", "ORIGIN...", "Web pages from these origins may call it; * for any", add_origin,
-        Arity::many},
-       json_flag(settings.json)}};
+  return {"Options",
+          {required(model_argument(settings.model)),
+           {"host", &server.host, "ADDRESS", "0.0.0.0 or :: for every interface (default: 127.0.0.1)"},
+           {"port", &server.port, "N", "0 takes any that is free (default: 3000)"},
+           {"api_key", &server.api_key, "KEY",
+            "Clients must send it as a Bearer token (default: TAMIS_API_KEY, if set)"},
+           {"cors_allow_origin", &server.cors_origins, "ORIGIN...",
+            "Web pages from these origins may call it; * for any"},
+           json_flag(settings.json)}};
 }
 
-FlagGroup limit_flags(server::Settings& server) {
-  const auto limit = [](const char* name, const char* value, int& target, const char* help) {
-    return whole_flag(name, value, target, 1, fmt::format("{} (default: {})", help, target));
+OptionGroup limit_flags(server::Settings& server) {
+  const auto limit = [](const char* name, const char* value, int& target, const char* help,
+                        double least = 1) {
+    return Option{name, &target, value, fmt::format("{} (default: {})", help, target), Option::Range{least}};
   };
   return {
       "Limits",
-      {limit("payload-limit", "BYTES", server.payload_limit, "Of a request's body"),
-       limit("max-client-batch-size", "N", server.max_client_batch_size, "Texts in a request"),
-       limit("max-concurrent-requests", "N", server.max_concurrent_requests, "Texts in the queue"),
-       limit("max-batch-tokens", "N", server.max_batch_tokens, "Tokens in a shared batch"),
-       whole_flag(
-           "max-explanations", "N", server.max_explanations, 0,
-           fmt::format("Texts in /explain's queue; 0 turns it off (default: {})", server.max_explanations)),
-       limit("max-connections", "N", server.max_connections, "Beyond them, the longest idle is closed"),
+      {limit("payload_limit", "BYTES", server.payload_limit, "Of a request's body"),
+       limit("max_client_batch_size", "N", server.max_client_batch_size, "Texts in a request"),
+       limit("max_concurrent_requests", "N", server.max_concurrent_requests, "Texts in the queue"),
+       limit("max_batch_tokens", "N", server.max_batch_tokens, "Tokens in a shared batch"),
+       limit("max_explanations", "N", server.max_explanations, "Texts in /explain's queue; 0 turns it off",
+             0),
+       limit("max_connections", "N", server.max_connections, "Beyond them, the longest idle is closed"),
        limit("timeout", "SECONDS", server.timeout_seconds, "For a client to send, or to take its reply")}};
 }
 
@@ -103,8 +104,8 @@ Command serve_command() {
               "  tamis serve my-model\n"
               "  curl localhost:3000/predict -d '{\"inputs\": \"A joy from start to finish.\"}'\n"
               "  TAMIS_API_KEY=$(cat key.txt) tamis serve my-model --host 0.0.0.0 --port 8080",
-          .groups = {address_flags(*settings), limit_flags(settings->server), load_flags(settings->load),
-                     runtime_flags(settings->load.runtime)},
+          .groups = {address_flags(*settings), limit_flags(settings->server), group_of(settings->load),
+                     group_of(settings->load.runtime)},
           .run = [settings](Console& console) { run_serve(*settings, console); }};
 }
 

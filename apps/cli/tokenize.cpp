@@ -69,17 +69,16 @@ void run_tokenize(RowSettings& settings, Console& console) {
 Command tokenize_command() {
   const auto settings = std::make_shared<RowSettings>();
   LoadOptions& load = settings->load;
-  const FlagGroup model_flags{
-      "Model",
-      {revision_flag(load.revision),
-       whole_flag("max-length", "N", load.max_length, 1, "Tokens kept of each row (default: all)")}};
+  OptionGroup model_flags = group_of(load);
+  std::erase_if(model_flags.options, [](const Option& option) { return option.name == "long_text"; });
+  model_flags.options[1].help = "Tokens kept of each row (default: all)";
   return {.name = "tokenize",
           .summary = "Show the tokens that a model reads for each row",
           .examples =
               "  echo 'Hello world!' | tamis tokenize FacebookAI/roberta-base\n"
               "  tamis tokenize my-model pairs.tsv --text premise,hypothesis --max-length 128 --json",
-          .groups = {row_flags(*settings, {}), text_table_flags(settings->table), model_flags,
-                     runtime_flags(load.runtime)},
+          .groups = {row_flags(*settings, {}), unlabelled_group_of(settings->table), model_flags,
+                     group_of(load.runtime)},
           .run = [settings](Console& console) { run_tokenize(*settings, console); }};
 }
 

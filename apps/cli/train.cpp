@@ -17,19 +17,6 @@ struct TrainSettings {
   bool json = false;
 };
 
-FlagGroup data_flags(TrainOptions& o) {
-  return {
-      "Data",
-      {data_flag(o), required(text_flag("out", "DIR", o.out, "The folder for the trained model (required)")),
-       text_flag("valid", "FILE", o.valid, "The rows that pick the best model (default: held out)"),
-       real_flag("valid-fraction", "FRACTION", o.valid_fraction, Range::below_one,
-                 "The share to hold out; 0 trains on every row"),
-       text_flag("group", "COLUMN", o.group, "Rows that share its value stay on one side of the split"),
-       text_flag("test", "FILE", o.test, "Scored once at the end, and used for no choice"),
-       switch_flag("eval-before", o.eval_before, "Score training and validation rows before and after"),
-       whole_flag("limit", "ROWS", o.limit, 1, "Read only the first rows of --data")}};
-}
-
 std::string training_text(const TrainOptions& options, const TrainResult& result) {
   std::string text;
   const auto add = [&](const char* title, const std::optional<Evaluation>& after,
@@ -57,6 +44,8 @@ void run_train(TrainSettings& settings, Console& console) {
 Command train_command() {
   const auto settings = std::make_shared<TrainSettings>();
   TrainOptions& options = settings->options;
+  std::vector<OptionGroup> groups = groups_of(options);
+  groups.insert(groups.begin(), {"Options", {json_flag(settings->json)}});
   return {
       .name = "train",
       .summary = "Fine-tune a model on labelled text",
@@ -64,16 +53,7 @@ Command train_command() {
           "  tamis train --data reviews.csv --out my-model\n"
           "  tamis train --model FacebookAI/roberta-base --data train.tsv --valid dev.tsv --out my-model\n"
           "  tamis train --recipe recipes/sst2.toml --epochs 1 --data train.tsv --out my-model --resume",
-      .groups = {{"Options", {json_flag(settings->json)}},
-                 data_flags(options),
-                 labelled_table_flags(options.table),
-                 label_flags(options),
-                 model_flags(options, {text_flag("model", "MODEL", options.model,
-                                                 "A folder or a Hub name (default: chosen by language)"),
-                                       revision_flag(options.revision)}),
-                 optimiser_flags(options),
-                 validation_flags(options),
-                 runtime_flags(options.runtime)},
+      .groups = groups,
       .takes_recipe = true,
       .run = [settings](Console& console) { run_train(*settings, console); },
       .training = &options};

@@ -10,6 +10,7 @@
 #include "tamis/metrics.hpp"
 #include "tamis/model.hpp"
 #include "tamis/observer.hpp"
+#include "tamis/option_table.hpp"
 #include "tamis/options.hpp"
 #include "tamis/reader.hpp"
 #include "tamis/system.hpp"

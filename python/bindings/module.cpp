@@ -1,9 +1,21 @@
 // tamis._core: the library's calls, each run without the GIL. The public interface is in python/tamis.
-#include "options.hpp"
+#include "keywords.hpp"
 #include "relay.hpp"
 
 namespace tamis::python {
 namespace {
+
+// One column of strings, or two for pairs.
+using TextColumns = std::vector<std::vector<std::string>>;
+
+std::vector<Text> texts_of(TextColumns columns) {
+  std::vector<Text> texts(columns.at(0).size());
+  for (std::size_t row = 0; row < texts.size(); ++row) {
+    texts[row].first = std::move(columns[0][row]);
+    if (columns.size() > 1) texts[row].second = std::move(columns[1].at(row));
+  }
+  return texts;
+}
 
 template <class Work>
 auto without_gil(const Work& work) {
@@ -23,11 +35,11 @@ void raise_in_python(const std::exception_ptr& thrown, void* /*payload*/) {
 
 Model load_model(const nb::dict& given, nb::handle listener) {
   Relay relay(listener);
-  const Keywords read(given);
   std::string name;
-  read.model("model", name);
-  LoadOptions options = load_options(read);
-  options.observer = &relay;
+  LoadOptions options{.observer = &relay};
+  read_options({{"model", &name, "MODEL"}}, given);
+  read_options(group_of(options).options, given);
+  read_options(group_of(options.runtime).options, given);
   return without_gil([&] { return Model::load(name, options); });
 }
 
@@ -36,9 +48,9 @@ nb::tuple predict_texts(const Model& model, TextColumns columns) {
 }
 
 nb::object embed_texts(const Model& model, TextColumns columns, const nb::dict& given) {
-  const Keywords read(given);
   Pooling pooling = Pooling::mean;
-  read("pool", pooling);
+  read_options({{"pool", choice_of<Pooling>(pooling, {{"cls", Pooling::cls}, {"mean", Pooling::mean}})}},
+               given);
   return as_array(without_gil([&] {
     std::vector<float> values;
     for (const Embedding& row : model.embed(texts_of(std::move(columns)), pooling))
@@ -49,7 +61,9 @@ nb::object embed_texts(const Model& model, TextColumns columns, const nb::dict& 
 
 nb::dict report_on_rows(const Model& model, const nb::dict& given, nb::handle listener) {
   Relay relay(listener);
-  const TableOptions table = table_options(Keywords(given));
+  TableOptions table;
+  read_options(group_of(table).options, given);
+  read_tables(table, given);
   const Report report = without_gil([&] { return model.report(table.in_memory.at(0)->name, table, &relay); });
   nb::dict result = as_dict(report.evaluation);
   result["html"] = as_text(report.page);
@@ -67,8 +81,8 @@ nb::dict attend(const Model& model, TextColumns columns, const std::string& titl
 nb::tuple explain_texts(const Model& model, TextColumns columns, const std::string& title,
                         const nb::dict& given, nb::handle listener) {
   Relay relay(listener);
-  ExplainOptions options = explain_options(Keywords(given));
-  options.observer = &relay;
+  ExplainOptions options{.observer = &relay};
+  read_options(group_of(options).options, given);
   const auto explanations = without_gil([&] { return model.explain(texts_of(std::move(columns)), options); });
   nb::list results;
   for (const Explanation& explanation : explanations) results.append(as_dict(explanation));
@@ -77,7 +91,7 @@ nb::tuple explain_texts(const Model& model, TextColumns columns, const std::stri
 
 nb::dict train_on_rows(const nb::dict& given, nb::handle listener) {
   Relay relay(listener);
-  TrainOptions options = train_options(Keywords(given));
+  TrainOptions options = train_options(given);
   options.observer = &relay;
   const TrainResult trained = without_gil([&] { return train(options); });
   nb::dict result;
@@ -88,15 +102,16 @@ nb::dict train_on_rows(const nb::dict& given, nb::handle listener) {
 
 nb::dict audit_rows(const nb::dict& given, nb::handle listener) {
   Relay relay(listener);
-  AuditOptions options = audit_options(Keywords(given));
+  AuditOptions options{.training = train_options(given)};
+  read_options(groups_of(options).front().options, given);
   options.training.observer = &relay;
   return as_dict(without_gil([&] { return audit(options); }));
 }
 
 nb::dict convert_model(const nb::dict& given, nb::handle listener) {
   Relay relay(listener);
-  ConvertOptions options = convert_options(Keywords(given));
-  options.observer = &relay;
+  ConvertOptions options{.observer = &relay};
+  read_options(group_of(options).options, given);
   return as_dict(without_gil([&] { return convert(options); }));
 }
 
@@ -105,6 +120,7 @@ void define_module(nb::module_& module) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(raise_in_python);
   module.def("version", version);
+  module.def("parameters_source", parameters_source);
   module.def("load", load_model);
   module.def("train", train_on_rows);
   module.def("audit", audit_rows);

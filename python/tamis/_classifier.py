@@ -15,10 +15,11 @@ from tamis._columns import Column, cell_of, column_key
 from tamis._errors import InputError
 from tamis._estimator import Estimator, LabelTypes, Options
 from tamis._model import Model
+from tamis._parameters import ClassifierParameters
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class Classifier(ClassifierMixin, Estimator):
+class Classifier(ClassifierMixin, ClassifierParameters, Estimator):
     """Fine-tunes a BERT-family model to tell classes apart.
 
     X is a column of texts, or two columns of pairs. y is a column of strings, whole numbers or booleans; for
@@ -33,7 +34,6 @@ class Classifier(ClassifierMixin, Estimator):
     __module__ = "tamis"
 
     class_weight: Literal["balanced"] | Mapping[Any, float] | None = None
-    calibrate: bool = True
 
     def predict(self, X: Any) -> NDArray[Any]:
         """One of `classes_` for each text; with several labels a row, an indicator for each."""
@@ -80,7 +80,7 @@ class Classifier(ClassifierMixin, Estimator):
         (folder / "classes").write_text("".join(f"{name}\n" for name in names), "utf-8")
         options: Options = {
             "task": "multi-label" if several else "single-label",
-            "label_names": folder / "classes",
+            "labels": folder / "classes",
         }
         if isinstance(self.class_weight, Mapping):
             options["class_weight"] = _weights_as_text(

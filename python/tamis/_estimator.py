@@ -5,7 +5,7 @@ import tempfile
 from dataclasses import KW_ONLY, dataclass, fields
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,16 +18,8 @@ from tamis._columns import Column, Table, read_labels, read_one_column, read_tex
 from tamis._errors import InputError
 from tamis._exiting import Call
 from tamis._files import LABEL_TYPES, REPORT, save_files
-from tamis._model import (
-    PICKLE_FORMAT,
-    Device,
-    Location,
-    LongText,
-    Model,
-    Precision,
-    check_format,
-    engine_options,
-)
+from tamis._model import PICKLE_FORMAT, Location, Model, check_format, engine_options
+from tamis._parameters import Parameters
 from tamis._progress import Listener
 from tamis._results import Attention, Audit, Evaluation, Explanations
 
@@ -40,36 +32,12 @@ _LOADING = ("revision", "max_length", "long_text", *_RUNNING)
 
 
 @dataclass(repr=False, eq=False)
-class Estimator(BaseEstimator):
+class Estimator(Parameters, BaseEstimator):
     model: Location | None = None
     _: KW_ONLY
-    revision: str | None = None
-    head: Literal["default", "cls", "mean", "mean-max"] | None = None
-    max_length: int | None = None
-    long_text: LongText | None = None
-    max_windows: int | None = None
+    # Where Python's type or default is not the one that follows from the table of options.
     freeze_layers: int = 0
-    dropout: float | None = None
-    head_dropout: float | None = None
-    epochs: int | None = None
-    max_steps: int | None = None
-    batch_size: int | None = None
-    token_budget: int | None = None
-    learning_rate: float | None = None
-    schedule: Literal["linear", "constant"] = "linear"
-    warmup: float | None = None
-    weight_decay: float = 0.01
-    clip: float = 1.0
-    shuffle: bool = True
-    fast: bool = False
-    valid_fraction: float | None = None
-    eval_every: int | None = None
-    metric: str | None = None
-    patience: int | None = None
     random_state: Any = 0
-    precision: Precision = "auto"
-    device: Device = "auto"
-    threads: int | None = None
     verbose: bool = True
 
     def fit(self, X: Any, y: Any, *, valid: tuple[Any, Any] | None = None, groups: Any = None) -> Self:
@@ -164,16 +132,15 @@ class Estimator(BaseEstimator):
         if groups is not None:
             options["group"] = table.add(read_one_column(groups, "groups"), "group", "groups")
         others = [] if valid is None else [_validation_table(valid, table)]
-        options |= table.options(*others) | {"data": table.name, "valid": others[0].name if others else None}
+        options |= table.options(*others) | {
+            "data": [table.name],
+            "valid": others[0].name if others else None,
+        }
         task, types = self._read_labels(labels, table.label, folder)
         return options | task, types
 
     def _train_options(self) -> Options:
         options = {field.name: getattr(self, field.name) for field in fields(self)}
-        # The engine would take a zero to mean its own choice.
-        for name in ("epochs", "max_steps", "batch_size", "token_budget", "max_length", "max_windows"):
-            if isinstance(options[name], Integral) and options[name] < 1:
-                raise InputError(f"{name} must be 1 or more, or None, not {options[name]}")
         if not isinstance(self.random_state, Integral):
             try:
                 options["random_state"] = check_random_state(self.random_state).randint(2**31)

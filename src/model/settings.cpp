@@ -12,10 +12,6 @@ namespace {
 constexpr int kSettingsVersion = 1;
 constexpr Index kMostLabels = 1'000'000;
 
-// In the order of their enumerations.
-constexpr std::array<std::string_view, 4> kHeadNames = {"default", "cls", "mean", "mean-max"};
-constexpr std::array<std::string_view, 3> kLongTextNames = {"head", "head-tail", "windows"};
-
 template <class Enum>
 std::optional<Enum> read_choice(const JsonFields& fields, std::string_view key,
                                 std::span<const std::string_view> names) {

@@ -2,6 +2,7 @@
 // rest in tamis.json, which docs/formats.md describes.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -45,6 +46,9 @@ struct Settings {
 };
 
 // As the command line and tamis.json spell them.
+// In the order of their enumerations.
+inline constexpr std::array<std::string_view, 4> kHeadNames = {"default", "cls", "mean", "mean-max"};
+inline constexpr std::array<std::string_view, 3> kLongTextNames = {"head", "head-tail", "windows"};
 std::string_view name_of(Head head);
 std::string_view name_of(LongText policy);
 

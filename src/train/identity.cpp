@@ -2,10 +2,12 @@
 
 #include <zlib.h>
 
+#include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
+#include "tamis/option_table.hpp"
 
 namespace tamis::training {
 namespace {
@@ -31,12 +33,34 @@ std::string checksum_of(const infer::LabelledRows& rows, bool with_targets = tru
   return fmt::format("{} rows, checksum {}", rows.tokens.size(), sum.text());
 }
 
-Json optional_number(std::optional<double> value) { return value ? Json(*value) : Json("unset"); }
+struct StoredValue {
+  bool negated;
+
+  Json operator()(bool* field) const { return *field != negated; }
+  Json operator()(std::optional<double>* field) const { return *field ? Json(**field) : Json("unset"); }
+  Json operator()(const Option::Choice& choice) const { return choice.get(); }
+  Json operator()(const auto* field) const { return *field; }
+};
+
+// The stored keys are spelled as flags.
+Json compared_options(TrainOptions options) {
+  Json values;
+  for (const Option& option : options_of(options)) {
+    if (option.resume.part == Option::Resume::compared)
+      values[flag_of(option.name)] = std::visit(StoredValue{option.negated()}, option.field);
+  }
+  return values;
+}
+
+Message subject_of(std::string key) {
+  if (key == "steps") return Message("its steps (@epochs, @max_steps)");
+  std::ranges::replace(key, '-', '_');
+  return Message(key.starts_with('_') ? "@" + key.substr(2) : key);
+}
 
 // A difference in one of these also changes some that come later, so the first is the one to name.
-constexpr std::array kCauses = {"teacher",       "--model",      "--max-length", "--long-text",
-                                "--max-windows", "--seed",       "labels",       "--data",
-                                "--valid",       "--batch-size", "steps"};
+constexpr std::array kCauses = {"teacher", "@model", "@max_length", "@long_text",  "@max_windows", "@seed",
+                                "labels",  "@data",  "@valid",      "@batch_size", "steps"};
 
 }  // namespace
 
@@ -54,51 +78,43 @@ std::string checksum_of(const model::Source& base) {
 }
 
 std::string describe_run(const Job& job) {
-  const TrainOptions& options = job.options;
   const Plan& plan = job.plan;
-  return Json{{"--model", checksum_of(job.base)},
-              // A teacher's targets differ in rounding from one processor to another.
-              {"--data", checksum_of(job.train, /*with_targets=*/!job.teacher)},
-              {"teacher", job.teacher ? job.teacher->checksum : "none"},
-              {"--temperature", job.teacher ? job.teacher->temperature : 1},
-              {"--fast", options.fast},
-              {"--valid", job.valid ? checksum_of(*job.valid) : "none"},
-              {"labels", job.settings.labels},
-              {"--task", describe_task(job.settings.task).name},
-              {"--head", model::name_of(job.settings.head.value_or(Head::standard))},
-              {"--max-length", job.settings.max_length},
-              {"--long-text", model::name_of(job.settings.long_text)},
-              {"--max-windows", job.settings.max_windows},
-              {"--freeze-layers", options.freeze_layers},
-              {"--class-weights", job.class_weights},
-              {"--batch-size", plan.batch_size},
-              {"steps", plan.steps},
-              {"--lr", plan.learning_rate},
-              {"--schedule", plan.schedule == Schedule::constant ? "constant" : "linear"},
-              {"--warmup", fmt::format("{} steps", plan.warmup_steps)},
-              {"--weight-decay", options.weight_decay},
-              {"--clip", options.clip},
-              {"--dropout", optional_number(options.dropout)},
-              {"--head-dropout", optional_number(options.head_dropout)},
-              {"--seed", options.seed},
-              {"--no-shuffle", !options.shuffle},
-              {"--eval-every", plan.eval_every},
-              {"--eval-before", options.eval_before},
-              {"--metric", plan.metric},
-              {"--patience", options.patience},
-              {"--no-calibrate", !options.calibrate}}
-      .dump();
+  // What the run made of the options that the table calls settled.
+  const Json settled{{"@model", checksum_of(job.base)},
+                     // A teacher's targets differ in rounding from one processor to another.
+                     {"@data", checksum_of(job.train, /*with_targets=*/!job.teacher)},
+                     {"teacher", job.teacher ? job.teacher->checksum : "none"},
+                     {"@temperature", job.teacher ? job.teacher->temperature : 1},
+                     {"@valid", job.valid ? checksum_of(*job.valid) : "none"},
+                     {"labels", job.settings.labels},
+                     {"@task", describe_task(job.settings.task).name},
+                     {"@head", model::name_of(job.settings.head.value_or(Head::standard))},
+                     {"@max_length", job.settings.max_length},
+                     {"@long_text", model::name_of(job.settings.long_text)},
+                     {"@max_windows", job.settings.max_windows},
+                     {"@class_weights", job.class_weights},
+                     {"@batch_size", plan.batch_size},
+                     {"steps", plan.steps},
+                     {"@lr", plan.learning_rate},
+                     {"@warmup", fmt::format("{} steps", plan.warmup_steps)},
+                     {"@eval_every", plan.eval_every},
+                     {"@metric", plan.metric}};
+  Json run = compared_options(job.options);
+  for (const auto& item : settled.items()) run[Message(item.key()).text()] = item.value();
+  return run.dump();
 }
 
 std::optional<Difference> first_difference(const std::string& saved, const std::string& current,
                                            const std::string& where) {
   Json before = parse_json_object(saved, where);
   // What a run means that was saved by a release without these keys.
-  before.emplace("--fast", false);
+  const Json defaults = compared_options({});
+  for (const auto& item : defaults.items()) before.emplace(item.key(), item.value());
   before.emplace("teacher", "none");
   const Json now = Json::parse(current);
-  std::vector<std::string> keys(kCauses.begin(), kCauses.end());
-  // Only the saved run's keys count, so that a release which adds one still resumes older runs.
+  std::vector<std::string> keys;
+  for (const char* cause : kCauses) keys.push_back(Message(cause).text());
+  // Any other key that it lacks does not count, so that a release which adds one still resumes older runs.
   for (const auto& item : before.items()) keys.push_back(item.key());
   for (const std::string& key : keys) {
     if (!before.contains(key) || !now.contains(key) || before[key] == now[key]) continue;
@@ -107,8 +123,7 @@ std::optional<Difference> first_difference(const std::string& saved, const std::
                  ? run[key].dump()
                  : in_quotes(run[key].is_string() ? run[key].get<std::string>() : run[key].dump());
     };
-    return Difference{key == "steps" ? Message("its steps (@epochs, @max_steps)") : Message::plain(key),
-                      shown(before), shown(now)};
+    return Difference{subject_of(key), shown(before), shown(now)};
   }
   return std::nullopt;
 }

@@ -7,6 +7,7 @@
 
 #include "base/errors.hpp"
 #include "data/spelling.hpp"
+#include "tamis/option_table.hpp"
 #include "tasks/kind.hpp"
 
 namespace tamis::training {
@@ -23,6 +24,19 @@ double usual_learning_rate(const model::Config& config) {
   if (config.hidden <= 512) return 1e-4;
   return config.hidden <= 768 ? 3e-5 : 1e-5;
 }
+
+// The number in an option's field, unless that is left to be chosen.
+struct NumberGiven {
+  std::optional<double> operator()(double* field) const { return *field; }
+  std::optional<double> operator()(std::optional<double>* field) const { return *field; }
+  template <class T>
+  std::optional<double> operator()(const T& field) const {
+    if constexpr (std::is_integral_v<std::remove_pointer_t<T>>) {
+      if (*field != 0) return static_cast<double>(*field);
+    }
+    return std::nullopt;
+  }
+};
 
 }  // namespace
 
@@ -61,30 +75,14 @@ void check_learning_options(const TrainOptions& options) {
   if (options.data.empty()) refuse("there is nothing to train on; give a file with @data");
   if (options.runtime.precision == Precision::int8)
     refuse("@precision int8 is for prediction; train with @fast, or quantize the trained model");
-  // Written so that NaN fails.
-  const auto require = [](const char* flag, double value, double low, double high, const char* range) {
-    if (!(value >= low && value < high)) refuse("{} is {}, and must be {}", Message(flag), value, range);
-  };
-  const auto count = [&](const char* flag, Index value) {
-    require(flag, static_cast<double>(value), 0, 2e9, "positive, and below two billion");
-  };
-  count("@epochs", options.epochs);
-  count("@max_steps", options.max_steps);
-  count("@batch_size", options.batch_size);
-  count("@token_budget", options.token_budget);
-  count("@eval_every", options.eval_every);
-  count("@save_every", options.save_every);
-  count("@patience", options.patience);
-  count("@freeze_layers", options.freeze_layers);
-  count("@limit", options.limit);
-  require("@lr", options.learning_rate.value_or(0), 0, HUGE_VAL, "0 or more");
-  require("@weight_decay", options.weight_decay, 0, HUGE_VAL, "0 or more");
-  require("@clip", options.clip, 0, HUGE_VAL, "0 (no clipping) or more");
-  require("@warmup", options.warmup.value_or(0), 0, std::nextafter(1.0, 2.0),
-          "a share of the steps, from 0 to 1");
-  require("@dropout", options.dropout.value_or(0), 0, 0.9999, "from 0 to below 1");
-  require("@head_dropout", options.head_dropout.value_or(0), 0, 0.9999, "from 0 to below 1");
-  require("@valid_fraction", options.valid_fraction.value_or(0), 0, 1, "from 0 to below 1");
+  TrainOptions fields = options;
+  for (const Option& option : options_of(fields)) {
+    const Option::Range& range = option.range;
+    const std::optional<double> value = std::visit(NumberGiven{}, option.field);
+    // Written so that NaN fails.
+    if (range.words && value && !(*value >= range.least && *value <= range.most && *value < range.below))
+      refuse("{} is {}, and must be {}", Message("@" + option.name), *value, range.words);
+  }
 }
 
 Plan make_plan(const TrainOptions& options, const model::Config& config, Task task, Index rows) {

@@ -12,10 +12,10 @@ void agree_on_run(const Job& job, const std::string& run, Backend& backend) {
   cluster::Team* team = team_of(job.options);
   if (team == nullptr) return;
   Json own = Json::parse(run);
-  own["--device"] = backend.traits().device;
+  own[flag_of("device")] = backend.traits().device;
   // The default differs between processors.
-  own["--precision"] = backend.operand_type() == DType::bf16 ? "bf16" : "f32";
-  own["--token-budget"] = token_budget(job, backend);
+  own[flag_of("precision")] = backend.operand_type() == DType::bf16 ? "bf16" : "f32";
+  own[flag_of("token_budget")] = token_budget(job, backend);
   const std::vector<std::string> runs = team->exchange(own.dump());
   for (int rank = 1; rank < team->size(); ++rank) {
     if (const auto difference = first_difference(runs[0], runs[rank], "rank 0")) {

@@ -1,0 +1,1 @@
+tamis_library(options SOURCES table.cpp PRIVATE tamis_model)

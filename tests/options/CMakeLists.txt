@@ -1,0 +1,1 @@
+tamis_test(options SOURCES identity_test.cpp table_test.cpp LIBRARIES tamis_api tamis_train)
