@@ -35,8 +35,9 @@ def test_explanations_are_the_commands(program, fitted, saved):
 
 
 def test_attention_and_embeddings_are_the_commands(program):
-    model = tamis.Model(TINY)
-    expected, found = summary(program("attention", TINY, *NEW, "--json")), model.attention(*NEW)
+    # The command shows attention in f32 on any processor, unless it is told otherwise.
+    expected = summary(program("attention", TINY, *NEW, "--json"))
+    found, model = tamis.Model(TINY, precision="f32").attention(*NEW), tamis.Model(TINY)
     assert found.tokens == expected["tokens"]
     np.testing.assert_allclose(found.weights, expected["attention"], atol=1e-4)
     rows = json_rows(program("embed", TINY, "--json", "--pool", "cls", input="\n".join(NEW)))
