@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import TAMIS, Result, flags, measure, median_ratio, print_table, token_ids, write_rows
+
 from options import parse
 from tasks import TASKS
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import machine
 from harness import HERE, TAMIS, WORK, Result, Worker, flags, measure, write_rows
-from tasks import RUNTIMES, TASKS
 
+from tasks import RUNTIMES, TASKS
 from train import train_in_tamis
 
 MAX_LENGTH = 128

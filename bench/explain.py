@@ -7,6 +7,7 @@ from argparse import Namespace
 
 from contenders import classifier
 from harness import HERE, TAMIS, Result, Worker, flags, median_ratio, print_table, record
+
 from options import parse
 from tasks import TASKS
 

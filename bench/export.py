@@ -13,6 +13,7 @@ import torch
 import transformers
 from onnxruntime import quantization
 from onnxruntime.transformers import optimizer
+
 from tasks import TASKS
 
 INPUTS = ["input_ids", "attention_mask"]

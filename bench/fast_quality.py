@@ -15,8 +15,8 @@ import numpy as np
 from finetune import margins_of, points
 from harness import WORK, Result, flags, print_table
 from numpy.typing import NDArray
-from tasks import TASKS, Row
 
+from tasks import TASKS, Row
 from train import train_in_tamis
 
 MODES = ("exact", "fast")

@@ -18,9 +18,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness import HERE, TAMIS, Worker, flags, measure, median_ratio, print_table, record, write_rows
+
 from options import parse
 from tasks import TASKS, Row
-
 from train import grouped_by_length, train_in_tamis
 
 JUDGED_ROWS = {"sst2": 872, "jigsaw": 500}

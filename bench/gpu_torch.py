@@ -10,8 +10,9 @@ from pathlib import Path
 import torch
 from gpu_shapes import load_network, load_rows, padded
 from harness import Result, serve
-from tasks import CLIP, LEARNING_RATE, WEIGHT_DECAY
 from torch import Tensor, nn
+
+from tasks import CLIP, LEARNING_RATE, WEIGHT_DECAY
 
 
 class Peer:

@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 import machine
 from harness import TAMIS, measure
+
 from tasks import GROUP_BATCHES, MODES, RUNTIMES, TASKS
 
 

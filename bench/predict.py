@@ -12,6 +12,7 @@ from importlib.metadata import version
 import machine
 from contenders import MAX_LENGTH, Contender, classifier, contenders
 from harness import median_ratio, print_table, record, token_counts
+
 from options import parse
 from tasks import TASKS, Row
 

@@ -5,10 +5,10 @@ import finetune
 import predict
 import scale
 import serve
-from options import parse
 
 import cluster
 import train
+from options import parse
 
 # Importing scikit-learn would add to the peak memory of every later child, so finetune comes last.
 PARTS = {

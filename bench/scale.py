@@ -6,9 +6,9 @@ from argparse import Namespace
 from pathlib import Path
 
 from harness import TAMIS, Result, measure, print_table
+
 from options import parse
 from tasks import TASKS
-
 from train import train_in_tamis
 
 MODEL = "google/bert_uncased_L-2_H-128_A-2"

@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from contenders import MAX_LENGTH, classifier
 from harness import HERE, TAMIS, Worker, flags, median_ratio, print_table, record
 from load import Logits, Server, distance
+
 from options import parse
 from tasks import TASKS
 

@@ -17,8 +17,9 @@ import torch
 import transformers
 from harness import Result, serve
 from safetensors import safe_open
-from tasks import CLIP, LEARNING_RATE, TASKS, WARMUP, WEIGHT_DECAY, Row, Task
 from torch import Tensor, nn
+
+from tasks import CLIP, LEARNING_RATE, TASKS, WARMUP, WEIGHT_DECAY, Row, Task
 
 
 class DefaultHead(nn.Module):

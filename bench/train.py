@@ -27,6 +27,7 @@ from harness import (
     token_counts,
     write_rows,
 )
+
 from options import parse
 from tasks import CLIP, GROUP_BATCHES, LEARNING_RATE, MODES, TASKS, WEIGHT_DECAY, Row, Task
 
