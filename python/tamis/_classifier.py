@@ -33,7 +33,7 @@ class Classifier(ClassifierMixin, ClassifierParameters, Estimator):
 
     __module__ = "tamis"
 
-    class_weight: Literal["balanced"] | Mapping[Any, float] | None = None
+    class_weight: Literal["balanced"] | Mapping[Any, float] | None = None  # type: ignore[assignment]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """One of `classes_` for each text; with several labels a row, an indicator for each."""

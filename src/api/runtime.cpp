@@ -54,13 +54,13 @@ std::unique_ptr<Backend> gpu_if_present(const cuda::Options& options) {
 }
 
 std::unique_ptr<Backend> trusted_gpu(const cuda::Options& options, Observer* observer) {
-  std::string fault;
+  Message fault("");
   try {
     std::unique_ptr<Backend> gpu = gpu_if_present(options);
-    if (gpu) fault = conformance::first_quick_failure(*gpu);
-    if (fault.empty()) return gpu;
+    if (gpu) fault = Message::plain(conformance::first_quick_failure(*gpu));
+    if (fault.marked().empty()) return gpu;
   } catch (const Error& error) {
-    fault = error.what();
+    fault = error.message();
   }
   warn(observer, "running on the processor, since the CUDA device failed its check: {}", fault);
   return nullptr;
