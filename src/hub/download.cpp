@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <utility>
 
-#include "base/errors.hpp"
+#include "base/notes.hpp"
 #include "hub/digest.hpp"
 #include "hub/waiting.hpp"
 
@@ -39,7 +39,7 @@ Descriptor lock_blob(const fs::path& path, const std::string& what, Observer& ob
       return lock;  // a file system without locks; the content check still holds
     }
     if (!std::exchange(told, true)) {
-      observer.on_note(fmt::format("waiting for another process that is downloading {}", what));
+      note(&observer, "waiting for another process that is downloading {}", what);
     }
     wait_for(std::chrono::milliseconds(100), observer);
   }

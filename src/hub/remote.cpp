@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/errors.hpp"
+#include "base/notes.hpp"
 #include "hub/names.hpp"
 #include "hub/waiting.hpp"
 
@@ -104,8 +104,7 @@ void Remote::back_off(const HttpReply& reply, const std::string& file, int failu
   const std::chrono::seconds asked(std::min(reply.count("retry-after").value_or(0), kLongestRetryAfter));
   const auto delay =
       std::max<std::chrono::milliseconds>(asked, settings_.first_retry_delay * (1 << (failures - 1)));
-  if (failures == 1)
-    observer_.on_warning(fmt::format("{}: {}: {}; trying again", repo_, in_quotes(file), reason));
+  if (failures == 1) warn(&observer_, "{}: {}: {}; trying again", repo_, in_quotes(file), reason);
   wait_for(delay, observer_);
 }
 

@@ -102,10 +102,8 @@ Resolved resolve(const Request& request, const Settings& settings) {
   std::error_code error;
   const fs::file_status status = fs::status(request.name, error);
   if (fs::is_directory(status)) {
-    if (!request.revision.empty() && request.observer != nullptr) {
-      request.observer->on_warning(
-          fmt::format("{} is a folder, so the revision is not used", in_quotes(request.name)));
-    }
+    if (!request.revision.empty())
+      warn(request.observer, "{} is a folder, so the revision is not used", in_quotes(request.name));
     return {.folder = request.name};
   }
   if (fs::exists(status)) refuse("{} is a file; give the model's folder", in_quotes(request.name));
