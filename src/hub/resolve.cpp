@@ -1,7 +1,7 @@
 // Which files a model needs, and the choice between a folder, the Hub and the cache.
 #include "hub/resolve.hpp"
 
-#include "base/errors.hpp"
+#include "base/notes.hpp"
 #include "formats/checkpoint.hpp"
 #include "hub/names.hpp"
 #include "hub/snapshot.hpp"
@@ -68,10 +68,9 @@ Resolved from_hub_or_cache(const Request& request, const std::string& revision, 
   Observer& observer = request.observer != nullptr ? *request.observer : silent;
 
   if (!settings.offline) {
-    const auto warn = [&](std::string_view failure) {
+    const auto say_why = [&](std::string_view failure) {
       // The advice after the last semicolon is of no use when there is a copy.
-      observer.on_warning(
-          fmt::format("{}; using the copy in the cache", failure.substr(0, failure.rfind(';'))));
+      warn(&observer, "{}; using the copy in the cache", failure.substr(0, failure.rfind(';')));
     };
     try {
       Remote remote(request.name, settings, observer);
@@ -83,10 +82,10 @@ Resolved from_hub_or_cache(const Request& request, const std::string& revision, 
       return resolved;
     } catch (const Unreachable& error) {
       if (!lacking.empty()) throw;
-      warn(error.what());
+      say_why(error.what());
     } catch (const Denied& error) {
       if (!lacking.empty()) throw;
-      warn(error.what());
+      say_why(error.what());
     }
   } else if (!lacking.empty()) {
     refuse("{}: no such folder, and the cache at {} has no {} for it; unset HF_HUB_OFFLINE to download it",

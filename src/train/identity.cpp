@@ -112,8 +112,8 @@ std::optional<Difference> first_difference(const std::string& saved, const std::
   for (const auto& item : defaults.items()) before.emplace(item.key(), item.value());
   before.emplace("teacher", "none");
   const Json now = Json::parse(current);
-  std::vector<std::string> keys;
-  for (const char* cause : kCauses) keys.push_back(Message(cause).text());
+  std::vector<std::string> keys(kCauses.begin(), kCauses.end());
+  for (std::string& key : keys) key = Message(key).text();
   // Any other key that it lacks does not count, so that a release which adds one still resumes older runs.
   for (const auto& item : before.items()) keys.push_back(item.key());
   for (const std::string& key : keys) {

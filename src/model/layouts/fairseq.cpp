@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "base/notes.hpp"
 #include "text/older_files.hpp"
 #include "text/unicode.hpp"
 
@@ -193,9 +194,8 @@ class FairseqReader {
     // With the four special tokens before them, and <mask> after.
     const std::int64_t tokens = std::ssize(symbols) + 5;
     if (const std::int64_t rows = size_of_axis("embeddings.word_embeddings.weight", 0); rows > tokens)
-      observer.on_warning(
-          fmt::format("{} gives {} tokens, and the model has {}; it may be cut short, or another model's",
-                      file.string(), tokens, rows));
+      warn(&observer, "{} gives {} tokens, and the model has {}; it may be cut short, or another model's",
+           file.string(), tokens, rows);
   }
 
   // fairseq numbers labels by their frequency, so "1" may well be label 0. Only label/dict.txt tells.
@@ -216,10 +216,10 @@ class FairseqReader {
         refuse("{}: has {} for a head of {}", names_file.string(), counted(names.size(), "label"), count);
       for (std::int64_t id = 0; id < count; ++id) config["id2label"][std::to_string(id)] = names[id];
     } else {
-      observer.on_warning(
-          fmt::format("{} is missing, so the labels have only fairseq's numbers, which go by frequency; copy "
-                      "it from the training data",
-                      names_file.string()));
+      warn(&observer,
+           "{} is missing, so the labels have only fairseq's numbers, which go by frequency; copy "
+           "it from the training data",
+           names_file.string());
     }
   }
 

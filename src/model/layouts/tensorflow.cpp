@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "base/errors.hpp"
+#include "base/notes.hpp"
 #include "formats/tf_bundle.hpp"
 #include "model/family.hpp"
 
@@ -21,9 +21,8 @@ std::string infer_family(const fs::path& folder, const std::string& where, Obser
         where);
   }
   std::string family = multilingual ? "xlm-roberta" : roberta ? "roberta" : "bert";
-  observer.on_note(
-      fmt::format(R"(the family is {}, by its vocabulary files ("model_type" in {} sets another))", family,
-                  formats::kGoogleConfigFile));
+  note(&observer, R"(the family is {}, by its vocabulary files ("model_type" in {} sets another))", family,
+       formats::kGoogleConfigFile);
   return family;
 }
 
