@@ -156,7 +156,7 @@ void save_quantized(const infer::OpenedModel& model, const training::OutputFolde
   settings.training.clear();
   out.replace([&](const fs::path& folder) {
     model::save_int8_weights(model.network, folder / formats::kInt8WeightsFile);
-    write_json(folder / model::kConfigFile, *model.source.config_json);
+    write_json(folder / formats::kConfigFile, *model.source.config_json);
     model::write_settings_file(folder, settings);
     model.source.tokenizer.save(folder);
   });

@@ -120,7 +120,7 @@ fs::path weights_in(const fs::path& folder) {
 
 fs::path weights_named(const std::string& name) {
   std::error_code ignored;
-  for (const fs::path file : {name, name + ".index"}) {
+  for (fs::path file : {name, name + ".index"}) {
     if (fs::is_directory(file, ignored)) break;
     const bool foreign = format_of(file) == Format::torch || format_of(file) == Format::tensorflow;
     if (foreign && !is_shard_index(file) && fs::is_regular_file(file, ignored)) return file;

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
+#include "formats/layout.hpp"
 #include "tasks/kind.hpp"
 
 namespace tamis::model {
@@ -146,7 +147,7 @@ Json saved_config(const Json& base, const Family& family, const Settings& settin
 
 void write_config_file(const fs::path& folder, const Json& base, const Family& family,
                        const Settings& settings) {
-  write_json(folder / kConfigFile, saved_config(base, family, settings));
+  write_json(folder / formats::kConfigFile, saved_config(base, family, settings));
 }
 
 }  // namespace tamis::model

@@ -14,7 +14,6 @@
 
 namespace tamis::model {
 
-inline constexpr std::string_view kConfigFile = "config.json";
 inline constexpr std::string_view kSettingsFile = "tamis.json";
 
 struct Settings {

@@ -118,7 +118,7 @@ Source open_source(const std::string& name, const std::string& revision, Observe
                    const std::optional<std::string>& head) {
   const Location location = locate(
       {.name = name, .revision = revision, .observer = observer, .check_config = [](const fs::path& folder) {
-         const fs::path file = folder / kConfigFile;
+         const fs::path file = folder / formats::kConfigFile;
          const ConfigFile refuses_if_unsupported(std::make_shared<const Json>(read_json_object(file)),
                                                  file.string());
        }});

@@ -68,6 +68,7 @@ AuditResult judge_rows(data::Dataset rows, const infer::LabelledRows& all, const
 AuditResult run_audit(const AuditOptions& options, Backend& backend, ThreadPool& pool) {
   TrainOptions asked = options.training;
   asked.eval_before = false;
+  asked.save_every = 0;
   Observer silent;
   Observer& observer = asked.observer != nullptr ? *asked.observer : silent;
   check_learning_options(asked);

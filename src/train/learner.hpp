@@ -7,7 +7,7 @@
 
 namespace tamis::training {
 
-// The most tokens in one pass. Unless the user has chosen it, a GPU gets more than the plan has.
+// The most tokens in one pass: as the user chose, or as suits the device.
 Index token_budget(const Job& job, Backend& backend);
 
 class Learner {

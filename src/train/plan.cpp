@@ -13,8 +13,6 @@
 namespace tamis::training {
 namespace {
 
-// Larger passes are no faster, and this one takes about 0.6 GB with a base-size model.
-constexpr Index kUsualTokenBudget = 2048;
 // A new head needs a few hundred steps however few the rows are.
 constexpr Index kFewestUsefulSteps = 300;
 
@@ -91,7 +89,6 @@ Plan make_plan(const TrainOptions& options, const model::Config& config, Task ta
   }
   const auto or_else = [](Index asked, Index usual) { return asked > 0 ? asked : usual; };
   Plan plan{.batch_size = or_else(options.batch_size, rows < 2000 ? 16 : 32),
-            .token_budget = or_else(options.token_budget, kUsualTokenBudget),
             .learning_rate = options.learning_rate.value_or(usual_learning_rate(config)),
             .schedule = options.schedule,
             .metric = choose_metric(options.metric, task)};

@@ -14,7 +14,6 @@ struct Plan {
   Index steps = 0;
   Index warmup_steps = 0;
   Index eval_every = 0;
-  Index token_budget = 0;
   double learning_rate = 0;
   Schedule schedule = Schedule::linear;
   std::string metric;

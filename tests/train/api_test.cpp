@@ -158,5 +158,20 @@ TEST_F(Training, ADivergedRunLeavesNothing) {
   EXPECT_FALSE(fs::exists(options.out));
 }
 
+TEST_F(Training, AnAuditCountsItsFoldsStepsAsOneRunAndSavesNothing) {
+  struct Counter : Observer {
+    void on_step(const TrainProgress& now) override { steps.emplace_back(now.step, now.steps); }
+    std::vector<std::pair<std::int64_t, std::int64_t>> steps;
+  } counter;
+  options.observer = &counter;
+  options.max_steps = 2;
+  options.save_every = 1;
+  audit({options, 2});
+  EXPECT_EQ(counter.steps, (decltype(counter.steps){{1, 4}, {2, 4}, {3, 4}, {4, 4}}));
+  EXPECT_FALSE(fs::exists(options.out));
+  options.learning_rate = 1e30;
+  EXPECT_THAT([&] { audit({options, 2}); }, testing::ThrowsMessage<Error>(HasSubstr("diverged in fold 1")));
+}
+
 }  // namespace
 }  // namespace tamis::test
