@@ -16,6 +16,7 @@
 #include "tamis/compress.hpp"
 #include "tamis/convert.hpp"
 #include "tamis/inspect.hpp"
+#include "tamis/message.hpp"
 
 namespace tamis {
 
