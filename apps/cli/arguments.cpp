@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "flags.hpp"
+#include "command.hpp"
 #include "tamis/error.hpp"
 
 namespace tamis::cli {
@@ -15,8 +15,6 @@ struct BoundFlag {
   const Option* flag;
   const CLI::Option* option;
 };
-
-std::string recipe_key(std::string_view option) { return flag_of(option).substr(2); }
 
 // CLI11 only sorts the words: counting and converting them is shared with recipes.
 CLI::Option* declare(CLI::App& app, const Option& flag) {
@@ -38,11 +36,7 @@ void set_flag(const Option& flag, const std::vector<std::string>& values, const 
     if (value.empty() || (value.starts_with("--") && value.size() > 2)) {
       throw InputError(where + " needs a value");
     }
-    try {
-      set_value(flag, value);
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("{} {}", where, error.what()));
-    }
+    set_value(flag, value, where);
   }
 }
 
@@ -52,9 +46,8 @@ std::set<std::string> apply_recipe(const Command& command, const std::string& pa
   std::set<std::string> names;
   for (const auto& entry : read_recipe(path)) {
     const std::string& key = entry.first;
-    const auto found = std::find_if(flags.begin(), flags.end(), [&](const BoundFlag& bound) {
-      return recipe_key(bound.flag->name) == key;
-    });
+    const auto found = std::ranges::find(flags, "--" + key,
+                                         [](const BoundFlag& bound) { return flag_of(bound.flag->name); });
     if (found == flags.end()) {
       throw InputError(
           fmt::format("{}: unknown key \"{}\"; the keys are the flags of `tamis {} --help`, "
@@ -74,17 +67,17 @@ std::set<std::string> apply_recipe(const Command& command, const std::string& pa
 
 }  // namespace
 
-std::string parse_arguments(const Command& command, std::span<const std::string> words) {
+std::string parse_arguments(const Command& command, const Usage& usage, std::span<const std::string> words) {
   CLI::App app(command.summary, "tamis " + command.name);
-  app.allow_extras()->footer("Examples:\n" + command.examples);
+  app.allow_extras()->footer("Examples:\n" + usage.examples);
   app.set_help_flag("-h,--help", "Show this help");
   app.get_formatter()->column_width(32);
   std::string recipe;
   const Option recipe_flag{"recipe", &recipe, "FILE",
                            "TOML whose keys are these flags; the command line wins"};
-  const CLI::Option* recipe_option = command.takes_recipe ? declare(app, recipe_flag) : nullptr;
+  const CLI::Option* recipe_option = usage.takes_recipe ? declare(app, recipe_flag) : nullptr;
   std::vector<BoundFlag> flags;
-  for (const OptionGroup& group : command.groups) {
+  for (const OptionGroup& group : usage.groups) {
     for (const Option& flag : group.options) flags.push_back({&flag, declare(app, flag)->group(group.title)});
   }
 

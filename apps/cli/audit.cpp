@@ -3,11 +3,8 @@
 
 #include <fmt/format.h>
 
-#include <memory>
-
-#include "console.hpp"
+#include "command.hpp"
 #include "escape.hpp"
-#include "flags.hpp"
 #include "layout.hpp"
 #include "metric_tables.hpp"
 #include "rows.hpp"
@@ -129,37 +126,31 @@ std::string audit_text(const AuditSettings& settings, const AuditResult& audit) 
       aligned(conflicts, 2), counted(std::ssize(audit.rows), "row"), printable(settings.out.string()));
 }
 
-void run_audit(AuditSettings& settings, Console& console) {
+}  // namespace
+
+void audit_command(const Parser& parse, Console& console) {
+  AuditSettings settings{.options = {.training = {.observer = &console}}};
+  std::vector<OptionGroup> groups = with_json(groups_of(settings.options), settings.json);
+  groups[0].options.insert(
+      groups[0].options.begin() + 1,
+      required({"out", &settings.out, "FILE", "The ranking: .csv, .tsv or .jsonl (required)"}));
+  const Usage usage{
+      .examples =
+          "  tamis audit --model sentence-transformers/all-MiniLM-L6-v2 --data tickets.csv --out doubts.csv",
+      .groups = groups,
+      .training = &settings.options.training};
+  if (!parse(usage)) return;
   for (const std::filesystem::path& file : settings.options.training.data)
     refuse_overwriting(file, settings.out);
   refuse_overwriting(settings.options.training.label_names, settings.out);
   refuse_overwriting_model(settings.options.training.model, settings.out);
   Output output(settings.out);
   const RowFormat format = choose_format(settings.out, settings.json, /*terminal=*/false, RowShape::flat);
-  settings.options.training.observer = &console;
   const AuditResult result = audit(settings.options);
   console.settle();
   write_ranking(result, settings.options.training, output, format);
   if (!output.is_standard())
     print(settings.json ? json_line(audit_json(settings, result)) : audit_text(settings, result));
-}
-
-}  // namespace
-
-Command audit_command() {
-  const auto settings = std::make_shared<AuditSettings>();
-  std::vector<OptionGroup> groups = with_json(groups_of(settings->options), settings->json);
-  groups[0].options.insert(
-      groups[0].options.begin() + 1,
-      required({"out", &settings->out, "FILE", "The ranking: .csv, .tsv or .jsonl (required)"}));
-  return {
-      .name = "audit",
-      .summary = "Rank the rows most likely to be mislabelled",
-      .examples =
-          "  tamis audit --model sentence-transformers/all-MiniLM-L6-v2 --data tickets.csv --out doubts.csv",
-      .groups = groups,
-      .run = [settings](Console& console) { run_audit(*settings, console); },
-      .training = &settings->options.training};
 }
 
 }  // namespace tamis::cli

@@ -1,8 +1,6 @@
 // tamis completion: each shell's script, and the answers that it asks for, read off the commands' own flags.
-#include <memory>
-
 #include "cli/completions.hpp"
-#include "flags.hpp"
+#include "command.hpp"
 #include "output.hpp"
 
 namespace tamis::cli {
@@ -29,9 +27,9 @@ class Candidates {
   std::string lines_;
 };
 
-void offer_arguments(const Command& command, const std::string& previous, const std::string& typed,
-                     Candidates& candidates) {
-  for (const OptionGroup& group : command.groups) {
+void offer_arguments(const Command& command, const Usage& usage, const std::string& previous,
+                     const std::string& typed, Candidates& candidates) {
+  for (const OptionGroup& group : usage.groups) {
     for (const Option& flag : group.options) {
       const std::string spelled = spelling(flag);
       if (flag.positional() ? previous == command.name : previous == spelled) candidates.offer_choices(flag);
@@ -41,13 +39,13 @@ void offer_arguments(const Command& command, const std::string& previous, const 
     }
   }
   if (!typed.starts_with('-')) return;
-  if (command.takes_recipe) candidates.offer("--recipe", "TOML whose keys are these flags");
+  if (usage.takes_recipe) candidates.offer("--recipe", "TOML whose keys are these flags");
   candidates.offer("--help", "Show the flags, with examples");
 }
 
 }  // namespace
 
-std::string completions(std::span<const Command> commands, std::vector<std::string> words) {
+std::string completions(std::span<const Command> commands, std::vector<std::string> words, Console& console) {
   // bash makes three words of --head=mean.
   if (words.empty() || words.back() == "=") words.emplace_back();
   std::erase(words, "=");
@@ -57,7 +55,11 @@ std::string completions(std::span<const Command> commands, std::vector<std::stri
     if (first || (words.size() == 2 && words[0] == "help")) {
       candidates.offer(command.name, command.summary);
     } else if (command.name == words[0]) {
-      offer_arguments(command, words[words.size() - 2], words.back(), candidates);
+      const auto offer = [&](const Usage& usage) {
+        offer_arguments(command, usage, words[words.size() - 2], words.back(), candidates);
+        return false;
+      };
+      command.run(offer, console);
     }
   }
   if (first && words[0].starts_with('-')) {
@@ -67,18 +69,16 @@ std::string completions(std::span<const Command> commands, std::vector<std::stri
   return candidates.lines();
 }
 
-Command completion_command() {
-  const auto script = std::make_shared<std::string_view>();
+void completion_command(const Parser& parse, Console& /*console*/) {
+  std::string_view script;
   const Spellings<std::string_view> scripts{{"bash", kTamisBash}, {"zsh", kTamisZsh}, {"fish", kTamisFish}};
-  return {
-      .name = "completion",
-      .summary = "Print a shell's script for completing commands and flags",
+  const Usage usage{
       .examples =
           "  source <(tamis completion bash)\n"
           "  source <(tamis completion zsh)\n"
           "  tamis completion fish > ~/.config/fish/completions/tamis.fish",
-      .groups = {{"Options", {required({"SHELL", choice_of(*script, scripts), "", "bash, zsh or fish"})}}},
-      .run = [script](Console& /*console*/) { print(*script); }};
+      .groups = {{"Options", {required({"SHELL", choice_of(script, scripts), "", "bash, zsh or fish"})}}}};
+  if (parse(usage)) print(script);
 }
 
 }  // namespace tamis::cli

@@ -3,29 +3,26 @@
 
 #include <fmt/core.h>
 
-#include <memory>
-
-#include "console.hpp"
+#include "command.hpp"
 #include "escape.hpp"
-#include "flags.hpp"
 #include "json.hpp"
 #include "layout.hpp"
 #include "output.hpp"
 
 namespace tamis::cli {
-namespace {
 
-struct ConvertSettings {
-  ConvertOptions options;
+void convert_command(const Parser& parse, Console& console) {
+  ConvertOptions options{.observer = &console};
   bool json = false;
-};
-
-void run_convert(ConvertSettings& settings, Console& console) {
-  ConvertOptions& options = settings.options;
-  options.observer = &console;
+  const Usage usage{.examples =
+                        "  tamis convert roberta.base tf-roberta --to tf\n"
+                        "  tamis convert my-model my-model.onnx --to onnx\n"
+                        "  tamis convert roberta.base converted-elsewhere --to tf --check",
+                    .groups = with_json({group_of(options)}, json)};
+  if (!parse(usage)) return;
   const ConvertResult result = convert(options);
   console.settle();
-  if (settings.json) {
+  if (json) {
     JsonObject left_out;
     for (const LeftOutTensor& tensor : result.left_out) left_out.emplace_back(tensor.name, tensor.reason);
     return print(json_line({{"out", options.target.string()},
@@ -48,20 +45,6 @@ void run_convert(ConvertSettings& settings, Console& console) {
         fmt::format("On {} sample texts, the largest difference is {:.2g}; {:.2g} is allowed.\n",
                     result.texts, result.max_difference, result.tolerance) +
         fmt::format("{} {}\n", options.check_only ? "Checked" : "Saved", printable(options.target.string())));
-}
-
-}  // namespace
-
-Command convert_command() {
-  const auto settings = std::make_shared<ConvertSettings>();
-  return {.name = "convert",
-          .summary = "Write a model in another format, and check its answers",
-          .examples =
-              "  tamis convert roberta.base tf-roberta --to tf\n"
-              "  tamis convert my-model my-model.onnx --to onnx\n"
-              "  tamis convert roberta.base converted-elsewhere --to tf --check",
-          .groups = with_json({group_of(settings->options)}, settings->json),
-          .run = [settings](Console& console) { run_convert(*settings, console); }};
 }
 
 }  // namespace tamis::cli

@@ -1,30 +1,30 @@
 // tamis distill: trains a small student from a classifier, and shows the two side by side.
 #include <fmt/core.h>
 
-#include <memory>
-
+#include "command.hpp"
 #include "comparison.hpp"
-#include "console.hpp"
-#include "flags.hpp"
 #include "layout.hpp"
 #include "output.hpp"
 #include "training.hpp"
 
 namespace tamis::cli {
-namespace {
 
-struct DistillSettings {
+void distill_command(const Parser& parse, Console& console) {
   DistillOptions options;
+  TrainOptions& training = options.training;
   bool json = false;
-};
-
-void run_distill(DistillSettings& settings, Console& console) {
-  TrainOptions& training = settings.options.training;
+  const Usage usage{.examples =
+                        "  tamis distill my-model --data unlabelled.txt --valid dev.csv --out student\n"
+                        "  tamis distill my-model --layers 4 --data train.csv --valid dev.csv --out student",
+                    .groups = with_json(groups_of(options), json),
+                    .takes_recipe = true,
+                    .training = &training};
+  if (!parse(usage)) return;
   DistillResult result;
-  run_resumably(training, console, [&] { result = distill(settings.options); });
+  run_resumably(training, console, [&] { result = distill(options); });
   if (console.muted) return;
   const Sides sides{"teacher", "student"};
-  if (settings.json) {
+  if (json) {
     JsonObject object = training_json(training, result.training);
     object.emplace_back("teacher_parameters", result.teacher_parameters);
     object.emplace_back("student_parameters", result.student_parameters);
@@ -37,21 +37,6 @@ void run_distill(DistillSettings& settings, Console& console) {
   text += fmt::format("The student has {} parameters, and the teacher {}.\n",
                       with_commas(result.student_parameters), with_commas(result.teacher_parameters));
   print(text + training_summary(training, result.training));
-}
-
-}  // namespace
-
-Command distill_command() {
-  const auto settings = std::make_shared<DistillSettings>();
-  return {.name = "distill",
-          .summary = "Train a small student to give a classifier's answers",
-          .examples =
-              "  tamis distill my-model --data unlabelled.txt --valid dev.csv --out student\n"
-              "  tamis distill my-model --layers 4 --data train.csv --valid dev.csv --out student",
-          .groups = with_json(groups_of(settings->options), settings->json),
-          .takes_recipe = true,
-          .run = [settings](Console& console) { run_distill(*settings, console); },
-          .training = &settings->options.training};
 }
 
 }  // namespace tamis::cli

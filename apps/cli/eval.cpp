@@ -1,8 +1,5 @@
 // tamis eval: a model's metrics on a labelled file.
-#include <memory>
-
-#include "console.hpp"
-#include "flags.hpp"
+#include "command.hpp"
 #include "json.hpp"
 #include "metric_tables.hpp"
 #include "output.hpp"
@@ -45,32 +42,27 @@ Evaluation evaluate_model(const EvalSettings& settings, Console& console) {
   return std::move(report.evaluation);
 }
 
-void run_eval(EvalSettings& settings, Console& console) {
-  settings.load.observer = &console;
+}  // namespace
+
+void eval_command(const Parser& parse, Console& console) {
+  EvalSettings settings{.load = {.observer = &console}};
+  const Usage usage{
+      .examples =
+          "  tamis eval my-model test.csv --report report.html\n"
+          "  tamis eval my-model validation.csv --text comment_text --label toxic --by lang --json",
+      .groups = {{"Options",
+                  {required(model_argument(settings.model)),
+                   required({"FILE", &settings.file, "", "The labelled rows"}),
+                   {"report", &settings.report, "PAGE.html", "Also write a page of curves and mistakes"},
+                   json_flag(settings.json)}},
+                 group_of(settings.table),
+                 group_of(settings.load),
+                 group_of(settings.load.runtime)}};
+  if (!parse(usage)) return;
   const Evaluation evaluation = evaluate_model(settings, console);
   console.settle();
   if (settings.json) return print(json_line(evaluation_json(evaluation)));
   print(metric_tables({.title = settings.file.string(), .evaluation = evaluation, .by = settings.table.by}));
-}
-
-}  // namespace
-
-Command eval_command() {
-  const auto settings = std::make_shared<EvalSettings>();
-  return {.name = "eval",
-          .summary = "Score a model on a labelled file",
-          .examples =
-              "  tamis eval my-model test.csv --report report.html\n"
-              "  tamis eval my-model validation.csv --text comment_text --label toxic --by lang --json",
-          .groups = {{"Options",
-                      {required(model_argument(settings->model)),
-                       required({"FILE", &settings->file, "", "The labelled rows"}),
-                       {"report", &settings->report, "PAGE.html", "Also write a page of curves and mistakes"},
-                       json_flag(settings->json)}},
-                     group_of(settings->table),
-                     group_of(settings->load),
-                     group_of(settings->load.runtime)},
-          .run = [settings](Console& console) { run_eval(*settings, console); }};
 }
 
 }  // namespace tamis::cli

@@ -4,12 +4,10 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
-#include <memory>
 #include <nlohmann/json.hpp>
 
-#include "console.hpp"
+#include "command.hpp"
 #include "escape.hpp"
-#include "flags.hpp"
 #include "layout.hpp"
 #include "rows.hpp"
 #include "tamis/error.hpp"
@@ -17,11 +15,6 @@
 
 namespace tamis::cli {
 namespace {
-
-struct ExplainSettings {
-  RowSettings rows;
-  ExplainOptions options;
-};
 
 // Black on a blue or an orange of the 256 colours, which reads on a light terminal and on a dark one.
 std::string tinted(const std::string& word, double share) {
@@ -69,14 +62,22 @@ RowResult explained_row(const Explanation& explanation, const RowStream& stream)
   return result;
 }
 
-void run_explain(ExplainSettings& settings, Console& console) {
-  RowStream stream(settings.rows, console, RowShape::pictured);
-  if (stream.format() == RowFormat::page && !settings.rows.keep.empty())
+}  // namespace
+
+void explain_command(const Parser& parse, Console& console) {
+  RowSettings rows{.load = {.observer = &console}};
+  ExplainOptions options;
+  const Usage usage{.examples =
+                        "  echo 'A joy from start to finish.' | tamis explain my-model\n"
+                        "  tamis explain my-model comments.csv --target toxic --out why.html",
+                    .groups = row_flags(rows, group_of(options).options, ".html or .jsonl")};
+  if (!parse(usage)) return;
+  RowStream stream(rows, console, RowShape::pictured);
+  if (stream.format() == RowFormat::page && !rows.keep.empty())
     throw InputError("a page shows no other columns; drop --keep, or give --out a name that ends in .jsonl");
-  settings.rows.load.observer = &console;
-  const Model model = Model::load(settings.rows.model, settings.rows.load);
+  const Model model = Model::load(rows.model, rows.load);
   // Refuses a plain encoder or an unknown label before any row is waited for.
-  model.explain({}, settings.options);
+  model.explain({}, options);
 
   std::vector<Explanation> all;
   int large_gaps = 0;
@@ -86,33 +87,18 @@ void run_explain(ExplainSettings& settings, Console& console) {
               .chunk_rows = 1,
               .process =
                   [&](std::span<const Text> texts) {
-                    const Explanation explanation = model.explain(texts, settings.options).front();
+                    const Explanation explanation = model.explain(texts, options).front();
                     large_gaps += explanation.gap_is_large() ? 1 : 0;
                     if (stream.format() == RowFormat::page) all.push_back(explanation);
                     return std::vector{explained_row(explanation, stream)};
                   },
-              .page = [&] { return explanation_page(all, settings.rows.model); }});
+              .page = [&] { return explanation_page(all, rows.model); }});
   if (large_gaps > 0) {
     console.on_warning(
         fmt::format("the gap is large in {} of the rows, so their attributions are unreliable; more --steps "
                     "may narrow it",
                     large_gaps));
   }
-}
-
-}  // namespace
-
-Command explain_command() {
-  const auto settings = std::make_shared<ExplainSettings>();
-  RowSettings& rows = settings->rows;
-  return {.name = "explain",
-          .summary = "Show which words drove each row's score",
-          .examples =
-              "  echo 'A joy from start to finish.' | tamis explain my-model\n"
-              "  tamis explain my-model comments.csv --target toxic --out why.html",
-          .groups = {row_flags(rows, group_of(settings->options).options, ".html or .jsonl"),
-                     unlabelled_group_of(rows.table), group_of(rows.load), group_of(rows.load.runtime)},
-          .run = [settings](Console& console) { run_explain(*settings, console); }};
 }
 
 }  // namespace tamis::cli

@@ -1,6 +1,4 @@
 // Checks a flag's value, and writes it to the option's field.
-#include "flags.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include <concepts>
 #include <limits>
 
+#include "command.hpp"
 #include "tamis/error.hpp"
 
 namespace tamis::cli {
@@ -17,9 +16,10 @@ namespace {
 struct Setter {
   const Option& option;
   const std::string& word;
+  const std::string& where;
 
   [[noreturn]] void refuse(const std::string& expected) const {
-    throw InputError(fmt::format("must be {}, not \"{}\"", expected, word));
+    throw InputError(fmt::format("{} must be {}, not \"{}\"", where, expected, word));
   }
 
   template <class T>
@@ -92,8 +92,8 @@ bool takes_many(const Option& option) {
          std::holds_alternative<std::vector<std::filesystem::path>*>(option.field);
 }
 
-void set_value(const Option& option, const std::string& word) {
-  std::visit(Setter{option, word}, option.field);
+void set_value(const Option& option, const std::string& word, const std::string& where) {
+  std::visit(Setter{option, word, where}, option.field);
 }
 
 Option model_argument(std::string& model) { return {"MODEL", &model, "", "A folder or a Hub name"}; }
@@ -103,6 +103,11 @@ Option json_flag(bool& json) { return {"json", &json, "", "Print JSON"}; }
 std::vector<OptionGroup> with_json(std::vector<OptionGroup> groups, bool& json) {
   groups.front().options.push_back(json_flag(json));
   return groups;
+}
+
+OptionGroup without(OptionGroup group, std::string_view option) {
+  std::erase_if(group.options, [&](const Option& one) { return one.name == option; });
+  return group;
 }
 
 }  // namespace tamis::cli

@@ -1,10 +1,7 @@
 // tamis info: what this build would use on this machine, and what a model is.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include <memory>
-
-#include "console.hpp"
-#include "flags.hpp"
+#include "command.hpp"
 #include "json.hpp"
 #include "layout.hpp"
 #include "output.hpp"
@@ -13,12 +10,6 @@
 
 namespace tamis::cli {
 namespace {
-
-struct InfoSettings {
-  std::string model;
-  LoadOptions load;
-  bool json = false;
-};
 
 // The same facts in both forms. People are not shown the empty ones.
 struct Facts {
@@ -33,9 +24,7 @@ struct Facts {
   void add(const std::string& key, const std::string& text) { add(key, text, text); }
   void add(const std::string& key, std::int64_t number) { add(key, number, with_commas(number)); }
   void add(const std::string& key, const std::vector<std::string>& names) {
-    std::string shown;
-    for (const std::string& name : names) shown.append(shown.empty() ? "" : ", ").append(name);
-    add(key, names, shown);
+    add(key, names, fmt::format("{}", fmt::join(names, ", ")));
   }
 };
 
@@ -70,39 +59,32 @@ void add_model(Facts& facts, const ModelInfo& model) {
   facts.add("labels", model.labels);
   if (describe_task(model.task).is_binary(model.labels.size())) facts.add("positive", model.labels[1]);
   facts.add("temperature", model.temperature, fmt::format("{:.4g}", model.temperature));
-  std::string thresholds;
-  for (const float one : model.thresholds)
-    thresholds += fmt::format("{}{:.3g}", thresholds.empty() ? "" : ", ", one);
-  facts.add("thresholds", model.thresholds, thresholds);
+  facts.add("thresholds", model.thresholds, fmt::format("{:.3g}", fmt::join(model.thresholds, ", ")));
   facts.add("base_model", model.base_model);
   facts.add("base_commit", model.base_commit);
   facts.add("text_columns", model.text_columns);
   facts.add("label_columns", model.label_columns);
 }
 
-void run_info(InfoSettings& settings, Console& console) {
-  Facts facts;
-  if (!settings.model.empty()) {
-    settings.load.observer = &console;
-    add_model(facts, describe_model(settings.model, settings.load));
-    facts.grid.emplace_back();
-  }
-  add_system(facts, describe_system(settings.load.runtime, &console));
-  console.settle();
-  print(settings.json ? json_line(facts.json) : aligned(facts.grid, 2));
-}
-
 }  // namespace
 
-Command info_command() {
-  const auto settings = std::make_shared<InfoSettings>();
-  return {.name = "info",
-          .summary = "Describe a model, and what this build uses on this machine",
-          .examples = "  tamis info\n  tamis info my-model --json",
-          .groups = {{"Options", {model_argument(settings->model), json_flag(settings->json)}},
-                     group_of(settings->load),
-                     group_of(settings->load.runtime)},
-          .run = [settings](Console& console) { run_info(*settings, console); }};
+void info_command(const Parser& parse, Console& console) {
+  std::string model;
+  LoadOptions load{.observer = &console};
+  bool json = false;
+  const Usage usage{
+      .examples = "  tamis info\n  tamis info my-model --json",
+      .groups = {
+          {"Options", {model_argument(model), json_flag(json)}}, group_of(load), group_of(load.runtime)}};
+  if (!parse(usage)) return;
+  Facts facts;
+  if (!model.empty()) {
+    add_model(facts, describe_model(model, load));
+    facts.grid.emplace_back();
+  }
+  add_system(facts, describe_system(load.runtime, &console));
+  console.settle();
+  print(json ? json_line(facts.json) : aligned(facts.grid, 2));
 }
 
 }  // namespace tamis::cli

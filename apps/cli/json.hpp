@@ -50,6 +50,15 @@ using JsonObject = std::vector<std::pair<std::string, JsonValue>>;
 
 inline std::string json_line(const JsonObject& object) { return JsonValue(object).text() + '\n'; }
 
+// A flat list as a list of lists.
+template <class T>
+std::vector<JsonValue> in_runs_of(std::size_t size, const std::vector<T>& items) {
+  std::vector<JsonValue> runs;
+  for (std::size_t start = 0; start < items.size(); start += size)
+    runs.emplace_back(std::span(items).subspan(start, size));
+  return runs;
+}
+
 // What `eval --json` prints.
 JsonObject evaluation_json(const Evaluation& evaluation);
 

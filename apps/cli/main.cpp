@@ -4,7 +4,6 @@
 #include <new>
 
 #include "command.hpp"
-#include "console.hpp"
 #include "layout.hpp"
 #include "output.hpp"
 #include "signals.hpp"
@@ -38,26 +37,38 @@ Examples:
 
 void run_command(const Command& command, std::span<const std::string> words, Console& console,
                  std::unique_ptr<Cluster>& cluster) {
-  const auto run = [&] {
-    const std::string help = parse_arguments(command, words);
-    if (help.empty()) return command.run(console);
+  const auto parse = [&](const Usage& usage) {
+    if (usage.training != nullptr) usage.training->cluster = cluster.get();
+    const std::string help = parse_arguments(command, usage, words);
     if (!console.muted) print(help);
+    return help.empty();
   };
-  if (command.training != nullptr) cluster = Cluster::join();
-  if (!cluster) return run();
-  command.training->cluster = cluster.get();
+  if (command.trains) cluster = Cluster::join();
+  if (!cluster) return command.run(parse, console);
   console.muted = !cluster->speaks();
-  cluster->together(run);
+  cluster->together([&] { command.run(parse, console); });
 }
 
 void run_program(std::vector<std::string> words, Console& console, std::unique_ptr<Cluster>& cluster) {
   const std::vector<Command> commands{
-      train_command(), eval_command(),     predict_command(), explain_command(),  attention_command(),
-      audit_command(), quantize_command(), distill_command(), convert_command(),  tokenize_command(),
-      embed_command(), serve_command(),    info_command(),    selftest_command(), completion_command()};
+      {"train", train_command, "Fine-tune a model on labelled text", /*trains=*/true},
+      {"eval", eval_command, "Score a model on a labelled file"},
+      {"predict", predict_command, "Label each row of a file, or each line of standard input"},
+      {"explain", explain_command, "Show which words drove each row's score"},
+      {"attention", attention_command, "Draw where each head of each layer attends"},
+      {"audit", audit_command, "Rank the rows most likely to be mislabelled", /*trains=*/true},
+      {"quantize", quantize_command, "Save a classifier in int8, within a measured loss"},
+      {"distill", distill_command, "Train a small student to give a classifier's answers", /*trains=*/true},
+      {"convert", convert_command, "Write a model in another format, and check its answers"},
+      {"tokenize", tokenize_command, "Show the tokens that a model reads for each row"},
+      {"embed", embed_command, "Give the encoder's vector for each row, or for each token"},
+      {"serve", serve_command, "Answer HTTP requests, and show a page to try the model on"},
+      {"info", info_command, "Describe a model, and what this build uses on this machine"},
+      {"selftest", selftest_command, "Check every kernel of the processor or the GPU"},
+      {"completion", completion_command, "Print a shell's script for completing commands and flags"}};
   if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
   const std::string name = words.empty() ? "" : words[0];
-  if (name == "--complete") return print(completions(commands, {words.begin() + 1, words.end()}));
+  if (name == "--complete") return print(completions(commands, {words.begin() + 1, words.end()}, console));
   if (name == "--version") return print(fmt::format("tamis {}\n", version()));
   if (name == "--help" || name == "-h" || name == "help") return print(overview(commands));
 

@@ -1,21 +1,12 @@
 // tamis predict: labels and scores for each row.
 #include <fmt/core.h>
 
-#include <memory>
-
-#include "console.hpp"
-#include "flags.hpp"
+#include "command.hpp"
 #include "layout.hpp"
 #include "rows.hpp"
 
 namespace tamis::cli {
 namespace {
-
-struct PredictSettings {
-  RowSettings rows;
-  ColumnChoice columns = ColumnChoice::automatic;
-  bool logits = false;
-};
 
 JsonValue label_json(const ModelInfo& model, const Prediction& row) {
   const TaskInfo& task = describe_task(model.task);
@@ -57,13 +48,29 @@ std::string prediction_summary(const ModelInfo& model, const Prediction& row, co
   return summary + shortened(text.first, kTextBytes / 2) + " | " + shortened(*text.second, kTextBytes / 2);
 }
 
-void run_predict(PredictSettings& settings, Console& console) {
-  RowStream stream(settings.rows, console);
-  settings.rows.load.observer = &console;
-  const Model model = Model::load(settings.rows.model, settings.rows.load);
+}  // namespace
+
+void predict_command(const Parser& parse, Console& console) {
+  RowSettings rows{.load = {.observer = &console}};
+  ColumnChoice choice = ColumnChoice::automatic;
+  bool logits = false;
+  const Spellings<ColumnChoice> choices{{"auto", ColumnChoice::automatic},
+                                        {"label", ColumnChoice::label},
+                                        {"scores", ColumnChoice::scores},
+                                        {"both", ColumnChoice::both}};
+  const Usage usage{.examples =
+                        "  echo 'A joy from start to finish.' | tamis predict my-model\n"
+                        "  tamis predict my-model reviews.csv --text review --json\n"
+                        "  tamis predict my-model test.csv --keep id --out submission.csv",
+                    .groups = row_flags(rows, {{"columns", choice_of(choice, choices), "",
+                                                "What a CSV or TSV file holds (default: auto)"},
+                                               {"logits", &logits, "", "Add the raw logits"}})};
+  if (!parse(usage)) return;
+  RowStream stream(rows, console);
+  const Model model = Model::load(rows.model, rows.load);
   model.require_classifier();
   const ModelInfo& info = model.info();
-  const std::vector<OutputColumn> columns = output_columns(info, settings.columns, settings.logits);
+  const std::vector<OutputColumn> columns = output_columns(info, choice, logits);
 
   RowWork work{.text_columns = info.text_columns};
   for (const OutputColumn& column : columns) work.columns.push_back(column.name);
@@ -73,9 +80,9 @@ void run_predict(PredictSettings& settings, Console& console) {
     for (const Prediction& row : model.predict(texts)) {
       RowResult result{.truncated = row.truncated};
       if (stream.format() == RowFormat::json_lines) {
-        result.fields = prediction_json(info, row, settings.logits);
+        result.fields = prediction_json(info, row, logits);
       } else if (stream.format() == RowFormat::terminal) {
-        result.summary = prediction_summary(info, row, texts[results.size()], settings.logits);
+        result.summary = prediction_summary(info, row, texts[results.size()], logits);
       } else {
         for (const OutputColumn& column : columns) result.cells.push_back(column.cell(row));
       }
@@ -84,28 +91,6 @@ void run_predict(PredictSettings& settings, Console& console) {
     return results;
   };
   stream.run(work);
-}
-
-}  // namespace
-
-Command predict_command() {
-  const auto settings = std::make_shared<PredictSettings>();
-  RowSettings& rows = settings->rows;
-  const Spellings<ColumnChoice> columns{{"auto", ColumnChoice::automatic},
-                                        {"label", ColumnChoice::label},
-                                        {"scores", ColumnChoice::scores},
-                                        {"both", ColumnChoice::both}};
-  return {.name = "predict",
-          .summary = "Label each row of a file, or each line of standard input",
-          .examples =
-              "  echo 'A joy from start to finish.' | tamis predict my-model\n"
-              "  tamis predict my-model reviews.csv --text review --json\n"
-              "  tamis predict my-model test.csv --keep id --out submission.csv",
-          .groups = {row_flags(rows, {{"columns", choice_of(settings->columns, columns), "",
-                                       "What a CSV or TSV file holds (default: auto)"},
-                                      {"logits", &settings->logits, "", "Add the raw logits"}}),
-                     unlabelled_group_of(rows.table), group_of(rows.load), group_of(rows.load.runtime)},
-          .run = [settings](Console& console) { run_predict(*settings, console); }};
 }
 
 }  // namespace tamis::cli

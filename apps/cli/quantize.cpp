@@ -1,30 +1,27 @@
 // tamis quantize: saves a classifier in int8, and reports what that cost.
 #include <fmt/core.h>
 
-#include <memory>
-
+#include "command.hpp"
 #include "comparison.hpp"
-#include "console.hpp"
 #include "escape.hpp"
-#include "flags.hpp"
 #include "layout.hpp"
 #include "output.hpp"
 
 namespace tamis::cli {
-namespace {
 
-struct QuantizeSettings {
-  QuantizeOptions options;
+void quantize_command(const Parser& parse, Console& console) {
+  QuantizeOptions options{.load = {.observer = &console}};
   bool json = false;
-};
-
-void run_quantize(QuantizeSettings& settings, Console& console) {
-  QuantizeOptions& options = settings.options;
-  options.load.observer = &console;
+  const Usage usage{
+      .examples =
+          "  tamis quantize my-model --valid dev.csv --out my-model-int8\n"
+          "  tamis quantize my-model --valid dev.csv --test test.csv --metric auc --budget 0.1 --out small",
+      .groups = with_json(groups_of(options), json)};
+  if (!parse(usage)) return;
   const QuantizeResult result = quantize(options);
   console.settle();
   const Sides sides{"float", "int8"};
-  if (settings.json) {
+  if (json) {
     return print(json_line({{"out", options.out.string()},
                             {"metric", result.metric},
                             {"budget", options.budget},
@@ -44,20 +41,6 @@ void run_quantize(QuantizeSettings& settings, Console& console) {
   const auto megabytes = [](std::int64_t bytes) { return static_cast<double>(bytes) / 1e6; };
   print(text + fmt::format("Saved {:.1f} MB of weights, from {:.1f} MB, in {}\n", megabytes(result.bytes),
                            megabytes(result.original_bytes), printable(options.out.string())));
-}
-
-}  // namespace
-
-Command quantize_command() {
-  const auto settings = std::make_shared<QuantizeSettings>();
-  return {
-      .name = "quantize",
-      .summary = "Save a classifier in int8, within a measured loss",
-      .examples =
-          "  tamis quantize my-model --valid dev.csv --out my-model-int8\n"
-          "  tamis quantize my-model --valid dev.csv --test test.csv --metric auc --budget 0.1 --out small",
-      .groups = with_json(groups_of(settings->options), settings->json),
-      .run = [settings](Console& console) { run_quantize(*settings, console); }};
 }
 
 }  // namespace tamis::cli

@@ -6,9 +6,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "console.hpp"
 #include "escape.hpp"
-#include "flags.hpp"
 #include "layout.hpp"
 #include "tamis/error.hpp"
 #include "tamis/reader.hpp"
@@ -115,14 +113,17 @@ std::string table_line(std::span<const std::string> cells, RowFormat format) {
   return line;
 }
 
-OptionGroup row_flags(RowSettings& settings, std::vector<Option> own, std::string_view files) {
+std::vector<OptionGroup> row_flags(RowSettings& settings, std::vector<Option> own, std::string_view files) {
   own.insert(own.begin(),
              {required(model_argument(settings.model)),
               {"FILE", &settings.file, "", "The rows; without it or with -, one text a line from stdin"},
               {"out", &settings.out, "FILE", fmt::format("Write {} in place of standard output", files)},
               {"keep", &settings.keep, "COLUMN...", "Copy these columns to the output"},
               {"json", &settings.json, "", "Print one JSON object a row"}});
-  return {"Output", std::move(own)};
+  return {{"Output", std::move(own)},
+          unlabelled_group_of(settings.table),
+          group_of(settings.load),
+          group_of(settings.load.runtime)};
 }
 
 std::string number_cell(float number) { return fmt::format("{}", number); }

@@ -24,9 +24,9 @@ struct RowSettings {
   bool json = false;
 };
 
-// MODEL, FILE and the flags for output, with a command's own flags after them.
-OptionGroup row_flags(RowSettings& settings, std::vector<Option> own,
-                      std::string_view files = ".csv, .tsv or .jsonl");
+// MODEL, FILE and the flags for output, with a command's own flags after them; then the shared groups.
+std::vector<OptionGroup> row_flags(RowSettings& settings, std::vector<Option> own,
+                                   std::string_view files = ".csv, .tsv or .jsonl");
 
 enum class RowFormat { csv, tsv, json_lines, terminal, page };
 

@@ -3,10 +3,8 @@
 #include <sys/resource.h>
 
 #include <cstdlib>
-#include <memory>
 
-#include "console.hpp"
-#include "flags.hpp"
+#include "command.hpp"
 #include "json.hpp"
 #include "output.hpp"
 #include "server/http.hpp"
@@ -38,30 +36,6 @@ void allow_every_descriptor() {
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-void run_serve(ServeSettings& settings, Console& console) {
-  std::string& key = settings.server.api_key;
-  const char* inherited = std::getenv("TAMIS_API_KEY");
-  if (!key.empty()) key = checked_key(key, "--api-key");
-  if (key.empty() && inherited != nullptr) key = checked_key(inherited, "TAMIS_API_KEY");
-  for (std::string& origin : settings.server.cors_origins) {
-    if (origin != "*" && origin.find("://") == std::string::npos)
-      throw InputError(fmt::format(
-          "--cors-allow-origin must be * or an origin such as https://example.org, not \"{}\"", origin));
-    origin.erase(origin.find_last_not_of('/') + 1);
-  }
-  allow_every_descriptor();
-  server::Listener listener(settings.server);
-  settings.load.observer = &console;
-  server::Service service(settings.model, settings.load, settings.server);
-  console.settle();
-  if (!listener.is_loopback() && settings.server.api_key.empty())
-    console.on_warning("anyone who can reach this address can use the model; TAMIS_API_KEY sets a key");
-  stop_gently_on_signal("\nfinishing the requests in flight; a second signal ends the server at once\n");
-  print(settings.json ? json_line({{"url", listener.url()}, {"port", listener.port()}})
-                      : fmt::format("listening on {}\n", listener.url()));
-  listener.run(service, stop_signalled);
 }
 
 OptionGroup address_flags(ServeSettings& settings) {
@@ -96,17 +70,35 @@ OptionGroup limit_flags(server::Settings& server) {
 
 }  // namespace
 
-Command serve_command() {
-  const auto settings = std::make_shared<ServeSettings>();
-  return {.name = "serve",
-          .summary = "Answer HTTP requests, and show a page to try the model on",
-          .examples =
-              "  tamis serve my-model\n"
-              "  curl localhost:3000/predict -d '{\"inputs\": \"A joy from start to finish.\"}'\n"
-              "  TAMIS_API_KEY=$(cat key.txt) tamis serve my-model --host 0.0.0.0 --port 8080",
-          .groups = {address_flags(*settings), limit_flags(settings->server), group_of(settings->load),
-                     group_of(settings->load.runtime)},
-          .run = [settings](Console& console) { run_serve(*settings, console); }};
+void serve_command(const Parser& parse, Console& console) {
+  ServeSettings settings{.load = {.observer = &console}};
+  const Usage usage{.examples =
+                        "  tamis serve my-model\n"
+                        "  curl localhost:3000/predict -d '{\"inputs\": \"A joy from start to finish.\"}'\n"
+                        "  TAMIS_API_KEY=$(cat key.txt) tamis serve my-model --host 0.0.0.0 --port 8080",
+                    .groups = {address_flags(settings), limit_flags(settings.server), group_of(settings.load),
+                               group_of(settings.load.runtime)}};
+  if (!parse(usage)) return;
+  std::string& key = settings.server.api_key;
+  const char* inherited = std::getenv("TAMIS_API_KEY");
+  if (!key.empty()) key = checked_key(key, "--api-key");
+  if (key.empty() && inherited != nullptr) key = checked_key(inherited, "TAMIS_API_KEY");
+  for (std::string& origin : settings.server.cors_origins) {
+    if (origin != "*" && origin.find("://") == std::string::npos)
+      throw InputError(fmt::format(
+          "--cors-allow-origin must be * or an origin such as https://example.org, not \"{}\"", origin));
+    origin.erase(origin.find_last_not_of('/') + 1);
+  }
+  allow_every_descriptor();
+  server::Listener listener(settings.server);
+  server::Service service(settings.model, settings.load, settings.server);
+  console.settle();
+  if (!listener.is_loopback() && settings.server.api_key.empty())
+    console.on_warning("anyone who can reach this address can use the model; TAMIS_API_KEY sets a key");
+  stop_gently_on_signal("\nfinishing the requests in flight; a second signal ends the server at once\n");
+  print(settings.json ? json_line({{"url", listener.url()}, {"port", listener.port()}})
+                      : fmt::format("listening on {}\n", listener.url()));
+  listener.run(service, stop_signalled);
 }
 
 }  // namespace tamis::cli

@@ -1,26 +1,14 @@
 // tamis tokenize: the tokens that a model reads for each row.
-#include <memory>
+#include <fmt/format.h>
 
-#include "console.hpp"
-#include "flags.hpp"
+#include "command.hpp"
 #include "rows.hpp"
 #include "tamis/tokenizer.hpp"
 
 namespace tamis::cli {
 namespace {
 
-std::string spaced(const std::vector<std::string>& words) {
-  std::string text;
-  for (const std::string& word : words) text.append(text.empty() ? "" : " ").append(word);
-  return text;
-}
-
-std::string spaced(const std::vector<std::int32_t>& numbers) {
-  std::string text;
-  for (const std::int32_t number : numbers)
-    text.append(text.empty() ? "" : " ").append(std::to_string(number));
-  return text;
-}
+std::string spaced(const auto& items) { return fmt::format("{}", fmt::join(items, " ")); }
 
 JsonObject encoding_json(const Encoding& encoding, const std::vector<std::string>& tokens) {
   std::vector<JsonValue> offsets;
@@ -36,10 +24,21 @@ JsonObject encoding_json(const Encoding& encoding, const std::vector<std::string
           {"sequence_ids", sequence_ids}};
 }
 
-void run_tokenize(RowSettings& settings, Console& console) {
-  RowStream stream(settings, console);
-  settings.load.observer = &console;
-  const Tokenizer tokenizer = Tokenizer::load(settings.model, settings.load);
+}  // namespace
+
+void tokenize_command(const Parser& parse, Console& console) {
+  RowSettings rows{.load = {.observer = &console}};
+  std::vector<OptionGroup> groups = row_flags(rows, {});
+  OptionGroup& model_flags = groups[2] = without(group_of(rows.load), "long_text");
+  model_flags.options[1].help = "Tokens kept of each row (default: all)";
+  const Usage usage{
+      .examples =
+          "  echo 'Hello world!' | tamis tokenize FacebookAI/roberta-base\n"
+          "  tamis tokenize my-model pairs.tsv --text premise,hypothesis --max-length 128 --json",
+      .groups = groups};
+  if (!parse(usage)) return;
+  RowStream stream(rows, console);
+  const Tokenizer tokenizer = Tokenizer::load(rows.model, rows.load);
 
   RowWork work{.text_columns = tokenizer.text_columns(), .columns = {"ids", "type_ids", "tokens"}};
   if (stream.format() == RowFormat::json_lines)
@@ -62,24 +61,6 @@ void run_tokenize(RowSettings& settings, Console& console) {
     return results;
   };
   stream.run(work);
-}
-
-}  // namespace
-
-Command tokenize_command() {
-  const auto settings = std::make_shared<RowSettings>();
-  LoadOptions& load = settings->load;
-  OptionGroup model_flags = group_of(load);
-  std::erase_if(model_flags.options, [](const Option& option) { return option.name == "long_text"; });
-  model_flags.options[1].help = "Tokens kept of each row (default: all)";
-  return {.name = "tokenize",
-          .summary = "Show the tokens that a model reads for each row",
-          .examples =
-              "  echo 'Hello world!' | tamis tokenize FacebookAI/roberta-base\n"
-              "  tamis tokenize my-model pairs.tsv --text premise,hypothesis --max-length 128 --json",
-          .groups = {row_flags(*settings, {}), unlabelled_group_of(settings->table), model_flags,
-                     group_of(load.runtime)},
-          .run = [settings](Console& console) { run_tokenize(*settings, console); }};
 }
 
 }  // namespace tamis::cli

@@ -1,21 +1,13 @@
 // tamis train: fine-tunes a model, and reports how it did.
 #include "tamis/train.hpp"
 
-#include <memory>
-
-#include "console.hpp"
-#include "flags.hpp"
+#include "command.hpp"
 #include "metric_tables.hpp"
 #include "output.hpp"
 #include "training.hpp"
 
 namespace tamis::cli {
 namespace {
-
-struct TrainSettings {
-  TrainOptions options;
-  bool json = false;
-};
 
 std::string training_text(const TrainOptions& options, const TrainResult& result) {
   std::string text;
@@ -31,32 +23,26 @@ std::string training_text(const TrainOptions& options, const TrainResult& result
   return text + training_summary(options, result);
 }
 
-void run_train(TrainSettings& settings, Console& console) {
-  TrainResult result;
-  run_resumably(settings.options, console, [&] { result = train(settings.options); });
-  if (console.muted) return;
-  print(settings.json ? json_line(training_json(settings.options, result))
-                      : training_text(settings.options, result));
-}
-
 }  // namespace
 
-Command train_command() {
-  const auto settings = std::make_shared<TrainSettings>();
-  TrainOptions& options = settings->options;
+void train_command(const Parser& parse, Console& console) {
+  TrainOptions options;
+  bool json = false;
   std::vector<OptionGroup> groups = groups_of(options);
-  groups.insert(groups.begin(), {"Options", {json_flag(settings->json)}});
-  return {
-      .name = "train",
-      .summary = "Fine-tune a model on labelled text",
+  groups.insert(groups.begin(), {"Options", {json_flag(json)}});
+  const Usage usage{
       .examples =
           "  tamis train --data reviews.csv --out my-model\n"
           "  tamis train --model FacebookAI/roberta-base --data train.tsv --valid dev.tsv --out my-model\n"
           "  tamis train --recipe recipes/sst2.toml --epochs 1 --data train.tsv --out my-model --resume",
       .groups = groups,
       .takes_recipe = true,
-      .run = [settings](Console& console) { run_train(*settings, console); },
       .training = &options};
+  if (!parse(usage)) return;
+  TrainResult result;
+  run_resumably(options, console, [&] { result = train(options); });
+  if (console.muted) return;
+  print(json ? json_line(training_json(options, result)) : training_text(options, result));
 }
 
 }  // namespace tamis::cli

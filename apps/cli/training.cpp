@@ -5,7 +5,6 @@
 
 #include <cmath>
 
-#include "console.hpp"
 #include "escape.hpp"
 #include "layout.hpp"
 #include "signals.hpp"
