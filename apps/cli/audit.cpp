@@ -8,7 +8,6 @@
 #include "layout.hpp"
 #include "metric_tables.hpp"
 #include "rows.hpp"
-#include "tamis/error.hpp"
 
 namespace tamis::cli {
 namespace {

@@ -6,12 +6,6 @@
 #include "tamis/model.hpp"
 
 namespace tamis::cli {
-namespace {
-
-// With a vector for each token, one row can come to several megabytes of text.
-constexpr std::size_t kUnpooledChunkRows = 8;
-
-}  // namespace
 
 void embed_command(const Parser& parse, Console& console) {
   RowSettings rows{.load = {.observer = &console}};
@@ -30,7 +24,8 @@ void embed_command(const Parser& parse, Console& console) {
   RowWork work{.text_columns = model.info().text_columns};
   for (int i = 0; i < model.info().hidden_size; ++i) work.columns.push_back(fmt::format("embedding_{}", i));
   if (stream.format() == RowFormat::json_lines) work.columns = {"embedding"};
-  if (pooling == Pooling::none) work.chunk_rows = kUnpooledChunkRows;
+  // With a vector for each token, one row can come to several megabytes of text.
+  if (pooling == Pooling::none) work.chunk_rows = 8;
   work.process = [&](std::span<const Text> texts) {
     std::vector<RowResult> results;
     for (const Embedding& embedding : model.embed(texts, pooling)) {

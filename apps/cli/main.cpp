@@ -14,9 +14,6 @@
 namespace tamis::cli {
 namespace {
 
-constexpr int kFailure = 1;
-constexpr int kBadInput = 2;
-
 std::string overview(std::span<const Command> commands) {
   Grid grid;
   for (const Command& command : commands) grid.push_back({command.name, command.summary});
@@ -86,8 +83,8 @@ void run_program(std::vector<std::string> words, Console& console, std::unique_p
 }  // namespace tamis::cli
 
 int main(int argc, char** argv) {
-  using tamis::cli::kBadInput;
-  using tamis::cli::kFailure;
+  constexpr int kFailure = 1;
+  constexpr int kBadInput = 2;
   tamis::cli::report_failed_writes();
   tamis::cli::Console console;
   // It outlives the message, since a launcher ends every rank as soon as one has left with an error.

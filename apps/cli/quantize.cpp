@@ -4,7 +4,6 @@
 #include "command.hpp"
 #include "comparison.hpp"
 #include "escape.hpp"
-#include "layout.hpp"
 #include "output.hpp"
 
 namespace tamis::cli {

@@ -11,13 +11,6 @@
 #include "tamis/error.hpp"
 
 namespace tamis::cli {
-namespace {
-
-double tokens_per_second(const TrainResult& result) {
-  return result.train_seconds > 0 ? static_cast<double>(result.tokens) / result.train_seconds : 0;
-}
-
-}  // namespace
 
 void run_resumably(TrainOptions& options, Console& console, const std::function<void()>& work) {
   options.observer = &console;
@@ -70,8 +63,10 @@ std::string training_summary(const TrainOptions& options, const TrainResult& res
   if (result.truncated_rows > 0) {
     text += fmt::format(" ({} cut to the length limit)", with_commas(result.truncated_rows));
   }
+  const double speed =
+      result.train_seconds > 0 ? static_cast<double>(result.tokens) / result.train_seconds : 0;
   text += fmt::format(": {} in {}, {} tokens/s{}.\n", counted(result.steps, "step"),
-                      clock_time(result.train_seconds), with_commas(std::llround(tokens_per_second(result))),
+                      clock_time(result.train_seconds), with_commas(std::llround(speed)),
                       result.stopped_early ? ", stopped early" : "");
   return text + fmt::format("Saved the model of step {} in {}\n", with_commas(result.best_step),
                             printable(options.out.string()));

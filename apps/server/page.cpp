@@ -1,9 +1,8 @@
 // Puts the page into the frame that all of Tamis's pages share, and completes the OpenAPI document.
-#include "server/page.hpp"
-
 #include <fmt/core.h>
 
 #include "server/pages.hpp"
+#include "server/replies.hpp"
 #include "tamis/system.hpp"
 #include "tamis/task.hpp"
 

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "tamis/option_table.hpp"
 #include "tamis/system.hpp"
 
 namespace tamis::server {
@@ -110,7 +111,6 @@ std::string tokens_body(const Call& call, const Tokenizer& tokenizer) {
 std::string info_body(const std::string& name, const std::string& precision, const ModelInfo& model,
                       const Settings& settings) {
   const TaskInfo& task = describe_task(model.task);
-  constexpr std::array kPolicies{"head", "head-tail", "windows"};
   nlohmann::json classifier;
   for (std::size_t id = 0; id < model.labels.size(); ++id) {
     classifier["id2label"][std::to_string(id)] = model.labels[id];
@@ -137,7 +137,7 @@ std::string info_body(const std::string& name, const std::string& precision, con
                  {"task", task.name},
                  {"probabilities", task.probabilities},
                  {"exclusive", task.exclusive},
-                 {"long_text", kPolicies.at(static_cast<std::size_t>(model.long_text))},
+                 {"long_text", spelling_of(model.long_text)},
                  {"temperature", model.temperature},
                  {"thresholds", model.thresholds},
                  {"text_columns", model.text_columns}});

@@ -1,4 +1,4 @@
-// The JSON of each reply.
+// The body of each reply.
 #pragma once
 
 #include <span>
@@ -19,5 +19,10 @@ std::string tokens_body(const Call& call, const Tokenizer& tokenizer);
 std::string info_body(const std::string& name, const std::string& precision, const ModelInfo& model,
                       const Settings& settings);
 std::string error_body(const Refusal& refusal);
+
+// The page at /. It holds nothing of the model, so it needs no API key.
+std::string trial_page();
+
+std::string openapi_document();
 
 }  // namespace tamis::server

@@ -10,7 +10,6 @@
 #include <numeric>
 #include <utility>
 
-#include "server/page.hpp"
 #include "server/replies.hpp"
 #include "server/work.hpp"
 #include "tamis/error.hpp"

@@ -39,8 +39,6 @@ class Page:
 class ModelInfo:
     """A model's shape, and what it was trained for."""
 
-    __module__ = "tamis"
-
     family: str
     layers: int
     hidden_size: int
@@ -62,8 +60,6 @@ class ModelInfo:
 @dataclass(frozen=True, kw_only=True)
 class Evaluation(Page):
     """How well a model did on labelled rows. Labels and groups go by their names, which are strings."""
-
-    __module__ = "tamis"
 
     rows: int
     scores: dict[str, float]
@@ -87,8 +83,6 @@ class Evaluation(Page):
 class Attention(Page):
     """Where each head of each layer looks."""
 
-    __module__ = "tamis"
-
     tokens: list[str]
     weights: NDArray[np.float32] = field(repr=False)
     """[layer, head, from, to]; each row sums to 1."""
@@ -98,8 +92,6 @@ class Attention(Page):
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
     """How far each word moved one label's score from the baseline's, by integrated gradients."""
-
-    __module__ = "tamis"
 
     label: str
     score: float
@@ -118,8 +110,6 @@ class Explanation:
 @dataclass(frozen=True)
 class Explanations(Page):
     """One Explanation for each text, in order."""
-
-    __module__ = "tamis"
 
     _items: list[Explanation]
 
@@ -140,8 +130,6 @@ class Explanations(Page):
 class Audit:
     """Which rows are likely to be mislabelled. Rows go by their position in X, from 0."""
 
-    __module__ = "tamis"
-
     ranking: NDArray[np.int64]
     """Every row, the most doubtful first."""
     doubt: NDArray[np.float32] = field(repr=False)
@@ -160,10 +148,12 @@ class Audit:
 class Conversion:
     """What was converted, and how far the answers moved on sample texts."""
 
-    __module__ = "tamis"
-
     max_difference: float
     tolerance: float
     converted: list[str] = field(repr=False)
     left_out: dict[str, str] = field(repr=False)
     """Each tensor that was not converted, with the reason."""
+
+
+for _result in (ModelInfo, Evaluation, Attention, Explanation, Explanations, Audit, Conversion):
+    _result.__module__ = "tamis"

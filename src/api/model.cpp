@@ -5,8 +5,7 @@
 
 #include "api/runtime.hpp"
 #include "base/notes.hpp"
-#include "infer/attention.hpp"
-#include "infer/explanation.hpp"
+#include "infer/inspect.hpp"
 #include "infer/quantization.hpp"
 #include "infer/scoring.hpp"
 #include "model/weights.hpp"

@@ -66,20 +66,7 @@ std::unique_ptr<Backend> trusted_gpu(const cuda::Options& options, Observer* obs
   return nullptr;
 }
 
-}  // namespace
-
-Runtime::Runtime(const RuntimeOptions& options, Observer* observer) : pool(thread_count(options)) {
-  if (options.device == Device::reference) {
-    if (options.precision == Precision::bf16) refuse("the reference device has no @precision bf16");
-    backend = make_reference_backend();
-  } else if (options.device == Device::cuda) {
-    backend = cuda::load_backend(gpu_options(options.precision));
-  } else if (options.device == Device::automatic && options.precision != Precision::int8) {
-    backend = trusted_gpu(gpu_options(options.precision), observer);
-  }
-  if (!backend) backend = make_cpu_backend(pool, {options.precision, matmuls_from_environment()});
-}
-
+// The device's back end in each form that the options leave open. None has been checked.
 std::vector<std::unique_ptr<Backend>> every_form(const RuntimeOptions& options, ThreadPool& pool) {
   if (options.device == Device::reference)
     refuse("the reference is what the others are checked against; give @device cpu or cuda");
@@ -104,6 +91,20 @@ std::vector<std::unique_ptr<Backend>> every_form(const RuntimeOptions& options, 
   return forms;
 }
 
+}  // namespace
+
+Runtime::Runtime(const RuntimeOptions& options, Observer* observer) : pool(thread_count(options)) {
+  if (options.device == Device::reference) {
+    if (options.precision == Precision::bf16) refuse("the reference device has no @precision bf16");
+    backend = make_reference_backend();
+  } else if (options.device == Device::cuda) {
+    backend = cuda::load_backend(gpu_options(options.precision));
+  } else if (options.device == Device::automatic && options.precision != Precision::int8) {
+    backend = trusted_gpu(gpu_options(options.precision), observer);
+  }
+  if (!backend) backend = make_cpu_backend(pool, {options.precision, matmuls_from_environment()});
+}
+
 const char* version() { return TAMIS_VERSION; }
 
 SystemInfo describe_system(const RuntimeOptions& options) { return describe_system(options, nullptr); }
@@ -118,6 +119,26 @@ SystemInfo describe_system(const RuntimeOptions& options, Observer* observer) {
           .kernels = runtime.backend->description(),
           .threads = runtime.pool.size(),
           .hub_cache = hub::cache_folder()};
+}
+
+// The conformance suite, on the user's own device.
+std::vector<SelfTestResult> self_test(const RuntimeOptions& options) {
+  Runtime host({.device = Device::cpu, .threads = options.threads});
+  std::vector<SelfTestResult> results;
+  for (const std::unique_ptr<Backend>& backend : every_form(options, host.pool)) {
+    SelfTestResult result{.device = std::string(backend->traits().device),
+                          .precision = backend->operand_type() == DType::bf16 ? "bf16" : "f32",
+                          .kernels = backend->description()};
+    for (const conformance::Group& group : conformance::groups()) {
+      if (!group.applies_to(*backend)) continue;
+      const conformance::Outcome outcome = run_group(group, std::vector{backend.get()});
+      result.cases += outcome.cases;
+      for (const std::string& failure : outcome.failures)
+        result.failures.push_back(std::string(group.name) + ", " + failure);
+    }
+    results.push_back(std::move(result));
+  }
+  return results;
 }
 
 }  // namespace tamis

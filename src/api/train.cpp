@@ -4,11 +4,9 @@
 #include "api/runtime.hpp"
 #include "base/cores.hpp"
 #include "base/errors.hpp"
-#include "compress/distill.hpp"
-#include "compress/quantize.hpp"
+#include "compress/compress.hpp"
 #include "convert/convert.hpp"
 #include "tamis/error.hpp"
-#include "train/audit.hpp"
 #include "train/run.hpp"
 #include "train/teamwork.hpp"
 

@@ -1,10 +1,10 @@
-#include "compress/distill.hpp"
-
+// One call of tamis::distill: the teacher scores the texts, and a student is trained to give the same scores.
 #include <algorithm>
 #include <utility>
 
 #include "base/notes.hpp"
 #include "compress/comparison.hpp"
+#include "compress/compress.hpp"
 #include "data/language.hpp"
 #include "data/text_source.hpp"
 #include "model/weights.hpp"
@@ -49,15 +49,14 @@ class Distillation {
     teacher.source.require_classifier();
     const std::vector<Text> texts = read_texts();
     training::Job job{training_, bench_.observer, open_student(texts)};
-    const text::Fit fit = describe_student(job);
-    job.train.tokens = {texts, job.base, fit, bench_.pool};
-    const auto read_judged = [&](const fs::path& file, std::string_view role, data::Dataset& rows) {
-      rows = infer::read_labelled_file(file, training_.table, job.settings, &bench_.observer);
-      return job.judged(rows, role, texts, infer::label_set(job.settings), fit, bench_.pool);
-    };
-    job.valid = read_judged(training_.valid, "validation", valid_);
+    describe_student(job);
+    job.train.tokens = {texts, job.base, job.fit, bench_.pool};
+    const data::LabelSet labels = infer::label_set(job.settings);
+    job.valid = job.read_judged(training_.valid, "validation", texts, labels, bench_.pool);
+    valid_ = job.valid->source;
     // The test rows are scored in the final comparison.
-    if (!training_.test.empty()) read_judged(training_.test, "test", test_);
+    if (!training_.test.empty())
+      test_ = job.read_judged(training_.test, "test", texts, labels, bench_.pool).source;
     job.plan = training::make_plan(training_, job.base.config, job.settings.task, std::ssize(texts));
     job.teacher = {training::checksum_of(teacher.source), options_.temperature,
                    [this, rows = teacher.tokenize(texts, bench_.pool)] { return teacher_targets(rows); }};
@@ -69,7 +68,7 @@ class Distillation {
     infer::OpenedModel student(training_.out.string(), {});
     student.load(tape_.backend());
     const auto compared = [&](const data::Dataset& rows) {
-      const Answers original = answer(loaded_teacher(), rows, bench_);
+      const Answers original = answer(teacher_->load(tape_.backend()), rows, bench_);
       return compare(original, answer(student, rows, bench_));
     };
     DistillResult result{.training = std::move(trained),
@@ -83,11 +82,6 @@ class Distillation {
   }
 
  private:
-  const infer::OpenedModel& loaded_teacher() {
-    if (!std::exchange(teacher_is_loaded_, true)) teacher_->load(tape_.backend());
-    return *teacher_;
-  }
-
   std::vector<Text> read_texts() const {
     std::vector<Text> texts;
     const auto wanted = [&] { return training_.limit == 0 || std::ssize(texts) < training_.limit; };
@@ -122,23 +116,22 @@ class Distillation {
     return student;
   }
 
-  text::Fit describe_student(training::Job& job) const {
+  void describe_student(training::Job& job) const {
     const model::Settings& taught = teacher_->source.settings;
     const model::Settings& base = job.base.settings;
     const text::Fit& usual = teacher_->fit;
     const int length = std::min(usual.max_length, static_cast<int>(job.base.config.length_limit()));
     const int windows = usual.policy == LongText::windows ? usual.max_windows : 0;
-    const text::Fit fit = job.base.fit(training_.max_length > 0 ? training_.max_length : length,
-                                       training_.long_text.value_or(usual.policy),
-                                       training_.max_windows > 0 ? training_.max_windows : windows);
+    job.fit = job.base.fit(training_.max_length > 0 ? training_.max_length : length,
+                           training_.long_text.value_or(usual.policy),
+                           training_.max_windows > 0 ? training_.max_windows : windows);
     job.settings = {.task = taught.task,
                     .labels = taught.labels,
                     .label_separator = taught.label_separator,
                     .text_columns = taught.text_columns,
                     .label_columns = taught.label_columns};
-    job.complete_settings(fit);
+    job.complete_settings();
     job.new_head = base.head != job.settings.head || base.task != taught.task || base.labels != taught.labels;
-    return fit;
   }
 
   data::Targets teacher_targets(const infer::TokenRows& rows) {
@@ -146,7 +139,7 @@ class Distillation {
          counted(rows.size(), "row"));
     const std::vector<float> logits =
         training::score_together(training_, rows, [&](const infer::TokenRows& share) {
-          return loaded_teacher().logits(tape_, share, &bench_.observer);
+          return teacher_->load(tape_.backend()).logits(tape_, share, &bench_.observer);
         });
     data::Targets targets{rows.size(), teacher_->source.settings.labels.size()};
     for (const Prediction& prediction : teacher_->decide(logits, options_.temperature))
@@ -159,7 +152,6 @@ class Distillation {
   Tape tape_;
   Bench bench_;
   std::optional<infer::OpenedModel> teacher_;
-  bool teacher_is_loaded_ = false;
   data::Dataset valid_;
   data::Dataset test_;
 };

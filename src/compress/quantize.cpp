@@ -1,5 +1,5 @@
-#include "compress/quantize.hpp"
-
+// One call of tamis::quantize: round every dense layer, then give back the sensitive ones until within
+// budget.
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -7,6 +7,7 @@
 
 #include "base/notes.hpp"
 #include "compress/comparison.hpp"
+#include "compress/compress.hpp"
 #include "data/split.hpp"
 #include "infer/quantization.hpp"
 #include "metrics/intervals.hpp"

@@ -1,10 +1,10 @@
-#include "infer/attention.hpp"
-
+// The attention weights of one text, in every layer and head.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "base/errors.hpp"
+#include "infer/inspect.hpp"
 #include "infer/words.hpp"
 
 namespace tamis::infer {

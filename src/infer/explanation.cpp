@@ -1,5 +1,4 @@
-#include "infer/explanation.hpp"
-
+// Integrated gradients: which tokens moved a score away from that of an empty baseline.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -9,6 +8,7 @@
 
 #include "backend/transfer.hpp"
 #include "base/errors.hpp"
+#include "infer/inspect.hpp"
 #include "infer/words.hpp"
 
 namespace tamis::infer {

@@ -16,7 +16,11 @@ OpenedModel::OpenedModel(model::Source opened, const LoadOptions& options)
   bind_weights(network, source.checkpoint);
 }
 
-void OpenedModel::load(Backend& backend) { load_weights(network, source.checkpoint, backend); }
+OpenedModel& OpenedModel::load(Backend& backend) {
+  if (!loaded) load_weights(network, source.checkpoint, backend);
+  loaded = true;
+  return *this;
+}
 
 LabelledRows OpenedModel::labelled(const data::Dataset& rows, ThreadPool& pool, Observer* observer) const {
   return tokenize_labelled(rows, tasks::encode_labels(rows, label_set(source.settings), observer), source,

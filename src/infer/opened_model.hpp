@@ -12,7 +12,8 @@ struct OpenedModel {
   OpenedModel(const std::string& name, const LoadOptions& options);
   OpenedModel(model::Source opened, const LoadOptions& options);
 
-  void load(Backend& backend);
+  // Only the first call does anything.
+  OpenedModel& load(Backend& backend);
 
   TokenRows tokenize(std::span<const Text> texts, ThreadPool& pool) const {
     return {texts, source, fit, pool};
@@ -29,6 +30,7 @@ struct OpenedModel {
   model::Source source;
   text::Fit fit;
   model::Network network;
+  bool loaded = false;
 };
 
 }  // namespace tamis::infer

@@ -5,7 +5,6 @@
 #include "report/page.hpp"
 #include "report/pages.hpp"
 #include "tamis/inspect.hpp"
-#include "text/unicode.hpp"
 
 namespace tamis {
 namespace {
@@ -14,12 +13,7 @@ namespace {
 double few_digits(float value) { return std::round(static_cast<double>(value) * 1e8) / 1e8; }
 
 // What lies between two words is long only where the model did not read it.
-std::string abridged(std::string_view plain) {
-  std::size_t end = 200;
-  if (plain.size() <= end) return std::string(plain);
-  while (text::is_continuation(plain[end])) --end;
-  return std::string(plain.substr(0, end)) + "\u2026 ";
-}
+std::string abridged(std::string_view plain) { return report::excerpt(plain, 200, "\u2026 "); }
 
 Json attributed(const char* key, std::string_view spelling, const Offset& offset, float value) {
   Json object{{key, spelling}, {"attribution", few_digits(value)}};

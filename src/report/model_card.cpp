@@ -1,5 +1,4 @@
-#include "report/model_card.hpp"
-
+// Writes the model card: YAML for the Hub, then Markdown.
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>

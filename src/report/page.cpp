@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "report/pages.hpp"
+#include "text/unicode.hpp"
 
 namespace tamis::report {
 namespace {
@@ -29,6 +30,12 @@ std::string make_page(const PageParts& parts, const Json& data) {
                      fmt::arg("style", fmt::format("{}{}", kBaseCss, parts.style)),
                      fmt::arg("data", script_safe(data)),
                      fmt::arg("script", fmt::format("{}{}", kBaseJs, fmt::join(parts.scripts, ""))));
+}
+
+std::string excerpt(std::string_view text, std::size_t bytes, const char* mark) {
+  if (text.size() <= bytes) return std::string(text);
+  while (bytes > 0 && text::is_continuation(text[bytes])) --bytes;
+  return std::string(text.substr(0, bytes)) + mark;
 }
 
 }  // namespace tamis::report

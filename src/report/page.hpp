@@ -19,4 +19,7 @@ struct PageParts {
 
 std::string make_page(const PageParts& parts, const Json& data);
 
+// The beginning of a text, which bounds a page's size. `mark` shows that it was cut.
+std::string excerpt(std::string_view text, std::size_t bytes = 400, const char* mark = "…");
+
 }  // namespace tamis::report

@@ -1,4 +1,4 @@
-// The page that `eval --report` and `train` write. Every figure is computed here, and the scripts only draw.
+// What describes a model: its card, and a page. Every figure is computed here, and the scripts only draw.
 #pragma once
 
 #include "infer/evaluation.hpp"
@@ -21,5 +21,9 @@ std::string report_page(const model::Source& model, const std::optional<Judged>&
 
 // A Hub name, or a folder's own name without the path to it. A model with a `commit` is from the Hub.
 std::string public_name(const std::string& name, const std::string& commit);
+
+// A trained model's README.md, as the Hugging Face Hub reads it. It quotes no row and names no path.
+// `recipe` is our own Markdown, which says how the model was trained.
+std::string model_card(const model::Source& model, const TrainResult& result, std::string_view recipe);
 
 }  // namespace tamis::report

@@ -8,8 +8,8 @@
 #include "data/spelling.hpp"
 #include "metrics/curves.hpp"
 #include "metrics/intervals.hpp"
+#include "report/page.hpp"
 #include "tasks/kind.hpp"
-#include "text/unicode.hpp"
 
 namespace tamis::report {
 namespace {
@@ -21,7 +21,6 @@ constexpr std::size_t kMostPairs = 10;
 constexpr std::size_t kMostExamples = 2400;
 constexpr std::size_t kMostExamplesOfASide = 200;
 constexpr std::size_t kMostScatterPoints = 2000;
-constexpr std::size_t kExcerptBytes = 400;
 
 // The shortest decimal that names the float, so that the page's comparisons agree with ours.
 double decimal(float value) { return data::parse_number(fmt::format("{}", value)).value_or(value); }
@@ -206,13 +205,6 @@ Json scores_json(std::span<const Score> scores) {
                                       : Json::array({score.value});
   }
   return json;
-}
-
-std::string excerpt(std::string_view text) {
-  if (text.size() <= kExcerptBytes) return std::string(text);
-  std::size_t end = kExcerptBytes;
-  while (end > 0 && text::is_continuation(text[end])) --end;
-  return std::string(text.substr(0, end)) + "…";
 }
 
 std::vector<std::size_t> largest(std::size_t count, std::size_t most,

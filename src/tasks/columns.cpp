@@ -1,5 +1,4 @@
-#include "tasks/columns.hpp"
-
+// The columns of a table of predictions.
 #include <fmt/format.h>
 
 #include "tasks/kind.hpp"

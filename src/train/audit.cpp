@@ -1,13 +1,11 @@
-#include "train/audit.hpp"
-
+// Doubts each row's label by the prediction of a model that was trained on the other folds.
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "base/notes.hpp"
 #include "data/split.hpp"
-#include "infer/scoring.hpp"
 #include "tasks/kind.hpp"
+#include "train/run.hpp"
 #include "train/trainer.hpp"
 
 namespace tamis::training {
@@ -71,7 +69,7 @@ AuditResult run_audit(const AuditOptions& options, Backend& backend, ThreadPool&
   asked.save_every = 0;
   Observer silent;
   Observer& observer = asked.observer != nullptr ? *asked.observer : silent;
-  check_learning_options(asked);
+  check_options(asked);
   if (asked.model.empty()) refuse("there is no model to start from; give one with @model");
   if (options.folds < 2 || options.folds > kMostFolds)
     refuse("@folds is {}, and must be from 2 to {}", options.folds, kMostFolds);
@@ -87,12 +85,12 @@ AuditResult run_audit(const AuditOptions& options, Backend& backend, ThreadPool&
   if (job.base.settings.head)
     warn(&observer,
          "@model is a classifier already; if it learned from these rows, it will hide their faults");
-  const text::Fit fit = job.base.fit(asked.max_length, asked.long_text, asked.max_windows);
+  job.fit = job.base.fit(asked.max_length, asked.long_text, asked.max_windows);
   job.settings = {.task = labels.task, .labels = labels.names};
-  job.complete_settings(fit);
+  job.complete_settings();
   if (!asked.class_weights.empty())
     job.class_weights = tasks::class_weights(asked.class_weights, labels, targets);
-  const infer::LabelledRows all = infer::tokenize_labelled(rows, std::move(targets), job.base, fit, pool);
+  const infer::LabelledRows all = infer::tokenize_labelled(rows, std::move(targets), job.base, job.fit, pool);
 
   const std::vector<float> logits = out_of_fold_logits(job, all, folds, backend);
   job.settings.temperature = tasks::fit_temperature(infer::scored_view(logits, all, job.settings));

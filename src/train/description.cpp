@@ -1,7 +1,6 @@
 #include "train/description.hpp"
 
 #include "base/notes.hpp"
-#include "report/model_card.hpp"
 #include "report/report_seal.hpp"
 
 namespace tamis::training {

@@ -27,4 +27,16 @@ void require_same_run(const std::string& saved, const std::string& current, cons
 // Of its config and weights.
 std::string checksum_of(const model::Source& base);
 
+// The "training" object of tamis.json: which run made a model, and whether that run came to its end.
+struct Record {
+  std::string run;  // from describe_run
+  Index best_step = 0;
+  bool finished = false;
+};
+
+std::string write_record(const Record& record);
+
+// Unset if `json` is empty or names no run. `where` names its file in messages.
+std::optional<Record> read_record(const std::string& json, const std::string& where);
+
 }  // namespace tamis::training

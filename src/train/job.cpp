@@ -73,83 +73,63 @@ std::optional<data::LabelSet> continued_labels(const TrainOptions& options, cons
                                                                              : std::nullopt;
 }
 
-class JobBuilder {
- public:
-  JobBuilder(Job& job, data::LabelSet labels, const text::Fit& fit, ThreadPool& pool)
-      : job_(job), options_(job.options), labels_(std::move(labels)), fit_(fit), pool_(pool) {}
-
-  void add_rows(data::Dataset train) {
-    data::Targets targets = tasks::encode_labels(train, labels_, &job_.observer);
-    if (!options_.valid.empty()) {
-      job_.valid = read_other(options_.valid, train, "validation");
-    } else if (options_.valid_fraction != 0) {
-      hold_out(train, targets);
-    }
-    if (!options_.test.empty()) job_.test = read_other(options_.test, train, "test");
-    if (!options_.class_weights.empty())
-      job_.class_weights = tasks::class_weights(options_.class_weights, labels_, targets);
-    job_.train = tokenized(train, std::move(targets));
-    if (const std::int64_t cut = job_.train.tokens.truncated_rows(); cut > 0) {
-      note(&job_.observer, "{} of {} training rows were cut to {} tokens{} (@max_length, @long_text)", cut,
-           train.size(), fit_.max_length,
-           fit_.max_windows > 1 ? fmt::format(" in {} windows", fit_.max_windows) : "");
-    }
+// Moves some of `rows`, with their `targets`, to the job's validation rows.
+void hold_out(Job& job, data::Dataset& rows, data::Targets& targets, ThreadPool& pool) {
+  const double usual = std::min(kUsualValidFraction, kMostHeldOutRows / static_cast<double>(rows.size()));
+  const data::Split split =
+      data::split_rows(rows, targets, {job.options.valid_fraction.value_or(usual), job.options.seed});
+  if (split.valid.empty()) {
+    warn(&job.observer,
+         "too few rows to hold any out, so the model is not validated; give a file with @valid");
+    return;
   }
+  note(&job.observer, "holding out {} of {} rows for validation (@valid, @valid_fraction)",
+       split.valid.size(), rows.size());
+  data::Dataset held_out = rows.subset(split.valid);
+  job.valid = infer::tokenize_labelled(held_out, targets.subset(split.valid), job.base, job.fit, pool);
+  job.valid->source = std::move(held_out);
+  rows = rows.subset(split.train);
+  targets = targets.subset(split.train);
+}
 
- private:
-  infer::LabelledRows tokenized(const data::Dataset& rows, data::Targets targets) const {
-    return infer::tokenize_labelled(rows, std::move(targets), job_.base, fit_, pool_);
+void add_rows(Job& job, data::Dataset rows, const data::LabelSet& labels, ThreadPool& pool) {
+  const TrainOptions& options = job.options;
+  data::Targets targets = tasks::encode_labels(rows, labels, &job.observer);
+  if (!options.valid.empty()) {
+    job.valid = job.read_judged(options.valid, "validation", rows.texts, labels, pool);
+  } else if (options.valid_fraction != 0) {
+    hold_out(job, rows, targets, pool);
   }
-
-  infer::LabelledRows read_other(const fs::path& file, const data::Dataset& train,
-                                 std::string_view role) const {
-    return job_.judged(infer::read_labelled_file(file, options_.table, job_.settings, &job_.observer), role,
-                       train.texts, labels_, fit_, pool_);
+  if (!options.test.empty()) job.test = job.read_judged(options.test, "test", rows.texts, labels, pool);
+  if (!options.class_weights.empty())
+    job.class_weights = tasks::class_weights(options.class_weights, labels, targets);
+  job.train = infer::tokenize_labelled(rows, std::move(targets), job.base, job.fit, pool);
+  if (const std::int64_t cut = job.train.tokens.truncated_rows(); cut > 0) {
+    note(&job.observer, "{} of {} training rows were cut to {} tokens{} (@max_length, @long_text)", cut,
+         rows.size(), job.fit.max_length,
+         job.fit.max_windows > 1 ? fmt::format(" in {} windows", job.fit.max_windows) : "");
   }
-
-  void hold_out(data::Dataset& train, data::Targets& targets) {
-    const double usual = std::min(kUsualValidFraction, kMostHeldOutRows / static_cast<double>(train.size()));
-    const data::Split split =
-        data::split_rows(train, targets, {options_.valid_fraction.value_or(usual), options_.seed});
-    if (split.valid.empty()) {
-      warn(&job_.observer,
-           "too few rows to hold any out, so the model is not validated; give a file with @valid");
-      return;
-    }
-    note(&job_.observer, "holding out {} of {} rows for validation (@valid, @valid_fraction)",
-         split.valid.size(), train.size());
-    data::Dataset held_out = train.subset(split.valid);
-    job_.valid = tokenized(held_out, targets.subset(split.valid));
-    job_.valid->source = std::move(held_out);
-    train = train.subset(split.train);
-    targets = targets.subset(split.train);
-  }
-
-  Job& job_;
-  const TrainOptions& options_;
-  data::LabelSet labels_;
-  text::Fit fit_;
-  ThreadPool& pool_;
-};
+}
 
 }  // namespace
 
-void Job::complete_settings(const text::Fit& fit) {
+void Job::complete_settings() {
   settings.head = options.head.value_or(base.settings.head.value_or(Head::standard));
   settings.set_fit(fit);
   settings.base_model = base.name;
   settings.base_commit = base.commit;
 }
 
-infer::LabelledRows Job::judged(const data::Dataset& rows, std::string_view role, std::span<const Text> texts,
-                                const data::LabelSet& labels, const text::Fit& fit, ThreadPool& pool) const {
+infer::LabelledRows Job::read_judged(const fs::path& file, std::string_view role, std::span<const Text> texts,
+                                     const data::LabelSet& labels, ThreadPool& pool) const {
+  data::Dataset rows = infer::read_labelled_file(file, options.table, settings, &observer);
   if (const std::size_t shared = data::count_overlap(texts, rows.texts); shared > 0) {
     warn(&observer, "{} of the {} {} rows also occur in the training data, which flatters the scores", shared,
          rows.size(), role);
   }
   infer::LabelledRows labelled =
       infer::tokenize_labelled(rows, tasks::encode_labels(rows, labels, &observer), base, fit, pool);
-  labelled.source = rows;
+  labelled.source = std::move(rows);
   return labelled;
 }
 
@@ -177,14 +157,14 @@ Job prepare_job(const TrainOptions& options, Observer& observer, ThreadPool& poo
   } else if (base.head) {
     note(&observer, "the base model's classifier has other labels or another head, so a new one replaces it");
   }
-  const text::Fit fit = job.base.fit(options.max_length, options.long_text, options.max_windows);
+  job.fit = job.base.fit(options.max_length, options.long_text, options.max_windows);
   job.settings = {.task = labels.task,
                   .labels = labels.names,
                   .label_separator = labels.separator,
                   .text_columns = rows.text_columns,
                   .label_columns = rows.label_columns};
-  job.complete_settings(fit);
-  JobBuilder(job, std::move(labels), fit, pool).add_rows(std::move(rows));
+  job.complete_settings();
+  add_rows(job, std::move(rows), labels, pool);
   if (!job.valid && options.patience > 0)
     refuse("@patience needs validation rows; give @valid or @valid_fraction");
   job.plan =

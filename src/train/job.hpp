@@ -29,13 +29,14 @@ struct Job {
   std::vector<float> class_weights;
   Plan plan;
   std::optional<Teacher> teacher;
+  text::Fit fit;
 
-  // Given the labels and columns in `settings`, adds what follows from the options and the base model.
-  void complete_settings(const text::Fit& fit);
+  // Given `fit`, and the labels and columns in `settings`, adds what follows from the options and the base.
+  void complete_settings();
 
   // Rows to judge the model on. Warns if some are among the training `texts`; `role` names them there.
-  infer::LabelledRows judged(const data::Dataset& rows, std::string_view role, std::span<const Text> texts,
-                             const data::LabelSet& labels, const text::Fit& fit, ThreadPool& pool) const;
+  infer::LabelledRows read_judged(const fs::path& file, std::string_view role, std::span<const Text> texts,
+                                  const data::LabelSet& labels, ThreadPool& pool) const;
 };
 
 // The task and labels of the training rows, as far as the options leave them open.

@@ -65,11 +65,6 @@ std::string Plan::summary() const {
 }
 
 void check_options(const TrainOptions& options) {
-  check_learning_options(options);
-  if (options.out.empty()) refuse("there is nowhere to save the model; give a folder with @out");
-}
-
-void check_learning_options(const TrainOptions& options) {
   if (options.data.empty()) refuse("there is nothing to train on; give a file with @data");
   if (options.runtime.precision == Precision::int8)
     refuse("@precision int8 is for prediction; train with @fast, or quantize the trained model");

@@ -32,8 +32,6 @@ struct Plan {
 
 // Refuses values that no data could make right, before any file is read.
 void check_options(const TrainOptions& options);
-// The same, for a run that saves nothing.
-void check_learning_options(const TrainOptions& options);
 
 // `asked` if the task has that metric, or the task's usual one if it is empty.
 std::string choose_metric(const std::string& asked, Task task);

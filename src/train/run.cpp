@@ -1,3 +1,5 @@
+// One call of tamis::train from end to end: prepare, start or resume, train, and report on the model that was
+// kept.
 #include "train/run.hpp"
 
 #include <utility>
@@ -6,7 +8,6 @@
 #include "infer/opened_model.hpp"
 #include "train/description.hpp"
 #include "train/identity.hpp"
-#include "train/record.hpp"
 #include "train/teamwork.hpp"
 #include "train/trainer.hpp"
 
@@ -105,7 +106,7 @@ class Reporter {
   Evaluation after(const infer::LabelledRows& rows, const char* key = "") {
     const std::vector<float>* known = earlier(key, rows);
     const std::vector<float>& logits = logits_[&rows] =
-        known != nullptr ? *known : loaded().logits(tape_, rows.tokens, &job_.observer);
+        known != nullptr ? *known : saved_.load(tape_.backend()).logits(tape_, rows.tokens, &job_.observer);
     // One warning of a single predicted class is enough.
     return infer::evaluate_logits(logits, rows, saved_.source.settings,
                                   &rows == &job_.train && job_.valid ? nullptr : &job_.observer);
@@ -133,15 +134,9 @@ class Reporter {
     return whole ? &found->second : nullptr;
   }
 
-  const infer::OpenedModel& loaded() {
-    if (!std::exchange(loaded_, true)) saved_.load(tape_.backend());
-    return saved_;
-  }
-
   const Job& job_;
   Tape tape_;
   infer::OpenedModel saved_;
-  bool loaded_ = false;
   const Progress& progress_;
   std::map<const infer::LabelledRows*, std::vector<float>> logits_;
 };
@@ -167,6 +162,7 @@ void describe_if_due(const Job& job, const Progress& progress, const TrainResult
 TrainResult run(const TrainOptions& options, Backend& backend, ThreadPool& pool, const JobMaker& make_job) {
   Observer silent;
   check_options(options);
+  if (options.out.empty()) refuse("there is nowhere to save the model; give a folder with @out");
   const OutputFolder out = leads(options) ? OutputFolder(options.out) : OutputFolder();
   check_output(options, out);
   Job job = make_job(options, options.observer != nullptr ? *options.observer : silent, pool);

@@ -1,11 +1,11 @@
-// One call of tamis::train from end to end: prepare, start or resume, train, and report on the model that was
-// kept.
+// The calls that train, once they have a back end.
 #pragma once
 
 #include <functional>
 
 #include "backend/backend.hpp"
 #include "base/thread_pool.hpp"
+#include "tamis/audit.hpp"
 #include "train/job.hpp"
 
 namespace tamis::training {
@@ -15,5 +15,7 @@ using JobMaker = std::function<Job(const TrainOptions& options, Observer& observ
 // `make_job` is called once the options and the output folder have been found sound.
 TrainResult run(const TrainOptions& options, Backend& backend, ThreadPool& pool,
                 const JobMaker& make_job = prepare_job);
+
+AuditResult run_audit(const AuditOptions& options, Backend& backend, ThreadPool& pool);
 
 }  // namespace tamis::training

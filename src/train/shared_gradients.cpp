@@ -1,6 +1,5 @@
 // GradientComputer on several ranks. The batch is cut into the passes that one process would make, and a
 // round of them is dealt out by tokens, so that --fast picks the same rows with any number of ranks.
-#include <algorithm>
 
 #include "cluster/balance.hpp"
 #include "train/gradients.hpp"

@@ -8,7 +8,7 @@
 #include "metrics/intervals.hpp"
 #include "model/weights.hpp"
 #include "report/report_seal.hpp"
-#include "train/record.hpp"
+#include "train/identity.hpp"
 #include "train/teamwork.hpp"
 
 namespace tamis::training {

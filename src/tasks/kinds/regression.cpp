@@ -5,7 +5,6 @@
 
 #include "base/errors.hpp"
 #include "metrics/intervals.hpp"
-#include "tasks/columns.hpp"
 #include "tasks/kind.hpp"
 #include "tasks/labels.hpp"
 

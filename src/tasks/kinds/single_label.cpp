@@ -4,7 +4,6 @@
 #include "base/notes.hpp"
 #include "data/spelling.hpp"
 #include "tasks/classification.hpp"
-#include "tasks/columns.hpp"
 #include "tasks/labels.hpp"
 
 namespace tamis::tasks {

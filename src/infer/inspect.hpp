@@ -1,10 +1,12 @@
-// Integrated gradients: which tokens moved a score away from that of an empty baseline.
+// Looks into a model on one text: where it attends, and why it gave its score.
 #pragma once
 
 #include "infer/opened_model.hpp"
 #include "tamis/inspect.hpp"
 
 namespace tamis::infer {
+
+Attention compute_attention(const OpenedModel& model, Backend& backend, const Text& text);
 
 // Refuses a label that the model lacks, and steps out of range.
 void check_explain_options(const OpenedModel& model, const ExplainOptions& options);

@@ -1,5 +1,4 @@
-// One call of tamis::quantize: round every dense layer, then give back the sensitive ones until within
-// budget.
+// The calls that make a classifier smaller, once they have a back end.
 #pragma once
 
 #include "backend/backend.hpp"
@@ -9,5 +8,6 @@
 namespace tamis::compress {
 
 QuantizeResult run_quantize(const QuantizeOptions& options, Backend& backend, ThreadPool& pool);
+DistillResult run_distill(const DistillOptions& options, Backend& backend, ThreadPool& pool);
 
 }  // namespace tamis::compress
