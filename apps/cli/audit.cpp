@@ -14,12 +14,6 @@ namespace {
 
 constexpr std::size_t kRowsShown = 10;
 
-struct AuditSettings {
-  AuditOptions options;
-  std::filesystem::path out;
-  bool json = false;
-};
-
 std::string given_label(const AuditedRow& row) { return fmt::format("{}", fmt::join(row.label_cells, ",")); }
 
 std::string suggested_label(const AuditResult& audit, const AuditedRow& row, const TrainOptions& options) {
@@ -79,25 +73,25 @@ void write_ranking(const AuditResult& audit, const TrainOptions& options, Output
   output.commit();
 }
 
-JsonObject audit_json(const AuditSettings& settings, const AuditResult& audit) {
+JsonObject audit_json(const std::filesystem::path& out, int folds, const AuditResult& audit) {
   std::vector<std::vector<std::size_t>> conflicts = audit.conflicts;
   for (std::vector<std::size_t>& set : conflicts) {
     for (std::size_t& row : set) ++row;
   }
-  return {{"out", settings.out.string()},
+  return {{"out", out.string()},
           {"rows", audit.rows.size()},
-          {"folds", settings.options.folds},
+          {"folds", folds},
           {"metrics", evaluation_json(audit.evaluation)},
           {"conflicts", conflicts}};
 }
 
-std::string audit_text(const AuditSettings& settings, const AuditResult& audit) {
+std::string audit_text(const std::filesystem::path& out, const TrainOptions& options,
+                       const AuditResult& audit) {
   constexpr std::size_t kTextBytes = 56;
   constexpr std::size_t kLabelBytes = 32;
   const auto first_few = [](const auto& items) {
     return std::span(items).first(std::min(items.size(), kRowsShown));
   };
-  const TrainOptions& options = settings.options.training;
   const auto line_of = [&](const AuditedRow& row) {
     return fmt::format("{}{}", options.data.size() > 1 ? row.file + ":" : "", row.line);
   };
@@ -122,34 +116,35 @@ std::string audit_text(const AuditSettings& settings, const AuditResult& audit) 
       "{}\nMost doubtful\n{}\nDuplicates with conflicting labels: {}\n{}\nRanked {} in {}\n",
       metric_tables({.title = "Out of fold", .evaluation = audit.evaluation, .by = options.table.by}),
       aligned(doubted, doubted.front().size()), counted(std::ssize(audit.conflicts), "text"),
-      aligned(conflicts, 2), counted(std::ssize(audit.rows), "row"), printable(settings.out.string()));
+      aligned(conflicts, 2), counted(std::ssize(audit.rows), "row"), printable(out.string()));
 }
 
 }  // namespace
 
 void audit_command(const Parser& parse, Console& console) {
-  AuditSettings settings{.options = {.training = {.observer = &console}}};
-  std::vector<OptionGroup> groups = with_json(groups_of(settings.options), settings.json);
-  groups[0].options.insert(
-      groups[0].options.begin() + 1,
-      required({"out", &settings.out, "FILE", "The ranking: .csv, .tsv or .jsonl (required)"}));
+  AuditOptions options{.training = {.observer = &console}};
+  std::filesystem::path out;
+  bool json = false;
+  std::vector<OptionGroup> groups = with_json(groups_of(options), json);
+  groups[0].options.insert(groups[0].options.begin() + 1,
+                           required({"out", &out, "FILE", "The ranking: .csv, .tsv or .jsonl (required)"}));
   const Usage usage{
       .examples =
           "  tamis audit --model sentence-transformers/all-MiniLM-L6-v2 --data tickets.csv --out doubts.csv",
       .groups = groups,
-      .training = &settings.options.training};
+      .training = &options.training};
   if (!parse(usage)) return;
-  for (const std::filesystem::path& file : settings.options.training.data)
-    refuse_overwriting(file, settings.out);
-  refuse_overwriting(settings.options.training.label_names, settings.out);
-  refuse_overwriting_model(settings.options.training.model, settings.out);
-  Output output(settings.out);
-  const RowFormat format = choose_format(settings.out, settings.json, /*terminal=*/false, RowShape::flat);
-  const AuditResult result = audit(settings.options);
+  for (const std::filesystem::path& file : options.training.data) refuse_overwriting(file, out);
+  refuse_overwriting(options.training.label_names, out);
+  refuse_overwriting_model(options.training.model, out);
+  Output output(out);
+  const RowFormat format = choose_format(out, json, /*terminal=*/false, RowShape::flat);
+  const AuditResult result = audit(options);
   console.settle();
-  write_ranking(result, settings.options.training, output, format);
+  write_ranking(result, options.training, output, format);
   if (!output.is_standard())
-    print(settings.json ? json_line(audit_json(settings, result)) : audit_text(settings, result));
+    print(json ? json_line(audit_json(out, options.folds, result))
+               : audit_text(out, options.training, result));
 }
 
 }  // namespace tamis::cli

@@ -9,15 +9,6 @@
 namespace tamis::cli {
 namespace {
 
-struct EvalSettings {
-  std::string model;
-  LoadOptions load;
-  std::filesystem::path file;
-  TableOptions table;
-  std::filesystem::path report;
-  bool json = false;
-};
-
 void check_report_path(const std::filesystem::path& page, const std::filesystem::path& input) {
   namespace fs = std::filesystem;
   std::error_code ignored;
@@ -29,40 +20,44 @@ void check_report_path(const std::filesystem::path& page, const std::filesystem:
   require_page_or_nothing(page, "--report");
 }
 
-Evaluation evaluate_model(const EvalSettings& settings, Console& console) {
-  if (settings.report.empty())
-    return Model::load(settings.model, settings.load).evaluate(settings.file, settings.table, &console);
-  check_report_path(settings.report, settings.file);
-  Output page(settings.report);
-  if (page.is_standard())
-    throw InputError("--report names standard output, where the metrics go; name a file");
-  Report report = Model::load(settings.model, settings.load).report(settings.file, settings.table, &console);
-  page.write(report.page);
-  page.commit();
-  return std::move(report.evaluation);
-}
-
 }  // namespace
 
 void eval_command(const Parser& parse, Console& console) {
-  EvalSettings settings{.load = {.observer = &console}};
+  std::string model;
+  LoadOptions load{.observer = &console};
+  std::filesystem::path file;
+  TableOptions table;
+  std::filesystem::path report;
+  bool json = false;
   const Usage usage{
       .examples =
           "  tamis eval my-model test.csv --report report.html\n"
           "  tamis eval my-model validation.csv --text comment_text --label toxic --by lang --json",
       .groups = {{"Options",
-                  {required(model_argument(settings.model)),
-                   required({"FILE", &settings.file, "", "The labelled rows"}),
-                   {"report", &settings.report, "PAGE.html", "Also write a page of curves and mistakes"},
-                   json_flag(settings.json)}},
-                 group_of(settings.table),
-                 group_of(settings.load),
-                 group_of(settings.load.runtime)}};
+                  {required(model_argument(model)),
+                   required({"FILE", &file, "", "The labelled rows"}),
+                   {"report", &report, "PAGE.html", "Also write a page of curves and mistakes"},
+                   json_flag(json)}},
+                 group_of(table),
+                 group_of(load),
+                 group_of(load.runtime)}};
   if (!parse(usage)) return;
-  const Evaluation evaluation = evaluate_model(settings, console);
+  Evaluation evaluation;
+  if (report.empty()) {
+    evaluation = Model::load(model, load).evaluate(file, table, &console);
+  } else {
+    check_report_path(report, file);
+    Output page(report);
+    if (page.is_standard())
+      throw InputError("--report names standard output, where the metrics go; name a file");
+    Report made = Model::load(model, load).report(file, table, &console);
+    page.write(made.page);
+    page.commit();
+    evaluation = std::move(made.evaluation);
+  }
   console.settle();
-  if (settings.json) return print(json_line(evaluation_json(evaluation)));
-  print(metric_tables({.title = settings.file.string(), .evaluation = evaluation, .by = settings.table.by}));
+  if (json) return print(json_line(evaluation_json(evaluation)));
+  print(metric_tables({.title = file.string(), .evaluation = evaluation, .by = table.by}));
 }
 
 }  // namespace tamis::cli

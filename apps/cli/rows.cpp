@@ -144,7 +144,8 @@ void RowStream::run(const RowWork& work) {
   kept_names_ = distinct_names(reader.kept_columns(), taken);
 
   std::string lines;
-  if (format_ == RowFormat::csv || format_ == RowFormat::tsv) lines = joined_line(kept_names_, work.columns);
+  if (format_ == RowFormat::csv || format_ == RowFormat::tsv)
+    lines = row_line(kept_names_, {.cells = work.columns});
   std::int64_t rows = 0;
   std::int64_t truncated = 0;
   for (bool last = false; !last;) {
@@ -172,11 +173,6 @@ void RowStream::run(const RowWork& work) {
   report(rows, truncated);
 }
 
-std::string RowStream::joined_line(std::span<const std::string> kept, std::vector<std::string> cells) const {
-  cells.insert(cells.begin(), kept.begin(), kept.end());
-  return table_line(cells, format_);
-}
-
 std::string RowStream::row_line(std::span<const std::string> kept, RowResult result) const {
   if (format_ == RowFormat::page) return {};
   if (format_ == RowFormat::terminal) {
@@ -184,7 +180,10 @@ std::string RowStream::row_line(std::span<const std::string> kept, RowResult res
     for (const std::string& cell : kept) line.append(cell).append("  ");
     return printable(line + result.summary) + '\n' + result.picture;
   }
-  if (format_ != RowFormat::json_lines) return joined_line(kept, std::move(result.cells));
+  if (format_ != RowFormat::json_lines) {
+    result.cells.insert(result.cells.begin(), kept.begin(), kept.end());
+    return table_line(result.cells, format_);
+  }
   JsonObject object;
   for (std::size_t i = 0; i < kept.size(); ++i) object.emplace_back(kept_names_[i], kept[i]);
   std::move(result.fields.begin(), result.fields.end(), std::back_inserter(object));

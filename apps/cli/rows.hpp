@@ -73,7 +73,6 @@ class RowStream {
   void run(const RowWork& work);
 
  private:
-  std::string joined_line(std::span<const std::string> kept, std::vector<std::string> cells) const;
   std::string row_line(std::span<const std::string> kept, RowResult result) const;
   void report(std::int64_t rows, std::int64_t truncated) const;
 

@@ -15,13 +15,6 @@
 namespace tamis::cli {
 namespace {
 
-struct ServeSettings {
-  std::string model;
-  LoadOptions load;
-  server::Settings server;
-  bool json = false;
-};
-
 // The message must not show the key.
 std::string checked_key(const std::string& key, std::string_view where) {
   if (key.empty() || !std::ranges::all_of(key, [](char c) { return c > ' ' && c <= '~'; }))
@@ -36,19 +29,6 @@ void allow_every_descriptor() {
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-OptionGroup address_flags(ServeSettings& settings) {
-  server::Settings& server = settings.server;
-  return {"Options",
-          {required(model_argument(settings.model)),
-           {"host", &server.host, "ADDRESS", "0.0.0.0 or :: for every interface (default: 127.0.0.1)"},
-           {"port", &server.port, "N", "0 takes any that is free (default: 3000)"},
-           {"api_key", &server.api_key, "KEY",
-            "Clients must send it as a Bearer token (default: TAMIS_API_KEY, if set)"},
-           {"cors_allow_origin", &server.cors_origins, "ORIGIN...",
-            "Web pages from these origins may call it; * for any"},
-           json_flag(settings.json)}};
 }
 
 OptionGroup limit_flags(server::Settings& server) {
@@ -71,33 +51,45 @@ OptionGroup limit_flags(server::Settings& server) {
 }  // namespace
 
 void serve_command(const Parser& parse, Console& console) {
-  ServeSettings settings{.load = {.observer = &console}};
+  std::string model;
+  LoadOptions load{.observer = &console};
+  server::Settings settings;
+  bool json = false;
+  const OptionGroup address{
+      "Options",
+      {required(model_argument(model)),
+       {"host", &settings.host, "ADDRESS", "0.0.0.0 or :: for every interface (default: 127.0.0.1)"},
+       {"port", &settings.port, "N", "0 takes any that is free (default: 3000)"},
+       {"api_key", &settings.api_key, "KEY",
+        "Clients must send it as a Bearer token (default: TAMIS_API_KEY, if set)"},
+       {"cors_allow_origin", &settings.cors_origins, "ORIGIN...",
+        "Web pages from these origins may call it; * for any"},
+       json_flag(json)}};
   const Usage usage{.examples =
                         "  tamis serve my-model\n"
                         "  curl localhost:3000/predict -d '{\"inputs\": \"A joy from start to finish.\"}'\n"
                         "  TAMIS_API_KEY=$(cat key.txt) tamis serve my-model --host 0.0.0.0 --port 8080",
-                    .groups = {address_flags(settings), limit_flags(settings.server), group_of(settings.load),
-                               group_of(settings.load.runtime)}};
+                    .groups = {address, limit_flags(settings), group_of(load), group_of(load.runtime)}};
   if (!parse(usage)) return;
-  std::string& key = settings.server.api_key;
+  std::string& key = settings.api_key;
   const char* inherited = std::getenv("TAMIS_API_KEY");
   if (!key.empty()) key = checked_key(key, "--api-key");
   if (key.empty() && inherited != nullptr) key = checked_key(inherited, "TAMIS_API_KEY");
-  for (std::string& origin : settings.server.cors_origins) {
+  for (std::string& origin : settings.cors_origins) {
     if (origin != "*" && origin.find("://") == std::string::npos)
       throw InputError(fmt::format(
           "--cors-allow-origin must be * or an origin such as https://example.org, not \"{}\"", origin));
     origin.erase(origin.find_last_not_of('/') + 1);
   }
   allow_every_descriptor();
-  server::Listener listener(settings.server);
-  server::Service service(settings.model, settings.load, settings.server);
+  server::Listener listener(settings);
+  server::Service service(model, load, settings);
   console.settle();
-  if (!listener.is_loopback() && settings.server.api_key.empty())
+  if (!listener.is_loopback() && settings.api_key.empty())
     console.on_warning("anyone who can reach this address can use the model; TAMIS_API_KEY sets a key");
   stop_gently_on_signal("\nfinishing the requests in flight; a second signal ends the server at once\n");
-  print(settings.json ? json_line({{"url", listener.url()}, {"port", listener.port()}})
-                      : fmt::format("listening on {}\n", listener.url()));
+  print(json ? json_line({{"url", listener.url()}, {"port", listener.port()}})
+             : fmt::format("listening on {}\n", listener.url()));
   listener.run(service, stop_signalled);
 }
 

@@ -4,51 +4,10 @@
 
 #include "report/page.hpp"
 #include "report/pages.hpp"
-#include "report/report_rows.hpp"
 #include "report/report_seal.hpp"
 #include "tasks/kind.hpp"
 
 namespace tamis::report {
-namespace {
-
-constexpr std::size_t kMostGroups = 100;
-
-Json groups_json(const std::vector<GroupMetrics>& groups) {
-  Json shown = Json::array();
-  const auto rows_of = [&](std::size_t group) { return groups[group].metrics.rows; };
-  for (const std::size_t index : largest(groups.size(), kMostGroups, rows_of)) {
-    const GroupMetrics& group = groups[index];
-    shown.push_back({{"value", excerpt(group.value)},
-                     {"rows", group.metrics.rows},
-                     {"scores", scores_json(group.metrics.scores)}});
-  }
-  return shown;
-}
-
-Json evaluation_json(const model::Source& model, const Judged& judged) {
-  const Evaluation& evaluation = judged.evaluation;
-  Json json = rows_json(model, judged);
-  json["role"] = judged.role;
-  json["count"] = evaluation.metrics.rows;
-  json["truncated"] = evaluation.truncated_rows;
-  json["scores"] = scores_json(evaluation.metrics.scores);
-  json["by"] = judged.by;
-  json["label_columns"] = judged.rows.source.label_columns;
-  json["groups"] = groups_json(evaluation.groups);
-  json["group_count"] = evaluation.groups.size();
-  json["classes"] = Json::array();
-  for (const ClassMetrics& label : evaluation.metrics.classes) {
-    json["classes"].push_back({{"support", label.support},
-                               {"precision", label.precision},
-                               {"recall", label.recall},
-                               {"f1", label.f1}});
-  }
-  for (const std::string& file : judged.rows.source.files)
-    json["files"].push_back(fs::path(file).filename().string());
-  return json;
-}
-
-}  // namespace
 
 std::string public_name(const std::string& name, const std::string& commit) {
   if (!commit.empty()) return name;

@@ -15,6 +15,9 @@ struct Judged {
   std::string_view role;  // "validation" or "test" in a run of `train`
 };
 
+// The page's data about those rows.
+Json evaluation_json(const model::Source& model, const Judged& judged);
+
 // With no `judged`, it has the log's curves alone. Its size does not grow with the rows or the steps.
 std::string report_page(const model::Source& model, const std::optional<Judged>& judged,
                         const std::optional<Log>& log);

@@ -1,5 +1,4 @@
-#include "report/report_rows.hpp"
-
+// The part of a report's data that comes from the rows: scores, curves, confusions, mistakes and examples.
 #include <map>
 #include <nlohmann/json.hpp>
 #include <numeric>
@@ -9,6 +8,7 @@
 #include "metrics/curves.hpp"
 #include "metrics/intervals.hpp"
 #include "report/page.hpp"
+#include "report/report.hpp"
 #include "tasks/kind.hpp"
 
 namespace tamis::report {
@@ -16,6 +16,7 @@ namespace {
 
 // These bound a page's size. docs/report.md lists them.
 constexpr std::size_t kMostDrawnLabels = 200;
+constexpr std::size_t kMostGroups = 100;
 constexpr std::size_t kMostMistakes = 100;
 constexpr std::size_t kMostPairs = 10;
 constexpr std::size_t kMostExamples = 2400;
@@ -32,6 +33,38 @@ std::vector<float> slider_stops(float own) {
   std::ranges::sort(stops);
   stops.erase(std::unique(stops.begin(), stops.end()), stops.end());
   return stops;
+}
+
+// Name -> [value, low, high], or [value] where there is no interval.
+Json scores_json(std::span<const Score> scores) {
+  Json json = Json::object();
+  for (const Score& score : scores) {
+    json[score.name] = score.interval ? Json::array({score.value, score.interval->low, score.interval->high})
+                                      : Json::array({score.value});
+  }
+  return json;
+}
+
+// Of the indices below `count`, the `most` with the largest sizes, in rising order.
+std::vector<std::size_t> largest(std::size_t count, std::size_t most, const auto& size_of) {
+  std::vector<std::size_t> indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  std::stable_sort(indices.begin(), indices.end(), [&](auto a, auto b) { return size_of(a) > size_of(b); });
+  indices.resize(std::min(count, most));
+  std::ranges::sort(indices);
+  return indices;
+}
+
+Json groups_json(const std::vector<GroupMetrics>& groups) {
+  Json shown = Json::array();
+  const auto rows_of = [&](std::size_t group) { return groups[group].metrics.rows; };
+  for (const std::size_t index : largest(groups.size(), kMostGroups, rows_of)) {
+    const GroupMetrics& group = groups[index];
+    shown.push_back({{"value", excerpt(group.value)},
+                     {"rows", group.metrics.rows},
+                     {"scores", scores_json(group.metrics.scores)}});
+  }
+  return shown;
 }
 
 class RowDescriber {
@@ -194,27 +227,27 @@ class RowDescriber {
 
 }  // namespace
 
-Json rows_json(const model::Source& model, const Judged& judged) {
-  return RowDescriber(model, judged).describe();
-}
-
-Json scores_json(std::span<const Score> scores) {
-  Json json = Json::object();
-  for (const Score& score : scores) {
-    json[score.name] = score.interval ? Json::array({score.value, score.interval->low, score.interval->high})
-                                      : Json::array({score.value});
+Json evaluation_json(const model::Source& model, const Judged& judged) {
+  const Evaluation& evaluation = judged.evaluation;
+  Json json = RowDescriber(model, judged).describe();
+  json["role"] = judged.role;
+  json["count"] = evaluation.metrics.rows;
+  json["truncated"] = evaluation.truncated_rows;
+  json["scores"] = scores_json(evaluation.metrics.scores);
+  json["by"] = judged.by;
+  json["label_columns"] = judged.rows.source.label_columns;
+  json["groups"] = groups_json(evaluation.groups);
+  json["group_count"] = evaluation.groups.size();
+  json["classes"] = Json::array();
+  for (const ClassMetrics& label : evaluation.metrics.classes) {
+    json["classes"].push_back({{"support", label.support},
+                               {"precision", label.precision},
+                               {"recall", label.recall},
+                               {"f1", label.f1}});
   }
+  for (const std::string& file : judged.rows.source.files)
+    json["files"].push_back(fs::path(file).filename().string());
   return json;
-}
-
-std::vector<std::size_t> largest(std::size_t count, std::size_t most,
-                                 const std::function<std::int64_t(std::size_t)>& size_of) {
-  std::vector<std::size_t> indices(count);
-  std::iota(indices.begin(), indices.end(), 0);
-  std::stable_sort(indices.begin(), indices.end(), [&](auto a, auto b) { return size_of(a) > size_of(b); });
-  indices.resize(std::min(count, most));
-  std::ranges::sort(indices);
-  return indices;
 }
 
 }  // namespace tamis::report

@@ -112,18 +112,27 @@ class Reporter {
                                   &rows == &job_.train && job_.valid ? nullptr : &job_.observer);
   }
 
-  // `rows` have been through after().
-  report::Judged judged(const infer::LabelledRows& rows, const Evaluation& evaluation,
-                        std::string_view role) const {
-    return {rows, logits_.at(&rows), evaluation, job_.options.table.by, role};
-  }
-
-  const model::Source& saved() const { return saved_.source; }
-
   std::optional<Evaluation> before(const infer::LabelledRows& rows, const char* key) const {
     const std::vector<float>* logits = earlier(key, rows);
     if (logits == nullptr) return std::nullopt;
     return infer::evaluate_logits(*logits, rows, job_.settings, nullptr);
+  }
+
+  // A run that had finished keeps its descriptions as the user left them, unless it was killed before it
+  // wrote them. The rows of `result` have been through after().
+  void describe_if_due(const TrainResult& result, const OutputFolder& out) const {
+    std::optional<report::Log> log =
+        progress_.step > 0 ? log_of(progress_, job_.plan) : report::read_log(out.path());
+    if (!log || log->ended) return;
+    std::optional<report::Judged> judged;
+    if (job_.test && result.test) {
+      judged.emplace(
+          report::Judged{*job_.test, logits_.at(&*job_.test), *result.test, job_.options.table.by, "test"});
+    } else if (job_.valid && result.validation) {
+      judged.emplace(report::Judged{*job_.valid, logits_.at(&*job_.valid), *result.validation,
+                                    job_.options.table.by, "validation"});
+    }
+    write_descriptions(job_, saved_.source, result, judged, std::move(*log), out);
   }
 
  private:
@@ -140,22 +149,6 @@ class Reporter {
   const Progress& progress_;
   std::map<const infer::LabelledRows*, std::vector<float>> logits_;
 };
-
-// A run that had finished keeps its descriptions as the user left them, unless it was killed before it wrote
-// them.
-void describe_if_due(const Job& job, const Progress& progress, const TrainResult& result,
-                     const Reporter& reporter, const OutputFolder& out) {
-  std::optional<report::Log> log =
-      progress.step > 0 ? log_of(progress, job.plan) : report::read_log(out.path());
-  if (!log || log->ended) return;
-  std::optional<report::Judged> judged;
-  if (job.test && result.test) {
-    judged.emplace(reporter.judged(*job.test, *result.test, "test"));
-  } else if (job.valid && result.validation) {
-    judged.emplace(reporter.judged(*job.valid, *result.validation, "validation"));
-  }
-  write_descriptions(job, reporter.saved(), result, judged, std::move(*log), out);
-}
 
 }  // namespace
 
@@ -191,7 +184,7 @@ TrainResult run(const TrainOptions& options, Backend& backend, ThreadPool& pool,
     result.training_before = reporter.before(job.train, kTrainingBefore);
   }
   if (job.test) result.test = reporter.after(*job.test);
-  describe_if_due(job, progress, result, reporter, out);
+  reporter.describe_if_due(result, out);
   mark_finished(out);
   return result;
 }
