@@ -75,7 +75,10 @@ def test_the_other_label_gets_the_opposite(tamis, sentiment_model):
 def test_gradients_that_overflow_are_refused(tamis, sentiment_model, tmp_path):
     weights = shutil.copytree(sentiment_model, tmp_path / "m") / "model.safetensors"
     tensors = load_file(weights)
-    save_file(tensors | {"classifier.weight": tensors["classifier.weight"] * 1e38}, weights)
+    # LayerNorm undoes the shrinking, so the logits stay finite while the gradients grow by as much.
+    tables = {name: one * 1e-4 for name, one in tensors.items() if name.endswith("_embeddings.weight")}
+    save_file(tensors | tables | {"classifier.weight": tensors["classifier.weight"] * 1e37}, weights)
+    tamis("predict", tmp_path / "m", input="so good")
     assert_one_line(
         tamis("explain", tmp_path / "m", "--logits", input="so good", status=2), "NaN or infinity"
     )
