@@ -41,9 +41,13 @@ if(TAMIS_FUZZ)
   add_compile_definitions(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
 endif()
 
-# tamis_library(NAME SOURCES ... [PUBLIC libraries...] [PRIVATE libraries...]) declares tamis_NAME.
+# tamis_library(NAME [SOURCES ...] [PUBLIC libraries...] [PRIVATE libraries...]) declares tamis_NAME, by
+# default from every .cpp file in the folder and below it.
 function(tamis_library name)
   cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  if(NOT ARG_SOURCES)
+    file(GLOB_RECURSE ARG_SOURCES CONFIGURE_DEPENDS *.cpp)
+  endif()
   add_library(tamis_${name} STATIC ${ARG_SOURCES})
   target_include_directories(tamis_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(tamis_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})

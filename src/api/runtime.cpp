@@ -6,7 +6,7 @@
 #include "backend/cpu/cpu_backend.hpp"
 #include "backend/cuda/module.hpp"
 #include "backend/reference/reference_backend.hpp"
-#include "base/cores.hpp"
+#include "base/limits.hpp"
 #include "base/notes.hpp"
 #include "hub/resolve.hpp"
 #include "tamis/observer.hpp"
@@ -118,7 +118,7 @@ SystemInfo describe_system(const RuntimeOptions& options, Observer* observer) {
                                                                         : "f32",
           .kernels = runtime.backend->description(),
           .threads = runtime.pool.size(),
-          .hub_cache = hub::cache_folder()};
+          .hub_cache = hub::settings_from_environment().cache};
 }
 
 // The conformance suite, on the user's own device.

@@ -2,8 +2,8 @@
 #include "tamis/train.hpp"
 
 #include "api/runtime.hpp"
-#include "base/cores.hpp"
 #include "base/errors.hpp"
+#include "base/limits.hpp"
 #include "compress/compress.hpp"
 #include "convert/convert.hpp"
 #include "tamis/error.hpp"

@@ -1,1 +1,1 @@
-tamis_library(autograd SOURCES embedding.cpp functions.cpp replay.cpp tape.cpp PUBLIC tamis_backend)
+tamis_library(autograd PUBLIC tamis_backend)

@@ -1,5 +1,5 @@
 # Ranks, and the modules that connect them. docs/cluster.md describes both.
-tamis_library(cluster SOURCES balance.cpp launch.cpp team.cpp PUBLIC tamis_tensor PRIVATE ${CMAKE_DL_LIBS})
+tamis_library(cluster SOURCES launch.cpp team.cpp PUBLIC tamis_tensor PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(tamis_cluster PRIVATE TAMIS_VERSION="${PROJECT_VERSION}")
 
 # tamis_transport(NAME SOURCE LIBRARIES...) declares libtamis-NAME.so, beside the program.

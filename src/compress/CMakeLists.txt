@@ -1,1 +1,1 @@
-tamis_library(compress SOURCES comparison.cpp distill.cpp quantize.cpp PUBLIC tamis_train)
+tamis_library(compress PUBLIC tamis_train)

@@ -6,6 +6,7 @@
 #include "base/errors.hpp"
 #include "convert/onnx_interpreter.hpp"
 #include "infer/scoring.hpp"
+#include "text/tables.hpp"
 
 namespace tamis::conversion {
 namespace {
@@ -107,7 +108,7 @@ std::string unseen_difference(const infer::OpenedModel& copy, const infer::Opene
   if (meaning(copy.source.settings) != meaning(original.source.settings))
     return "the labels, the task or the calibration";
   if (copy.source.checkpoint.format() == formats::Format::tensorflow &&
-      !original.source.tokenizer.agrees_with_older_files(copy.source.folder))
+      !text::older_files_agree(original.source.tokenizer.tables(), copy.source.folder))
     return "the vocabulary files";
   // Both start with their embeddings, in one order. A table of token types may have been repeated.
   const auto& tables = original.network.tensors().entries();

@@ -6,10 +6,9 @@
 #include "base/notes.hpp"
 #include "base/staged_folder.hpp"
 #include "convert/answers.hpp"
-#include "convert/onnx_export.hpp"
 #include "convert/writers.hpp"
 #include "formats/torch_file.hpp"
-#include "model/layouts/tensorflow.hpp"
+#include "model/layouts.hpp"
 
 namespace tamis::conversion {
 namespace {

@@ -1,4 +1,5 @@
-#include "convert/onnx_export.hpp"
+// Records a network's forward pass as an ONNX graph over padded batches of any size and length.
+#include "convert/writers.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -23,7 +24,7 @@ class Exporter final : public nn::Tracer {
     for (const model::TensorEntry& entry : network.tensors().entries()) entries_[&entry.parameter] = &entry;
     ids_ = graph_.input("input_ids", {"batch", "length"});
     mask_ =
-        node("Cast", {graph_.input("attention_mask", {"batch", "length"})}, {{"to", Index{onnx::kFloat}}});
+        node("Cast", {graph_.input("attention_mask", {"batch", "length"})}, {{"to", Index{onnx::float32}}});
     // Zero for a real token, and for padding so low that a softmax or a maximum passes it over.
     penalty_ = node("Mul", {node("Add", {mask_, graph_.real(-1)}), graph_.real(1e30F)});
     key_penalty_ = node("Unsqueeze", {penalty_, graph_.integers({1, 2})});
@@ -179,7 +180,7 @@ class Exporter final : public nn::Tracer {
       return lookup.table->value.rows > 1 ? graph_.input("token_type_ids", {"batch", "length"})
                                           : graph_.integer(0);
     const Value is_padding = node("Equal", {ids_, graph_.integer(lookup.padding_row)});
-    const Value counts = node("Cast", {node("Not", {is_padding})}, {{"to", Index{onnx::kInt64}}});
+    const Value counts = node("Cast", {node("Not", {is_padding})}, {{"to", Index{onnx::int64}}});
     const Value counted = node("Mul", {node("CumSum", {counts, graph_.integer(1)}), counts});
     return node("Add", {counted, graph_.integer(lookup.padding_row)});
   }

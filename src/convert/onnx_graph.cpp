@@ -41,9 +41,9 @@ void describe_value(std::string& graph, int field, const std::string& name, int 
 std::string describe_tensor(const std::string& name, int type, std::span<const std::int64_t> shape) {
   std::string bytes;
   pbf_writer fields(bytes);
-  for (const std::int64_t size : shape) fields.add_int64(onnx::kDims, size);
-  fields.add_int32(onnx::kDataType, type);
-  fields.add_string(onnx::kTensorName, name);
+  for (const std::int64_t size : shape) fields.add_int64(onnx::dims, size);
+  fields.add_int32(onnx::data_type, type);
+  fields.add_string(onnx::tensor_name, name);
   return bytes;
 }
 
@@ -62,13 +62,13 @@ std::int64_t bytes_in_f32(const formats::NamedTensor& tensor) {
 }  // namespace
 
 std::string OnnxGraph::input(const std::string& name, const std::vector<Axis>& shape) {
-  describe_value(fields_, onnx::kGraphInput, name, onnx::kInt64, shape);
+  describe_value(fields_, onnx::graph_input, name, onnx::int64, shape);
   return name;
 }
 
 void OnnxGraph::output(const std::string& name, const std::string& value, const std::vector<Axis>& shape) {
   add_node("Identity", {value}, name, {});
-  describe_value(fields_, onnx::kGraphOutput, name, onnx::kFloat, shape);
+  describe_value(fields_, onnx::graph_output, name, onnx::float32, shape);
 }
 
 std::string OnnxGraph::weight(formats::NamedTensor tensor) {
@@ -77,15 +77,15 @@ std::string OnnxGraph::weight(formats::NamedTensor tensor) {
 }
 
 std::string OnnxGraph::real(float value) {
-  return constant(onnx::kFloat, {}, std::as_bytes(std::span(&value, 1)));
+  return constant(onnx::float32, {}, std::as_bytes(std::span(&value, 1)));
 }
 
 std::string OnnxGraph::integer(std::int64_t value) {
-  return constant(onnx::kInt64, {}, std::as_bytes(std::span(&value, 1)));
+  return constant(onnx::int64, {}, std::as_bytes(std::span(&value, 1)));
 }
 
 std::string OnnxGraph::integers(const std::vector<std::int64_t>& values) {
-  return constant(onnx::kInt64, std::array{std::int64_t{std::ssize(values)}},
+  return constant(onnx::int64, std::array{std::int64_t{std::ssize(values)}},
                   std::as_bytes(std::span(values)));
 }
 
@@ -93,8 +93,8 @@ std::string OnnxGraph::constant(int type, std::span<const std::int64_t> shape,
                                 std::span<const std::byte> bytes) {
   std::string name = fmt::format("constant_{}", values_++);
   std::string tensor = describe_tensor(name, type, shape);
-  pbf_writer(tensor).add_bytes(onnx::kRawData, formats::as_text(bytes).data(), bytes.size());
-  pbf_writer(fields_).add_message(onnx::kInitializer, tensor);
+  pbf_writer(tensor).add_bytes(onnx::raw_data, formats::as_text(bytes).data(), bytes.size());
+  pbf_writer(fields_).add_message(onnx::initializer, tensor);
   return name;
 }
 
@@ -109,19 +109,19 @@ void OnnxGraph::add_node(const std::string& operation, const std::vector<std::st
                          const std::string& result, const Attributes& attributes) {
   constexpr std::array kAttributeTypes = {2, 1, 7};  // in the order of Attribute's alternatives
   pbf_writer graph(fields_);
-  pbf_writer node(graph, onnx::kNode);
-  for (const std::string& input : inputs) node.add_string(onnx::kNodeInput, input);
-  node.add_string(onnx::kNodeOutput, result);
-  node.add_string(onnx::kNodeName, result);
-  node.add_string(onnx::kOperator, operation);
+  pbf_writer node(graph, onnx::node);
+  for (const std::string& input : inputs) node.add_string(onnx::node_input, input);
+  node.add_string(onnx::node_output, result);
+  node.add_string(onnx::node_name, result);
+  node.add_string(onnx::op_type, operation);
   for (const auto& [name, value] : attributes) {
-    pbf_writer attribute(node, onnx::kAttribute);
-    attribute.add_string(onnx::kAttributeName, name);
-    attribute.add_enum(onnx::kAttributeType, kAttributeTypes.at(value.index()));
-    if (const auto* whole = std::get_if<std::int64_t>(&value)) attribute.add_int64(onnx::kInteger, *whole);
-    if (const auto* number = std::get_if<float>(&value)) attribute.add_float(onnx::kReal, *number);
+    pbf_writer attribute(node, onnx::attribute);
+    attribute.add_string(onnx::attribute_name, name);
+    attribute.add_enum(onnx::attribute_type, kAttributeTypes.at(value.index()));
+    if (const auto* whole = std::get_if<std::int64_t>(&value)) attribute.add_int64(onnx::integer, *whole);
+    if (const auto* number = std::get_if<float>(&value)) attribute.add_float(onnx::real, *number);
     if (const auto* list = std::get_if<std::vector<std::int64_t>>(&value)) {
-      for (const std::int64_t item : *list) attribute.add_int64(onnx::kIntegers, item);
+      for (const std::int64_t item : *list) attribute.add_int64(onnx::integers, item);
     }
   }
 }
@@ -135,37 +135,37 @@ void OnnxGraph::write(const fs::path& file, const formats::Metadata& metadata,
   if (all_bytes > most_inline_bytes) beside.emplace(file.parent_path() / beside_name);
 
   std::string graph = fields_;
-  pbf_writer(graph).add_string(onnx::kGraphName, "tamis");
+  pbf_writer(graph).add_string(onnx::graph_name, "tamis");
   std::uint64_t graph_size = graph.size() + (beside ? 0 : all_bytes);
   std::vector<std::string> openings;
   for (std::int64_t offset = 0; const formats::NamedTensor& tensor : weights_) {
     const std::int64_t bytes = bytes_in_f32(tensor);
-    std::string described = describe_tensor(tensor.name, onnx::kFloat, tensor.shape);
+    std::string described = describe_tensor(tensor.name, onnx::float32, tensor.shape);
     if (beside) {
       pbf_writer fields(described);
-      add_pair(fields, onnx::kExternalData, "location", beside_name);
-      add_pair(fields, onnx::kExternalData, "offset", std::to_string(offset));
-      add_pair(fields, onnx::kExternalData, "length", std::to_string(bytes));
-      fields.add_enum(onnx::kDataLocation, 1);
+      add_pair(fields, onnx::external_data, "location", beside_name);
+      add_pair(fields, onnx::external_data, "offset", std::to_string(offset));
+      add_pair(fields, onnx::external_data, "length", std::to_string(bytes));
+      fields.add_enum(onnx::data_location, 1);
     } else {
-      described += field_opening(onnx::kRawData, bytes);
+      described += field_opening(onnx::raw_data, bytes);
     }
     offset += bytes;
     graph_size +=
         openings
-            .emplace_back(field_opening(onnx::kInitializer, described.size() + (beside ? 0 : bytes)) +
+            .emplace_back(field_opening(onnx::initializer, described.size() + (beside ? 0 : bytes)) +
                           described)
             .size();
   }
 
   std::string start;
   pbf_writer model(start);
-  model.add_int64(onnx::kIrVersion, kFileVersion);
-  model.add_string(onnx::kProducer, "tamis");
-  pbf_writer(model, onnx::kOpset).add_int64(2, kOpsetVersion);
-  for (const auto& [key, value] : metadata) add_pair(model, onnx::kMetadata, key, value);
+  model.add_int64(onnx::ir_version, kFileVersion);
+  model.add_string(onnx::producer, "tamis");
+  pbf_writer(model, onnx::opset).add_int64(2, kOpsetVersion);
+  for (const auto& [key, value] : metadata) add_pair(model, onnx::metadata, key, value);
   AtomicFile out(file);
-  out.write(start + field_opening(onnx::kGraph, graph_size) + graph);
+  out.write(start + field_opening(onnx::graph, graph_size) + graph);
   for (std::size_t i = 0; i < weights_.size(); ++i) {
     out.write(openings[i]);
     const std::vector<float> values = weights_[i].floats();

@@ -10,40 +10,19 @@ namespace tamis::conversion {
 
 // The field numbers of onnx.proto.
 namespace onnx {
-// Of ModelProto.
-inline constexpr int kIrVersion = 1;
-inline constexpr int kProducer = 2;
-inline constexpr int kGraph = 7;
-inline constexpr int kOpset = 8;
-inline constexpr int kMetadata = 14;
-// Of GraphProto.
-inline constexpr int kNode = 1;
-inline constexpr int kGraphName = 2;
-inline constexpr int kInitializer = 5;
-inline constexpr int kGraphInput = 11;
-inline constexpr int kGraphOutput = 12;
-// Of NodeProto.
-inline constexpr int kNodeInput = 1;
-inline constexpr int kNodeOutput = 2;
-inline constexpr int kNodeName = 3;
-inline constexpr int kOperator = 4;
-inline constexpr int kAttribute = 5;
-// Of AttributeProto.
-inline constexpr int kAttributeName = 1;
-inline constexpr int kReal = 2;
-inline constexpr int kInteger = 3;
-inline constexpr int kIntegers = 8;
-inline constexpr int kAttributeType = 20;
-// Of TensorProto.
-inline constexpr int kDims = 1;
-inline constexpr int kDataType = 2;
-inline constexpr int kTensorName = 8;
-inline constexpr int kRawData = 9;
-inline constexpr int kExternalData = 13;
-inline constexpr int kDataLocation = 14;
-// Element types.
-inline constexpr int kFloat = 1;
-inline constexpr int kInt64 = 7;
+enum ModelField { ir_version = 1, producer = 2, graph = 7, opset = 8, metadata = 14 };
+enum GraphField { node = 1, graph_name = 2, initializer = 5, graph_input = 11, graph_output = 12 };
+enum NodeField { node_input = 1, node_output = 2, node_name = 3, op_type = 4, attribute = 5 };
+enum AttributeField { attribute_name = 1, real = 2, integer = 3, integers = 8, attribute_type = 20 };
+enum TensorField {
+  dims = 1,
+  data_type = 2,
+  tensor_name = 8,
+  raw_data = 9,
+  external_data = 13,
+  data_location = 14
+};
+enum ElementType { float32 = 1, int64 = 7 };
 }  // namespace onnx
 
 class OnnxGraph {

@@ -16,27 +16,27 @@ class Interpreter {
       : path_(file),
         where_(file.string()),
         file_(file),
-        graph_(ProtoMessage(formats::as_text(file_.bytes()), where_).message(onnx::kGraph)),
+        graph_(ProtoMessage(formats::as_text(file_.bytes()), where_).message(onnx::graph)),
         backend_(backend) {
-    for (ProtoMessage& tensor : graph_.messages(onnx::kInitializer))
-      initializers_.emplace(tensor.text(onnx::kTensorName), std::move(tensor));
+    for (ProtoMessage& tensor : graph_.messages(onnx::initializer))
+      initializers_.emplace(tensor.text(onnx::tensor_name), std::move(tensor));
   }
 
   Array run(const std::map<std::string, Array>& offered) {
-    for (const ProtoMessage& input : graph_.messages(onnx::kGraphInput)) {
+    for (const ProtoMessage& input : graph_.messages(onnx::graph_input)) {
       if (const auto found = offered.find(std::string(input.text(1))); found != offered.end())
         values_[input.text(1)] = found->second;
     }
-    const std::vector<ProtoMessage> nodes = graph_.messages(onnx::kNode);
-    const std::vector<ProtoMessage> outputs = graph_.messages(onnx::kGraphOutput);
+    const std::vector<ProtoMessage> nodes = graph_.messages(onnx::node);
+    const std::vector<ProtoMessage> outputs = graph_.messages(onnx::graph_output);
     if (outputs.empty()) refuse_damaged(where_, "it has no output");
     std::map<std::string_view, int> readers = {{outputs.front().text(1), 1}};
     for (const ProtoMessage& node : nodes) {
-      for (const std::string_view name : node.texts(onnx::kNodeInput)) ++readers[name];
+      for (const std::string_view name : node.texts(onnx::node_input)) ++readers[name];
     }
     for (const ProtoMessage& node : nodes) {
-      values_[node.text(onnx::kNodeOutput)] = run_node(node);
-      for (const std::string_view name : node.texts(onnx::kNodeInput)) {
+      values_[node.text(onnx::node_output)] = run_node(node);
+      for (const std::string_view name : node.texts(onnx::node_input)) {
         if (--readers[name] == 0) values_.erase(name);
       }
     }
@@ -45,13 +45,13 @@ class Interpreter {
 
  private:
   Array run_node(const ProtoMessage& node) {
-    OnnxCall call{std::string(node.text(onnx::kOperator))};
-    for (const std::string_view name : node.texts(onnx::kNodeInput)) call.inputs.push_back(&value(name));
-    for (const ProtoMessage& attribute : node.messages(onnx::kAttribute)) {
-      std::vector<double>& numbers = call.attributes[std::string(attribute.text(onnx::kAttributeName))];
-      for (const std::int64_t bits : attribute.integers(onnx::kReal))
+    OnnxCall call{std::string(node.text(onnx::op_type))};
+    for (const std::string_view name : node.texts(onnx::node_input)) call.inputs.push_back(&value(name));
+    for (const ProtoMessage& attribute : node.messages(onnx::attribute)) {
+      std::vector<double>& numbers = call.attributes[std::string(attribute.text(onnx::attribute_name))];
+      for (const std::int64_t bits : attribute.integers(onnx::real))
         numbers.push_back(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
-      for (const auto field : {onnx::kInteger, onnx::kIntegers}) {
+      for (const auto field : {onnx::integer, onnx::integers}) {
         for (const std::int64_t number : attribute.integers(field))
           numbers.push_back(static_cast<double>(number));
       }
@@ -68,15 +68,15 @@ class Interpreter {
     if (!initializers_.contains(name)) refuse("{}: nothing gives the value {}", where_, in_quotes(name));
     const ProtoMessage& tensor = initializers_.at(name);
     const std::string_view bytes =
-        tensor.integer(onnx::kDataLocation) == 0 ? tensor.text(onnx::kRawData) : bytes_beside(tensor);
-    const std::int64_t type = tensor.integer(onnx::kDataType);
-    const std::size_t size = type == onnx::kFloat ? sizeof(float) : sizeof(std::int64_t);
-    Array array{tensor.integers(onnx::kDims)};
-    if ((type != onnx::kFloat && type != onnx::kInt64) || bytes.empty() ||
+        tensor.integer(onnx::data_location) == 0 ? tensor.text(onnx::raw_data) : bytes_beside(tensor);
+    const std::int64_t type = tensor.integer(onnx::data_type);
+    const std::size_t size = type == onnx::float32 ? sizeof(float) : sizeof(std::int64_t);
+    Array array{tensor.integers(onnx::dims)};
+    if ((type != onnx::float32 && type != onnx::int64) || bytes.empty() ||
         formats::byte_size(array.shape, size) != bytes.size())
       refuse("{}: the tensor {} is not as Tamis writes them", where_, in_quotes(name));
     array.values.resize(bytes.size() / size);
-    if (type == onnx::kFloat) {
+    if (type == onnx::float32) {
       std::memcpy(array.values.data(), bytes.data(), bytes.size());
     } else {
       formats::Cursor integers(bytes, where_);
@@ -88,7 +88,7 @@ class Interpreter {
 
   std::string_view bytes_beside(const ProtoMessage& tensor) {
     std::map<std::string_view, std::string> place;
-    for (const ProtoMessage& pair : tensor.messages(onnx::kExternalData)) place[pair.text(1)] = pair.text(2);
+    for (const ProtoMessage& pair : tensor.messages(onnx::external_data)) place[pair.text(1)] = pair.text(2);
     const fs::path name = place["location"];
     if (name.empty() || name != name.filename())
       refuse("{}: its weights are placed in {}, which is not a file of the same folder", where_,

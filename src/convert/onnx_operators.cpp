@@ -1,4 +1,5 @@
-#include "convert/onnx_operators.hpp"
+// The ONNX operators that Tamis writes, in plain loops, as opset 17 defines them.
+#include "convert/onnx_interpreter.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -6,6 +6,7 @@
 #include "base/errors.hpp"
 #include "formats/tf_bundle.hpp"
 #include "model/weights.hpp"
+#include "text/tables.hpp"
 
 namespace tamis::conversion {
 namespace {
@@ -113,7 +114,7 @@ void write_tensorflow_folder(const infer::OpenedModel& model, const fs::path& fo
   write_file(folder / "checkpoint", fmt::format("model_checkpoint_path: \"{}\"\n", prefix));
   write_json(folder / formats::kGoogleConfigFile, config);
   write_companions(source, folder);
-  source.tokenizer.save_older_files(folder);
+  text::write_older_files(source.tokenizer.tables(), folder);
   const fs::path pieces = source.folder / "sentencepiece.bpe.model";
   if (fs::exists(pieces)) write_file(folder / pieces.filename(), read_file(pieces));
 }

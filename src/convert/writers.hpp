@@ -1,4 +1,4 @@
-// A model's tensors under each layout's names, and the two layouts that are folders.
+// A model's tensors under each layout's names, and the writers that start from an opened model.
 #pragma once
 
 #include "infer/opened_model.hpp"
@@ -13,5 +13,9 @@ std::vector<formats::NamedTensor> tensorflow_tensors(const infer::OpenedModel& m
 
 void write_transformers_folder(const infer::OpenedModel& model, const fs::path& folder);
 void write_tensorflow_folder(const infer::OpenedModel& model, const fs::path& folder);
+
+// Nothing is computed on `backend`. See OnnxGraph::write for the rest.
+void write_onnx(const infer::OpenedModel& model, Backend& backend, const fs::path& file,
+                std::int64_t most_inline_bytes = 2'000'000'000);
 
 }  // namespace tamis::conversion

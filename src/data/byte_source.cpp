@@ -1,4 +1,3 @@
-// The bytes of a file, a pipe or standard input, block by block, with gzip undone.
 #include "data/byte_source.hpp"
 
 #include <fcntl.h>
@@ -21,12 +20,12 @@ bool readable_within(const Descriptor& file, int milliseconds) {
   return poll(&request, 1, milliseconds) > 0;
 }
 
-}  // namespace
-
-void ByteSource::EndInflate::operator()(z_stream_s* stream) const {
+void end_inflate(z_stream* stream) {
   inflateEnd(stream);
   delete stream;
 }
+
+}  // namespace
 
 ByteSource::ByteSource(const fs::path& file)
     : name_(file == "-" ? "standard input" : file.string()),
@@ -42,7 +41,7 @@ ByteSource::ByteSource(const fs::path& file)
   }
   if (raw_.starts_with("\x1F\x8B")) {
     constexpr int kGzipWrapper = 16;
-    gzip_.reset(new z_stream{});
+    gzip_ = {new z_stream{}, end_inflate};
     if (inflateInit2(gzip_.get(), MAX_WBITS + kGzipWrapper) != Z_OK) fail("{}: no memory for gzip", name_);
   }
 }

@@ -26,10 +26,6 @@ class ByteSource {
   bool ready() const;
 
  private:
-  struct EndInflate {
-    void operator()(z_stream_s* stream) const;
-  };
-
   bool read_raw();
   bool inflate_block(std::string& out);
 
@@ -38,7 +34,7 @@ class ByteSource {
   bool regular_ = false;
   bool ended_ = false;
   std::string raw_;  // read and not yet handed on
-  std::unique_ptr<z_stream_s, EndInflate> gzip_;
+  std::unique_ptr<z_stream_s, void (*)(z_stream_s*)> gzip_{nullptr, nullptr};
   bool inside_member_ = false;
   bool output_pending_ = false;  // the last block was full, so zlib may hold more
 };

@@ -1,4 +1,3 @@
-// Finds the columns that the user named, and chooses the text and label columns when they are obvious.
 #include "data/columns.hpp"
 
 #include <algorithm>

@@ -1,4 +1,3 @@
-// Labelled rows in memory, read from one or more files.
 #include "data/dataset.hpp"
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // What a file's name and first bytes say about it.
-#include "data/file_kind.hpp"
+#include "data/input.hpp"
 
 #include <array>
 

@@ -1,4 +1,3 @@
-// A file as UTF-8, with its lines counted: a buffer to look ahead in and to take from.
 #include "data/input.hpp"
 
 #include <iconv.h>
@@ -7,7 +6,6 @@
 #include <cerrno>
 
 #include "base/errors.hpp"
-#include "data/file_kind.hpp"
 #include "data/json_row.hpp"
 #include "data/limits.hpp"
 
@@ -25,8 +23,6 @@ std::int64_t count_lone_returns(std::string_view text) {
 
 }  // namespace
 
-void Input::CloseConverter::operator()(void* converter) const { iconv_close(converter); }
-
 Input::Input(const fs::path& file, const std::string& encoding) : source_(file), encoding_(encoding) {
   if (!encoding.empty()) {
     iconv_t converter = iconv_open("UTF-8", encoding.c_str());
@@ -34,7 +30,7 @@ Input::Input(const fs::path& file, const std::string& encoding) : source_(file),
       refuse("unknown encoding {}; give @encoding a name that `iconv -l` lists, such as windows-1252",
              in_quotes(encoding));
     }
-    converter_.reset(converter);
+    converter_ = {converter, iconv_close};
   }
   std::string& first_bytes = converter_ ? unconverted_ : buffer_;
   while (first_bytes.empty() && source_.read(first_bytes)) {

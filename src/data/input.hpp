@@ -50,10 +50,6 @@ class Input {
   [[noreturn]] void refuse_long_row(std::int64_t line) const;
 
  private:
-  struct CloseConverter {
-    void operator()(void* converter) const;
-  };
-
   void convert();
   std::size_t find_line_end(std::size_t from);
   std::int64_t count_lines(std::string_view text) const;
@@ -61,7 +57,7 @@ class Input {
 
   ByteSource source_;
   std::string encoding_;
-  std::unique_ptr<void, CloseConverter> converter_;
+  std::unique_ptr<void, int (*)(void*)> converter_{nullptr, nullptr};
   std::string unconverted_;
   bool unconvertible_ = false;  // reported only once the rows before it have been taken
   std::string buffer_;
@@ -71,5 +67,11 @@ class Input {
   // Whether a lone carriage return ends a line, as on old Macs. In any other file it is part of a text.
   std::optional<bool> returns_end_lines_;
 };
+
+// A file's extension in lower case, with its dot, and looking past ".gz".
+std::string extension_of(const std::string& name);
+
+// Refuses a workbook, a Parquet file, an archive and their like, by what they are.
+void require_text_file(const std::string& name, std::string_view first_bytes, bool encoding_given);
 
 }  // namespace tamis::data

@@ -1,4 +1,3 @@
-// One JSON value as the cells of a row. The only user of simdjson, which is slow to compile.
 #include "data/json_row.hpp"
 
 #include <simdjson.h>

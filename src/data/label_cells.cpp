@@ -1,4 +1,3 @@
-// What one label cell can hold: a name, a number, a yes or no, or a list.
 #include "data/label_cells.hpp"
 
 #include <algorithm>

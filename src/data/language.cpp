@@ -1,4 +1,3 @@
-// Tells English data from the rest, to choose between an English and a multilingual base model.
 #include "data/language.hpp"
 
 #include <utf8proc.h>

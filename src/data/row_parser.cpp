@@ -1,4 +1,3 @@
-// Turns the lines of a CSV or TSV file into rows of cells.
 #include "data/row_parser.hpp"
 
 #include <csv.h>
@@ -12,15 +11,15 @@ namespace {
 
 int no_such_byte(unsigned char /*byte*/) { return 0; }
 
-}  // namespace
-
-void RowParser::FreeParser::operator()(csv_parser* parser) const {
+void free_parser(csv_parser* parser) {
   csv_free(parser);
   delete parser;
 }
 
+}  // namespace
+
 // Strict, because otherwise libcsv reads on past a stray quote and merges rows.
-RowParser::RowParser(Dialect dialect) : dialect_(dialect), parser_(new csv_parser{}) {
+RowParser::RowParser(Dialect dialect) : dialect_(dialect), parser_(new csv_parser{}, free_parser) {
   csv_init(parser_.get(), CSV_STRICT);
   csv_set_delim(parser_.get(), static_cast<unsigned char>(dialect.separator));
   csv_set_space_func(parser_.get(), no_such_byte);

@@ -35,16 +35,12 @@ class RowParser {
   std::vector<std::string>& cells() { return cells_; }
 
  private:
-  struct FreeParser {
-    void operator()(csv_parser* parser) const;
-  };
-
   Result split_plain(std::string_view line);
   std::size_t parse(std::string_view bytes);
   bool parse_piece(std::string_view piece);
 
   Dialect dialect_;
-  std::unique_ptr<csv_parser, FreeParser> parser_;
+  std::unique_ptr<csv_parser, void (*)(csv_parser*)> parser_;
   std::vector<std::string> cells_;
   bool row_ended_ = true;
 };

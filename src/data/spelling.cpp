@@ -1,4 +1,3 @@
-// Names and numbers as people type them: what counts as the same, and what a cell is worth.
 #include "data/spelling.hpp"
 
 #include <utf8proc.h>

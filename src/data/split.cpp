@@ -1,4 +1,3 @@
-// Holding rows out for validation, with nothing leaking between the two sides.
 #include "data/split.hpp"
 
 #include <utf8proc.h>

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/notes.hpp"
-#include "data/file_kind.hpp"
+#include "data/input.hpp"
 #include "data/limits.hpp"
 #include "data/spelling.hpp"
 #include "data/table_formats.hpp"

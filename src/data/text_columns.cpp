@@ -1,4 +1,3 @@
-// Where a table's rows keep what a model reads: a text, a pair, or the ids of Kaggle's pre-tokenized files.
 #include "data/text_columns.hpp"
 
 #include <algorithm>

@@ -1,10 +1,8 @@
-// The texts of a file, row by row and in constant memory: what tamis::TextReader wraps.
 #include "data/text_source.hpp"
 
 #include <utility>
 
 #include "base/notes.hpp"
-#include "data/text_columns.hpp"
 
 namespace tamis::data {
 
@@ -22,15 +20,11 @@ TextSource::TextSource(const fs::path& file, const ReaderOptions& options) : obs
   }
   kept_ = require_columns(*table_, options.keep, "@keep");
   kept_names_ = column_names(*table_, kept_);
-  text_ = std::make_unique<TextColumns>(
+  text_.emplace(
       *table_,
       TextRequest{.named = options.table.text, .preferred = options.preferred_text, .observer = observer_});
   pairs_in_lines_ = table_->is_plain_lines() && options.preferred_text.size() == 2;
 }
-
-TextSource::TextSource(TextSource&&) noexcept = default;
-TextSource& TextSource::operator=(TextSource&&) noexcept = default;
-TextSource::~TextSource() = default;
 
 bool TextSource::next(TextRow& row) {
   Row cells;
@@ -53,7 +47,5 @@ void TextSource::split_pair(TextRow& row) {
          table_->where(row.line));
   }
 }
-
-bool TextSource::ready() const { return table_->ready(); }
 
 }  // namespace tamis::data

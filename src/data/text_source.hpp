@@ -5,30 +5,25 @@
 #include <string>
 #include <vector>
 
-#include "base/files.hpp"
+#include <optional>
+#include "data/text_columns.hpp"
 #include "tamis/reader.hpp"
 
 namespace tamis::data {
 
-class Table;
-class TextColumns;
-
 class TextSource {
  public:
   explicit TextSource(const fs::path& file, const ReaderOptions& options = {});
-  TextSource(TextSource&&) noexcept;
-  TextSource& operator=(TextSource&&) noexcept;
-  ~TextSource();
 
   const std::vector<std::string>& kept_columns() const { return kept_names_; }
   bool next(TextRow& row);
-  bool ready() const;
+  bool ready() const { return table_->ready(); }
 
  private:
   void split_pair(TextRow& row);
 
   std::unique_ptr<Table> table_;
-  std::unique_ptr<TextColumns> text_;  // null for an empty file
+  std::optional<TextColumns> text_;  // unset for an empty file
   Observer* observer_ = nullptr;
   std::vector<std::size_t> kept_;
   std::vector<std::string> kept_names_;

@@ -8,7 +8,7 @@
 
 #include "base/errors.hpp"
 #include "base/json.hpp"
-#include "formats/safetensors_header.hpp"
+#include "formats/safetensors.hpp"
 #include "formats/torch_file.hpp"
 
 namespace tamis::formats {
@@ -46,11 +46,6 @@ std::vector<std::string> files_in(const std::map<std::string, std::string>& weig
 
 std::vector<std::string> shard_files(const fs::path& index) { return files_in(read_weight_map(index)); }
 
-Checkpoint Checkpoint::open(const fs::path& file) {
-  const auto open_one = format_of(file) == Format::torch ? open_state_dict : open_file;
-  return is_shard_index(file) ? open_shards(file, open_one) : open_one(file);
-}
-
 Checkpoint Checkpoint::open_file(const fs::path& file) {
   Checkpoint checkpoint(file);
   SafetensorsContents contents = decode_safetensors(checkpoint.map(file), file.string());
@@ -59,11 +54,13 @@ Checkpoint Checkpoint::open_file(const fs::path& file) {
   return checkpoint;
 }
 
-Checkpoint Checkpoint::open_shards(const fs::path& index, Checkpoint (*open_shard)(const fs::path&)) {
-  const auto weight_map = read_weight_map(index);
-  Checkpoint checkpoint(index);
+Checkpoint Checkpoint::open(const fs::path& path) {
+  const auto open_one = format_of(path) == Format::torch ? open_state_dict : open_file;
+  if (!is_shard_index(path)) return open_one(path);
+  const auto weight_map = read_weight_map(path);
+  Checkpoint checkpoint(path);
   for (const std::string& file : files_in(weight_map)) {
-    Checkpoint shard = open_shard(index.parent_path() / file);
+    Checkpoint shard = open_one(path.parent_path() / file);
     checkpoint.tensors_.merge(shard.tensors_);  // leaves behind the names that were already there
     if (!shard.tensors_.empty()) {
       refuse("{}: tensor {} is in an earlier shard too; the shards come from different saves",
@@ -75,7 +72,7 @@ Checkpoint Checkpoint::open_shards(const fs::path& index, Checkpoint (*open_shar
   }
   for (const auto& [name, file] : weight_map) {
     if (checkpoint.find(name) == nullptr) {
-      refuse("{}: tensor {} is not in {}; the index and the shards come from different saves", index.string(),
+      refuse("{}: tensor {} is not in {}; the index and the shards come from different saves", path.string(),
              in_quotes(name), in_quotes(file));
     }
   }
@@ -95,13 +92,6 @@ void Checkpoint::require_version(std::string_view version) const {
     refuse("{}: format version {} is newer than this Tamis reads ({}); upgrade it", path_.string(),
            in_quotes(found->second), version);
   }
-}
-
-void Checkpoint::rename(const std::function<std::string(const std::string&)>& new_name) {
-  StoredTensors renamed;
-  for (auto& [name, tensor] : tensors_) renamed.emplace(new_name(name), std::move(tensor));
-  renamed.erase("");
-  tensors_ = std::move(renamed);
 }
 
 void Checkpoint::release_pages() const {
@@ -124,6 +114,43 @@ void Checkpoint::translate(const std::function<void(const std::string&, StoredTe
     tensor.origin = name;
     convert(name, std::move(tensor));
   }
+}
+
+std::vector<float> NamedTensor::floats() const {
+  std::vector<float> result(values.size());
+  to_floats(values.data, values.dtype, result.size(), result.data());
+  if (!transposed) return result;
+  std::vector<float> turned(result.size());
+  transpose_elements(std::as_bytes(std::span(result)), values.rows, values.cols,
+                     std::as_writable_bytes(std::span(turned)));
+  return turned;
+}
+
+std::optional<std::uint64_t> byte_size(std::span<const std::int64_t> shape, std::uint64_t element_bytes) {
+  for (const std::int64_t extent : shape) {
+    if (extent < 0 ||
+        __builtin_mul_overflow(element_bytes, static_cast<std::uint64_t>(extent), &element_bytes))
+      return {};
+  }
+  return element_bytes;
+}
+
+void transpose_elements(std::span<const std::byte> source, Index rows, Index cols,
+                        std::span<std::byte> target) {
+  if (source.empty()) return;
+  constexpr Index kBlock = 16;
+  const Index size = std::ssize(source) / (rows * cols);
+  for (Index first = 0; first < rows; first += kBlock) {
+    for (Index col = 0; col < cols; ++col) {
+      for (Index row = first; row < std::min(first + kBlock, rows); ++row)
+        std::memcpy(&target[(col * rows + row) * size], &source[(row * cols + col) * size], size);
+    }
+  }
+}
+
+void refuse_lfs_pointer(std::string_view file, const std::string& where) {
+  if (file.starts_with("version https://git-lfs"))
+    refuse("{}: a Git LFS pointer, not the weights; run `git lfs pull` in that folder", where);
 }
 
 }  // namespace tamis::formats

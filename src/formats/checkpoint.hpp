@@ -49,10 +49,6 @@ class Checkpoint {
   Format format() const { return format_of(path_); }
   bool is_int8() const { return format() == Format::int8; }
 
-  // Gives each tensor the name that `new_name` returns, or drops it if that is empty. The file is not
-  // changed.
-  void rename(const std::function<std::string(const std::string&)>& new_name);
-
   // Drops the pages read so far from this process's memory. They stay readable.
   void release_pages() const;
 
@@ -70,8 +66,6 @@ class Checkpoint {
   Checkpoint& operator=(Checkpoint&&) = default;
 
  private:
-  static Checkpoint open_shards(const fs::path& index, Checkpoint (*open_shard)(const fs::path&));
-
   fs::path path_;
   std::vector<std::unique_ptr<MappedFile>> files_;
   std::vector<std::vector<std::byte>> memory_;

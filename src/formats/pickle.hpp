@@ -3,7 +3,6 @@
 #pragma once
 
 #include <deque>
-#include <optional>
 #include <vector>
 
 #include "formats/cursor.hpp"
@@ -23,10 +22,6 @@ struct Pickled {
   std::vector<const Pickled*> items;
   const Pickled* arguments = nullptr;  // of an object's call, or a persistent id
   const Pickled* state = nullptr;      // of an object
-
-  bool calls(std::string_view in_module, std::string_view name) const {
-    return kind == Kind::object && module == in_module && text == name;
-  }
 
   // A dict's value or an object's attribute, through omegaconf's wrappers too. Null if absent or None.
   const Pickled* find(std::string_view key) const;

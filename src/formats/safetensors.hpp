@@ -1,9 +1,17 @@
-// Writes safetensors files, as a stream.
+// Safetensors files: a little-endian length, then JSON that places each tensor, then their bytes.
 #pragma once
 
 #include "formats/checkpoint.hpp"
 
 namespace tamis::formats {
+
+struct SafetensorsContents {
+  StoredTensors tensors;
+  Metadata metadata;
+};
+
+// `file` is the whole file, and the tensors point into it. `where` names it in messages.
+SafetensorsContents decode_safetensors(std::span<const std::byte> file, const std::string& where);
 
 struct TensorSpec {
   std::string name;

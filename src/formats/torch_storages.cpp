@@ -59,8 +59,6 @@ class LegacyContainer final : public TorchContainer {
     }
   }
 
-  const Pickled& root() const override { return main_->root(); }
-
   std::span<const std::byte> read(const Storage& storage, Checkpoint& /*owner*/) override {
     const auto found = storages_.find(storage.key);
     if (found == storages_.end() || found->second.size() != storage.bytes)
@@ -70,8 +68,6 @@ class LegacyContainer final : public TorchContainer {
 
  private:
   std::string where_;
-  std::unique_ptr<Pickle> main_;
-  std::map<std::string_view, std::span<const std::byte>> storages_;
 };
 
 class ZipContainer final : public TorchContainer {
@@ -96,8 +92,6 @@ class ZipContainer final : public TorchContainer {
     Cursor input(as_text(unpack("data.pkl", owner)), where_);
     main_ = std::make_unique<Pickle>(input);
   }
-
-  const Pickled& root() const override { return main_->root(); }
 
   std::span<const std::byte> read(const Storage& storage, Checkpoint& owner) override {
     const auto [entry, fresh] = storages_.try_emplace(storage.key);
@@ -134,8 +128,6 @@ class ZipContainer final : public TorchContainer {
   std::uint64_t allowance_;
   std::unique_ptr<zip_t, decltype(&zip_discard)> archive_{nullptr, zip_discard};
   std::string folder_;
-  std::unique_ptr<Pickle> main_;
-  std::map<std::string_view, std::span<const std::byte>> storages_;
 };
 
 }  // namespace

@@ -27,10 +27,14 @@ class TorchContainer {
   static std::unique_ptr<TorchContainer> open(std::string_view file, Checkpoint& owner);
   virtual ~TorchContainer() = default;
 
-  virtual const Pickled& root() const = 0;
+  const Pickled& root() const { return main_->root(); }
 
   // Exactly storage.bytes, which last as long as the owner.
   virtual std::span<const std::byte> read(const Storage& storage, Checkpoint& owner) = 0;
+
+ protected:
+  std::unique_ptr<Pickle> main_;
+  std::map<std::string_view, std::span<const std::byte>> storages_;
 };
 
 }  // namespace tamis::formats

@@ -1,8 +1,5 @@
 find_package(CURL REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
-tamis_library(hub
-  SOURCES cache.cpp digest.cpp download.cpp http.cpp names.cpp remote.cpp resolve.cpp settings.cpp snapshot.cpp
-  PUBLIC tamis_base
-  PRIVATE tamis_formats CURL::libcurl OpenSSL::Crypto)
+tamis_library(hub PUBLIC tamis_base PRIVATE tamis_formats CURL::libcurl OpenSSL::Crypto)
 target_compile_definitions(tamis_hub PRIVATE TAMIS_VERSION="${PROJECT_VERSION}")

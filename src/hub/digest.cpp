@@ -7,6 +7,7 @@
 #include <array>
 #include <memory>
 
+#include <fmt/format.h>
 #include "base/errors.hpp"
 
 namespace tamis::hub {
@@ -34,9 +35,7 @@ std::string checksum_of(const fs::path& file, Checksum kind) {
   std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
   unsigned length = 0;
   check(EVP_DigestFinal_ex(context.get(), digest.data(), &length) == 1);
-  std::string hex;
-  for (const unsigned char byte : std::span(digest).first(length)) hex += fmt::format("{:02x}", byte);
-  return hex;
+  return fmt::format("{:02x}", fmt::join(std::span(digest).first(length), ""));
 }
 
 bool matches_etag(const fs::path& file, std::string_view etag) {

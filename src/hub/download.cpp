@@ -1,5 +1,5 @@
 // The lock on a blob, its partial file, and the attempts to complete it.
-#include "hub/download.hpp"
+#include "hub/remote.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -11,7 +11,6 @@
 
 #include "base/notes.hpp"
 #include "hub/digest.hpp"
-#include "hub/waiting.hpp"
 
 namespace tamis::hub {
 namespace {
@@ -30,7 +29,7 @@ bool is_unlinked(const Descriptor& file) {
   return fstat(file.get(), &status) == 0 && status.st_nlink == 0;
 }
 
-Descriptor lock_blob(const fs::path& path, const std::string& what, Observer& observer) {
+Descriptor lock_blob(const fs::path& path, const std::string& file, const Remote& remote) {
   for (bool told = false;;) {
     Descriptor lock = open_in_cache(path, O_RDWR);
     if (flock(lock.get(), LOCK_EX | LOCK_NB) == 0) {
@@ -38,10 +37,10 @@ Descriptor lock_blob(const fs::path& path, const std::string& what, Observer& ob
     } else if (errno != EWOULDBLOCK) {
       return lock;  // a file system without locks; the content check still holds
     }
-    if (!std::exchange(told, true)) {
-      note(&observer, "waiting for another process that is downloading {}", what);
-    }
-    wait_for(std::chrono::milliseconds(100), observer);
+    if (!std::exchange(told, true))
+      note(&remote.observer(), "waiting for another process that is downloading {} of {}", in_quotes(file),
+           remote.repo());
+    remote.wait_for(std::chrono::milliseconds(100));
   }
 }
 
@@ -88,12 +87,8 @@ class PartialFile {
 
 class Transfer {
  public:
-  Transfer(Remote& remote, const RemoteFile& file, const fs::path& blob, Observer& observer)
-      : remote_(remote),
-        file_(file),
-        blob_(blob),
-        observer_(observer),
-        partial_(blob.string() + ".incomplete") {}
+  Transfer(Remote& remote, const RemoteFile& file, const fs::path& blob)
+      : remote_(remote), file_(file), blob_(blob), partial_(blob.string() + ".incomplete") {}
 
   void run() {
     report(/*finished=*/false);
@@ -137,11 +132,11 @@ class Transfer {
   }
 
   void report(bool finished) const {
-    observer_.on_download({.repo = remote_.repo(),
-                           .file = file_.name,
-                           .bytes = partial_.size(),
-                           .total = file_.size.value_or(0),
-                           .finished = finished});
+    remote_.observer().on_download({.repo = remote_.repo(),
+                                    .file = file_.name,
+                                    .bytes = partial_.size(),
+                                    .total = file_.size.value_or(0),
+                                    .finished = finished});
   }
 
   [[noreturn]] void reject(std::string_view fault) const {
@@ -154,19 +149,17 @@ class Transfer {
   Remote& remote_;
   const RemoteFile& file_;
   const fs::path& blob_;
-  Observer& observer_;
   PartialFile partial_;
 };
 
 }  // namespace
 
-void download_blob(Remote& remote, const RemoteFile& file, const RepoCache& cache, Observer& observer) {
+void download_blob(Remote& remote, const RemoteFile& file, const RepoCache& cache) {
   const fs::path blob = cache.blob(file.etag);
   std::error_code ignored;
   if (fs::exists(blob, ignored)) return;
-  const Descriptor lock = lock_blob(cache.lock(file.etag),
-                                    fmt::format("{} of {}", in_quotes(file.name), remote.repo()), observer);
-  if (!fs::exists(blob, ignored)) Transfer(remote, file, blob, observer).run();
+  const Descriptor lock = lock_blob(cache.lock(file.etag), file.name, remote);
+  if (!fs::exists(blob, ignored)) Transfer(remote, file, blob).run();
 }
 
 }  // namespace tamis::hub

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <utility>
 
+#include <thread>
 #include "base/notes.hpp"
 #include "hub/names.hpp"
-#include "hub/waiting.hpp"
 
 namespace tamis::hub {
 namespace {
@@ -16,6 +16,12 @@ constexpr std::int64_t kLongestRetryAfter = 60;  // seconds
 
 bool is_web_address(std::string_view url) {
   return url.starts_with("https://") || url.starts_with("http://");
+}
+
+void stop_if_requested(Observer& observer) {
+  if (observer.stop_requested()) {
+    throw Interrupted("the download was interrupted; it goes on from the same place the next time");
+  }
 }
 
 // Scheme, host and port.
@@ -105,7 +111,15 @@ void Remote::back_off(const HttpReply& reply, const std::string& file, int failu
   const auto delay =
       std::max<std::chrono::milliseconds>(asked, settings_.first_retry_delay * (1 << (failures - 1)));
   if (failures == 1) warn(&observer_, "{}: {}: {}; trying again", repo_, in_quotes(file), reason);
-  wait_for(delay, observer_);
+  wait_for(delay);
+}
+
+void Remote::wait_for(std::chrono::milliseconds time) const {
+  constexpr std::chrono::milliseconds kSlice{100};
+  for (; time.count() > 0; time -= kSlice) {
+    stop_if_requested(observer_);
+    std::this_thread::sleep_for(std::min(time, kSlice));
+  }
 }
 
 HttpReply Remote::follow(HttpRequest request) {

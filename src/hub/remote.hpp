@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "hub/cache.hpp"
 #include "hub/http.hpp"
 #include "hub/settings.hpp"
 #include "tamis/error.hpp"
@@ -45,7 +46,11 @@ class Remote {
   // After the `failures`-th bad reply in a row: waits if another attempt is worth making, and else throws.
   void back_off(const HttpReply& reply, const std::string& file, int failures, int attempts = kAttempts);
 
+  // Throws Interrupted if the observer asks to stop meanwhile.
+  void wait_for(std::chrono::milliseconds time) const;
+
   const std::string& repo() const { return repo_; }
+  Observer& observer() const { return observer_; }
 
  private:
   HttpReply follow(HttpRequest request);
@@ -57,5 +62,9 @@ class Remote {
   Observer& observer_;
   HttpClient http_;
 };
+
+// Brings one file's content into the cache: under a lock, resumed where it broke off, and checked.
+// On return cache.blob(file.etag) exists. A blob appears only once it matches its etag.
+void download_blob(Remote& remote, const RemoteFile& file, const RepoCache& cache);
 
 }  // namespace tamis::hub

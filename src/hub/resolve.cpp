@@ -4,10 +4,55 @@
 #include "base/notes.hpp"
 #include "formats/checkpoint.hpp"
 #include "hub/names.hpp"
-#include "hub/snapshot.hpp"
+#include "hub/remote.hpp"
 
 namespace tamis::hub {
 namespace {
+
+// A repository at one commit, filled file by file. With no `remote`, it has only what the cache holds. Else
+// the Hub's first answer fixes the commit, so a push during the download cannot mix two versions.
+class Snapshot {
+ public:
+  // `attempts` is for each question about a file.
+  Snapshot(const RepoCache& cache, const std::string& revision, Remote* remote = nullptr, int attempts = 0)
+      : cache_(cache), revision_(revision), remote_(remote), attempts_(attempts) {
+    if (remote == nullptr || is_commit(revision)) commit_ = cache.commit_of(revision).value_or("");
+  }
+
+  // Whether the file is in folder() afterwards.
+  bool fetch(std::string_view name) {
+    const std::string file(name);
+    const auto is_cached = [&] { return !commit_.empty() && cache_.has(commit_, file); };
+    if (is_cached()) return true;
+    const RemoteFile found = look_up(file);
+    if (is_cached()) return true;  // the answer may have been the first to name the commit
+    if (!found.exists) return false;
+    download_blob(*remote_, found, cache_);
+    cache_.add(commit_, file, found.etag);
+    return true;
+  }
+
+  // Asks the Hub, and downloads nothing.
+  RemoteFile look_up(const std::string& name) {
+    if (remote_ == nullptr || (!commit_.empty() && cache_.is_known_absent(commit_, name))) return {};
+    RemoteFile found = remote_->describe(commit_.empty() ? revision_ : commit_, name, attempts_);
+    // A 404 that names no commit may only mean that a mirror lacks the file today, so it is not recorded.
+    if (found.commit.empty()) return found;
+    commit_ = found.commit;
+    if (!found.exists) cache_.mark_absent(commit_, name);
+    return found;
+  }
+
+  const std::string& commit() const { return commit_; }  // empty until it is known
+  fs::path folder() const { return cache_.snapshot(commit_); }
+
+ private:
+  const RepoCache& cache_;
+  std::string revision_;
+  std::string commit_;
+  Remote* remote_;
+  int attempts_;
+};
 
 bool fetch_vocabulary(Snapshot& snapshot) {
   return snapshot.fetch("tokenizer.json") || snapshot.fetch("vocab.txt") ||
@@ -26,7 +71,7 @@ std::string fetch_weights(Snapshot& snapshot, const std::string& repo) {
     return {};
   }
   for (const std::string_view other : formats::kUnreadWeightsFiles) {
-    if (snapshot.offers(other)) formats::refuse_unread_weights(repo, other);
+    if (snapshot.look_up(std::string(other)).exists) formats::refuse_unread_weights(repo, other);
   }
   return std::string(formats::kWeightsFile);
 }
@@ -76,7 +121,7 @@ Resolved from_hub_or_cache(const Request& request, const std::string& revision, 
       Remote remote(request.name, settings, observer);
       // With a whole copy at hand, a missing network should not cost a round of retries.
       const int attempts = lacking.empty() ? 1 : Remote::kAttempts;
-      Resolved resolved = from_hub({cache, revision, remote, observer, attempts}, request, revision);
+      Resolved resolved = from_hub({cache, revision, &remote, attempts}, request, revision);
       // The ref moves last, so an update that breaks off leaves the older snapshot in use.
       cache.set_commit(revision, resolved.commit);
       return resolved;
@@ -117,7 +162,5 @@ Resolved resolve(const Request& request, const Settings& settings) {
     refuse("{} cannot be a revision; give a branch, tag or commit", in_quotes(revision));
   return from_hub_or_cache(request, revision, settings);
 }
-
-fs::path cache_folder() { return settings_from_environment().cache; }
 
 }  // namespace tamis::hub

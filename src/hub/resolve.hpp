@@ -33,7 +33,4 @@ struct Resolved {
 // an InputError; a network or disk failure is an Error.
 Resolved resolve(const Request& request, const Settings& settings = settings_from_environment());
 
-// The cache that is shared with transformers. It may not exist yet.
-fs::path cache_folder();
-
 }  // namespace tamis::hub

@@ -10,7 +10,7 @@ namespace tamis::hub {
 
 struct Settings {
   std::string endpoint = "https://huggingface.co";  // no final slash
-  fs::path cache;
+  fs::path cache;                                   // shared with transformers; it may not exist yet
   std::string token;
   bool offline = false;
   std::string certificates;  // a bundle to trust; empty for the system's

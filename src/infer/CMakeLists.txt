@@ -1,4 +1,1 @@
-tamis_library(infer
-  SOURCES
-    attention.cpp evaluation.cpp explanation.cpp opened_model.cpp quantization.cpp scoring.cpp token_rows.cpp words.cpp
-  PUBLIC tamis_model)
+tamis_library(infer PUBLIC tamis_model)

@@ -1,6 +1,6 @@
-#include "metrics/classification.hpp"
+// The scores of a model that chooses labels, by scikit-learn's definitions.
+#include "metrics/curves.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 

@@ -1,5 +1,5 @@
-// What lies behind the figures: counts at each threshold, ROC and precision-recall curves, reliability, and
-// the rows that are wrong.
+// A classifier's outcomes, and what is read from them: scores, counts at each threshold, ROC and
+// precision-recall curves, reliability, and the rows that are wrong.
 #pragma once
 
 #include <algorithm>
@@ -77,5 +77,10 @@ std::vector<Flagged> ranking_curve(std::span<const Ranked> rows, double resoluti
 
 // At most `count` of the rows, spread over the scores from 1 to 0 as evenly as they allow.
 std::vector<Ranked> spread_by_score(std::span<const Ranked> rows, std::size_t count);
+
+// The scores, by scikit-learn's definitions.
+// In no particular order, for at least one row. `seed` is that of the intervals' resampling.
+Metrics measure_classes(const Outcomes& outcomes, std::span<const double> losses, bool resample,
+                        std::uint64_t seed);
 
 }  // namespace tamis::metrics

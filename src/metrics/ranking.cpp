@@ -1,4 +1,3 @@
-// How well scores put a label's rows above the others: ROC AUC and average precision.
 #include "metrics/ranking.hpp"
 
 #include <algorithm>

@@ -61,7 +61,7 @@ std::vector<OutgoingTensor> outgoing_tensors(const Network& network) {
   const auto rank = [](const OutgoingTensor& tensor) {
     return tensor.spec.dtype == DType::i8 ? 0 : tensor.spec.dtype == DType::f32 ? 1 : 2;
   };
-  std::stable_sort(all.begin(), all.end(), [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+  std::ranges::stable_sort(all, {}, rank);
   return all;
 }
 
@@ -71,7 +71,7 @@ Int8Weight allocate_int8(Network& network, const DenseEntries& layer) {
   Int8Weight int8;
   for (const Int8Field& field : fields_of(layer)) {
     const Matrix shape = field.over(nullptr);
-    int8.*field.member = network.keep(network.memory().allocate(shape.dtype, shape.rows, shape.cols));
+    int8.*field.member = network.allocate(shape.dtype, shape.rows, shape.cols);
   }
   return int8;
 }
@@ -108,8 +108,8 @@ void dequantize(Network& network, const DenseEntries& layer) {
     int8.*field.member = fields.emplace_back(backend, int8.*field.member);
   const Index outputs = int8.scales.cols;
   const Index inputs = int8.input_scale.cols;
-  const Matrix weight = network.keep(network.memory().allocate(DType::f32, outputs, inputs));
-  const Matrix bias = network.keep(network.memory().allocate(DType::f32, 1, outputs));
+  const Matrix weight = network.allocate(DType::f32, outputs, inputs);
+  const Matrix bias = network.allocate(DType::f32, 1, outputs);
   std::vector<float> biases(outputs);
   fill_from_host(backend, weight, [&](const Matrix& rows) {
     for (Index output = 0; output < outputs; ++output) {
@@ -132,7 +132,7 @@ void narrow_vocabulary(Network& network) {
   for (TensorEntry& entry : network.tensors().entries()) {
     if (entry.role != Role::vocabulary) continue;
     const Matrix wide = entry.parameter.value;
-    const Matrix narrow = network.keep(network.memory().allocate(DType::bf16, wide.rows, wide.cols));
+    const Matrix narrow = network.allocate(DType::bf16, wide.rows, wide.cols);
     std::vector<float> values(wide.cols);
     for (Index row = 0; row < wide.rows; ++row) {
       to_floats(wide.at(row), wide.dtype, values.size(), values.data());
@@ -148,15 +148,13 @@ void save_int8_weights(const Network& network, const fs::path& file) {
   specs.reserve(tensors.size());
   for (const OutgoingTensor& tensor : tensors) specs.push_back(tensor.spec);
   formats::SafetensorsWriter writer(file, specs, {{"format_version", std::string(kInt8Version)}});
-  std::vector<float> floats;
   for (const auto& [spec, values] : tensors) {
     if (values.dtype == spec.dtype) {
       writer.write({values.data, values.size() * size_of(values.dtype)});
-      continue;
+    } else {
+      const std::vector<float> floats = formats::NamedTensor{.values = values}.floats();
+      writer.write(std::as_bytes(std::span(floats)));
     }
-    floats.resize(values.size());
-    to_floats(values.data, values.dtype, floats.size(), floats.data());
-    writer.write(std::as_bytes(std::span(floats)));
   }
   writer.commit();
 }

@@ -4,8 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
-#include "model/layouts/fairseq.hpp"
-#include "model/layouts/tensorflow.hpp"
 
 namespace tamis::model {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "base/json.hpp"
-#include "formats/checkpoint.hpp"
+#include "formats/torch_file.hpp"
 #include "hub/resolve.hpp"
 
 namespace tamis::model {
@@ -26,5 +26,20 @@ struct StoredModel {
 // `head` chooses among a fairseq model's classification heads; an empty name is none of them.
 StoredModel read_stored_model(const Location& location, const std::optional<std::string>& head,
                               Observer& observer);
+
+// fairseq's RoBERTa and XLM-R checkpoints, under every generation of their names.
+bool is_fairseq(const formats::Pickled& saved);
+
+StoredModel read_fairseq(formats::TorchFile& file, const fs::path& folder,
+                         const std::optional<std::string>& head, Observer& observer);
+
+// TensorFlow checkpoints with Google's BERT names, or keras_roberta's.
+StoredModel read_tensorflow(const fs::path& index, const fs::path& folder, Observer& observer);
+
+// bert_config.json or else config.json, with its path. Its model_type is inferred if it has none.
+std::pair<Json, std::string> read_older_config(const fs::path& folder, Observer& observer);
+
+// Optimiser slots and counters.
+bool is_tensorflow_training_state(const std::string& name);
 
 }  // namespace tamis::model

@@ -42,7 +42,7 @@ void Network::run_on(Backend& backend) {
 
 Matrix Network::placed(const Matrix& matrix) {
   if (!device_memory_ || !matrix) return matrix;
-  const Matrix copy = keep(memory().allocate(matrix.dtype, matrix.rows, matrix.cols));
+  const Matrix copy = allocate(matrix.dtype, matrix.rows, matrix.cols);
   backend_->upload(matrix.data, copy);
   return copy;
 }

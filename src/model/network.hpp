@@ -43,6 +43,7 @@ class Network {
 
   // Keeps `buffer` for as long as the network lives.
   Matrix keep(Buffer buffer) { return buffers_.emplace_back(std::move(buffer)); }
+  Matrix allocate(DType dtype, Index rows, Index cols) { return keep(memory().allocate(dtype, rows, cols)); }
 
   // A matrix of the host's, where the back end can read it.
   Matrix placed(const Matrix& matrix);

@@ -100,14 +100,16 @@ void Source::keep_layers(Index count) {
     new_numbers[std::to_string(old)] = std::to_string(layer);
   }
   // In every family, the only number in a tensor's name that has dots on both sides is its layer's.
-  checkpoint.rename([&](const std::string& tensor) -> std::string {
+  checkpoint.translate([&](std::string tensor, formats::StoredTensor stored) {
     for (std::size_t begin = 0, end = 0; (end = tensor.find('.', begin)) != std::string::npos;
          begin = end + 1) {
       if (end == begin || tensor.find_first_not_of("0123456789", begin) != end) continue;
       const auto kept = new_numbers.find(tensor.substr(begin, end - begin));
-      return kept == new_numbers.end() ? "" : tensor.substr(0, begin) + kept->second + tensor.substr(end);
+      if (kept == new_numbers.end()) return;
+      tensor.replace(begin, end - begin, kept->second);
+      break;
     }
-    return tensor;
+    checkpoint.add(tensor, std::move(stored));
   });
   Json changed = *config_json;
   changed[std::string(family->layers_key)] = config.layers = count;

@@ -3,18 +3,13 @@
 #include <algorithm>
 #include <set>
 
+#include <fmt/format.h>
 #include "backend/transfer.hpp"
 #include "base/errors.hpp"
 #include "model/int8_weights.hpp"
 
 namespace tamis::model {
 namespace {
-
-std::string shape_text(std::span<const std::int64_t> shape) {
-  std::string text;
-  for (const std::int64_t size : shape) text += fmt::format("{}{}", text.empty() ? "" : ", ", size);
-  return "[" + text + "]";
-}
 
 // A checkpoint's tensors by the names in the tensor table, whichever spelling the file has.
 class StoredNames {
@@ -39,8 +34,9 @@ class StoredNames {
     if (!tensor.dtype || tensor.dtype == DType::i8)
       refuse("{}: {} holds {} values, not floating-point ones", where_, name, tensor.dtype_name);
     if (tensor.shape != entry.part_shape()) {
-      refuse("{}: {} has the shape {}, but config.json implies {}", where_, name, shape_text(tensor.shape),
-             shape_text(entry.part_shape()));
+      refuse("{}: {} has the shape [{}], but config.json implies [{}]", where_, name,
+             fmt::to_string(fmt::join(tensor.shape, ", ")),
+             fmt::to_string(fmt::join(entry.part_shape(), ", ")));
     }
     return Matrix::over(tensor.bytes.data(), *tensor.dtype, entry.rows, entry.cols);
   }
@@ -72,10 +68,6 @@ void read_parts(const TensorEntry& entry, const Matrix& target) {
   }
 }
 
-Matrix keep_like(Network& network, const Matrix& shape) {
-  return network.keep(network.memory().allocate(DType::f32, shape.rows, shape.cols));
-}
-
 void load_frozen(Network& network, TensorEntry& entry, Backend& backend, Arena& staging) {
   Parameter& parameter = entry.parameter;
   if (entry.role == Role::table || entry.role == Role::vocabulary) {
@@ -90,7 +82,7 @@ void load_frozen(Network& network, TensorEntry& entry, Backend& backend, Arena& 
     parameter.prepared = network.keep(backend.prepare(whole, operand, network.memory()));
     if (parameter.prepared) return;
   }
-  parameter.value = keep_like(network, parameter.value);
+  parameter.value = network.allocate(DType::f32, parameter.value.rows, parameter.value.cols);
   fill_from_host(backend, parameter.value, read);
   network.add_operand_copy(entry);
 }
@@ -100,8 +92,7 @@ void load_used_rows(Network& network, TensorEntry& entry, std::span<const std::i
   const Matrix& table = entry.stored[0];
   parameter.untouched = network.placed(table);
   parameter.slots.assign(entry.rows, -1);
-  parameter.value =
-      network.keep(network.memory().allocate(DType::f32, static_cast<Index>(ids.size()), entry.cols));
+  parameter.value = network.allocate(DType::f32, static_cast<Index>(ids.size()), entry.cols);
   fill_from_host(network.backend(), parameter.value, [&](const Matrix& rows) {
     for (std::int32_t slot = 0; const std::int32_t id : ids) {
       to_floats(table.at(id), table.dtype, entry.cols, rows.floats(slot));
@@ -121,7 +112,7 @@ void load_trainable(Network& network, TensorEntry& entry, const Trainable& train
   if (entry.role == Role::vocabulary) {
     load_used_rows(network, entry, trainable.used_ids);
   } else {
-    parameter.value = keep_like(network, parameter.value);
+    parameter.value = network.allocate(DType::f32, parameter.value.rows, parameter.value.cols);
     fill_from_host(network.backend(), parameter.value, [&](const Matrix& target) {
       if (entry.stored.empty())
         return draw_values(network, entry, trainable.key.fork(entry.names[0]), target);
@@ -129,7 +120,7 @@ void load_trainable(Network& network, TensorEntry& entry, const Trainable& train
     });
     network.add_operand_copy(entry);
   }
-  parameter.gradient = keep_like(network, parameter.value);
+  parameter.gradient = network.allocate(DType::f32, parameter.value.rows, parameter.value.cols);
 }
 
 void current_row(const TensorEntry& entry, const Matrix& trained, Index part, Index row,

@@ -1,1 +1,1 @@
-tamis_library(options SOURCES table.cpp PRIVATE tamis_model)
+tamis_library(options PRIVATE tamis_model)

@@ -1,6 +1,6 @@
 #include "tasks/classification.hpp"
 
-#include "metrics/classification.hpp"
+#include "metrics/curves.hpp"
 
 namespace tamis::tasks {
 

@@ -1,1 +1,1 @@
-tamis_library(tensor SOURCES arena.cpp dtype.cpp packed_batch.cpp PUBLIC tamis_base)
+tamis_library(tensor PUBLIC tamis_base)

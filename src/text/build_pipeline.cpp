@@ -27,11 +27,11 @@ Normalizer build_replace(const JsonFields& step) {
   std::string content = required_string(step, "content");
   if (const auto regex = pattern.string("Regex")) {
     if (*regex != " {2,}") not_implemented(step, "Replace with the Regex " + in_quotes(*regex));
-    return space_run_normalizer(std::move(content));
+    return replace_normalizer("  ", std::move(content), /*whole_run=*/true);
   }
   std::string text = required_string(pattern, "String");
   if (text.empty()) not_implemented(step, "Replace with an empty String");
-  return replace_normalizer(std::move(text), std::move(content));
+  return replace_normalizer(std::move(text), std::move(content), /*whole_run=*/false);
 }
 
 Normalizer build_normalizer(const JsonFields& step) {

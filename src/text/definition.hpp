@@ -5,7 +5,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "base/json.hpp"
 #include "text/added_tokens.hpp"

@@ -19,7 +19,7 @@ class Side {
       : pipeline_(&pipeline), text_(text), known_{.whole = false} {}
 
   void read(std::size_t count) {
-    if (!known_.whole && size() < count) known_ = pipeline_->head(text_, count);
+    if (!known_.whole && size() < count) known_ = pipeline_->read(text_, count, TextEnd::head);
   }
 
   std::size_t size() const { return known_.items.size(); }
@@ -31,7 +31,7 @@ class Side {
     if (!exceeds(count)) return known_.items;
     const auto from_head = static_cast<std::ptrdiff_t>(count / 4);
     const auto from_tail = static_cast<std::ptrdiff_t>(count) - from_head;
-    const Pieces far = whole() ? Pieces() : pipeline_->tail(text_, from_tail);
+    const Pieces far = whole() ? Pieces() : pipeline_->read(text_, from_tail, TextEnd::tail);
     const std::vector<Piece>& end = whole() ? known_.items : far.items;
     std::vector<Piece> kept(known_.items.begin(), known_.items.begin() + from_head);
     kept.insert(kept.end(), end.end() - std::min(from_tail, std::ssize(end)), end.end());

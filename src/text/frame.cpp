@@ -25,9 +25,8 @@ bool is_framed(Ids ids, const Frame& frame) {
 
 std::string id_list(const std::vector<Frame::Special>& specials) {
   std::string list;
-  for (const Frame::Special special : specials)
-    list += (list.empty() ? "" : " ") + std::to_string(special.id);
-  return list.empty() ? "none" : list;
+  for (const Frame::Special special : specials) list += fmt::format(" {}", special.id);
+  return list.empty() ? "none" : list.substr(1);
 }
 
 std::vector<Piece> as_pieces(Ids ids) {

@@ -82,8 +82,9 @@ class BertPass {
   std::vector<Span> mark_origins_;
 };
 
-// With `whole_run`, a match also takes the repeats of its last byte that follow it.
-Normalizer replacing(std::string pattern, std::string content, bool whole_run) {
+}  // namespace
+
+Normalizer replace_normalizer(std::string pattern, std::string content, bool whole_run) {
   return [pattern = std::move(pattern), content = std::move(content), whole_run](const AlignedView& in,
                                                                                  AlignedText& out) {
     std::size_t done = 0;
@@ -97,8 +98,6 @@ Normalizer replacing(std::string pattern, std::string content, bool whole_run) {
   };
 }
 
-}  // namespace
-
 Normalizer bert_normalizer(BertRules rules) {
   return [rules](const AlignedView& in, AlignedText& out) { BertPass(rules, out).run(in); };
 }
@@ -109,14 +108,6 @@ Normalizer strip_normalizer(bool left, bool right) {
     const std::size_t end = right ? skip_spaces_back(in.text, in.text.size()) : in.text.size();
     if (begin < end) out.append(in.slice(begin, end));
   };
-}
-
-Normalizer replace_normalizer(std::string pattern, std::string content) {
-  return replacing(std::move(pattern), std::move(content), /*whole_run=*/false);
-}
-
-Normalizer space_run_normalizer(std::string content) {
-  return replacing("  ", std::move(content), /*whole_run=*/true);
 }
 
 }  // namespace tamis::text

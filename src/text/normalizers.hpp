@@ -22,11 +22,8 @@ Normalizer bert_normalizer(BertRules rules);
 
 Normalizer strip_normalizer(bool left, bool right);
 
-// `pattern` must not be empty.
-Normalizer replace_normalizer(std::string pattern, std::string content);
-
-// Replaces each run of two or more spaces.
-Normalizer space_run_normalizer(std::string content);
+// `pattern` must not be empty. With `whole_run`, a match also takes the repeats of its last byte that follow.
+Normalizer replace_normalizer(std::string pattern, std::string content, bool whole_run);
 
 // SentencePiece's compiled table of replacements. A damaged one is refused, naming `where`.
 Normalizer charsmap_normalizer(std::string_view charsmap, const std::string& where);

@@ -1,4 +1,5 @@
-#include "text/older_files.hpp"
+// Reads and writes the vocabulary files of fairseq and of Google's BERT.
+#include "text/tables.hpp"
 
 #include <algorithm>
 #include <array>

@@ -87,14 +87,13 @@ class Pass {
   SubwordScratch scratch_;
 };
 
-enum class TextEnd { head, tail };
+}  // namespace
 
 // Tokenizes ever more of one end until enough tokens lie too far from the cut to have been changed by it.
-Pieces read_end(const Pipeline& pipeline, std::string_view text, std::size_t count, TextEnd end) {
+Pieces Pipeline::read(std::string_view text, std::size_t count, TextEnd end) const {
   constexpr std::size_t kBytesPerToken = 6;
   // A cut can change the word that it falls in, its neighbour, and the words in the stump of an added token.
-  const std::size_t unsure_words =
-      2 * std::max(pipeline.raw_tokens.longest(), pipeline.normalized_tokens.longest()) + 4;
+  const std::size_t unsure_words = 2 * std::max(raw_tokens.longest(), normalized_tokens.longest()) + 4;
   // A word can be the whole text. In one, a cut is felt further than this only if a pattern repeats all the
   // way.
   constexpr std::size_t kUnsureTokens = 8192;
@@ -103,7 +102,7 @@ Pieces read_end(const Pipeline& pipeline, std::string_view text, std::size_t cou
        2 * size < text.size(); size *= 3) {
     std::size_t cut = end == TextEnd::head ? size : text.size() - size;
     while (is_continuation(text[cut])) --cut;
-    Pass pass = end == TextEnd::head ? Pass(pipeline, text, 0, cut) : Pass(pipeline, text, cut, text.size());
+    Pass pass = end == TextEnd::head ? Pass(*this, text, 0, cut) : Pass(*this, text, cut, text.size());
     const auto& starts = pass.word_starts;
     std::size_t unsure = pass.pieces.size();
     if (starts.size() > unsure_words) {
@@ -117,17 +116,7 @@ Pieces read_end(const Pipeline& pipeline, std::string_view text, std::size_t cou
     pass.pieces.resize(kept);
     return {std::move(pass.pieces), /*whole=*/false};
   }
-  return {std::move(Pass(pipeline, text, 0, text.size()).pieces), /*whole=*/true};
-}
-
-}  // namespace
-
-Pieces Pipeline::head(std::string_view text, std::size_t count) const {
-  return read_end(*this, text, count, TextEnd::head);
-}
-
-Pieces Pipeline::tail(std::string_view text, std::size_t count) const {
-  return read_end(*this, text, count, TextEnd::tail);
+  return {std::move(Pass(*this, text, 0, text.size()).pieces), /*whole=*/true};
 }
 
 std::string Pipeline::normalize(std::string_view text) const {

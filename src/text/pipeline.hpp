@@ -11,6 +11,8 @@
 
 namespace tamis::text {
 
+enum class TextEnd { head, tail };
+
 // The tokens at one end of a text.
 struct Pieces {
   std::vector<Piece> items;
@@ -27,8 +29,7 @@ struct Pipeline {
   bool keep_prefix_space = false;  // but for a single one before the first token
 
   // At least the first, or the last, `count` tokens of valid UTF-8, reading little more than those need.
-  Pieces head(std::string_view text, std::size_t count) const;
-  Pieces tail(std::string_view text, std::size_t count) const;
+  Pieces read(std::string_view text, std::size_t count, TextEnd end) const;
 
   std::string normalize(std::string_view text) const;
 };

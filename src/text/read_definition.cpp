@@ -7,8 +7,8 @@
 #include <initializer_list>
 
 #include "text/folder_settings.hpp"
-#include "text/older_files.hpp"
 #include "text/settings.hpp"
+#include "text/tables.hpp"
 
 namespace tamis::text {
 namespace {

@@ -1,4 +1,4 @@
-// The large parts of a tokenizer, and the readers of the four kinds of file that hold them.
+// The large parts of a tokenizer, and the files that hold them.
 #pragma once
 
 #include <functional>
@@ -49,5 +49,23 @@ SentencePieceExtras read_sentencepiece(const fs::path& path, Tables& tables,
 void for_each_line(const fs::path& path, const std::function<void(std::string_view)>& take);
 
 std::string_view without_bom(std::string_view text);
+
+// The vocabulary files of fairseq and of Google's BERT.
+
+// The symbols of a fairseq dict.txt, without the special ones that fairseq adds.
+std::vector<std::string> read_dictionary(const fs::path& path);
+
+// From dict.txt, which numbers GPT-2's tokens anew, and GPT-2's encoder.json and vocab.bpe, or vocab.json and
+// merges.txt.
+void read_fairseq_bpe(const fs::path& folder, Tables& tables);
+
+// No file of Google's says so, but an uncased vocabulary has no word with a capital.
+bool looks_uncased(const Vocabulary& vocabulary);
+
+// vocab.txt for WordPiece, and the three files above for RoBERTa's BPE. Nothing for any other vocabulary.
+void write_older_files(const Tables& tables, const fs::path& folder);
+
+// True also if the folder has none.
+bool older_files_agree(const Tables& tables, const fs::path& folder);
 
 }  // namespace tamis::text

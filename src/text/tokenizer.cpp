@@ -2,13 +2,11 @@
 #include "text/tokenizer.hpp"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "base/errors.hpp"
 #include "text/definition.hpp"
 #include "text/fitting.hpp"
-#include "text/older_files.hpp"
 
 namespace tamis::text {
 namespace {
@@ -89,19 +87,8 @@ void Tokenizer::save(const fs::path& folder) const {
   write_definition(state_->definition, state_->frames, folder);
 }
 
-void Tokenizer::save_older_files(const fs::path& folder) const {
-  write_older_files(state_->definition.tables, folder);
-}
-
-bool Tokenizer::agrees_with_older_files(const fs::path& folder) const {
-  return older_files_agree(state_->definition.tables, folder);
-}
+const Tables& Tokenizer::tables() const { return state_->definition.tables; }
 
 const std::string& Tokenizer::guess() const { return state_->definition.guess; }
-
-std::span<const std::string_view> tokenizer_file_names() {
-  static constexpr std::array<std::string_view, 2> kNames = {"tokenizer.json", "tokenizer_config.json"};
-  return kNames;
-}
 
 }  // namespace tamis::text

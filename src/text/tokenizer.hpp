@@ -1,10 +1,10 @@
 // Turns a text or a pair of texts into the token ids that a model's folder prescribes.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +14,8 @@
 #include "tamis/text.hpp"
 
 namespace tamis::text {
+
+struct Tables;
 
 struct Fit {
   int max_length = 0;
@@ -52,9 +54,7 @@ class Tokenizer {
 
   // Writes files that give the same ids here and in transformers. The source folder is not read again.
   void save(const fs::path& folder) const;
-  // See older_files.hpp.
-  bool agrees_with_older_files(const fs::path& folder) const;
-  void save_older_files(const fs::path& folder) const;
+  const Tables& tables() const;
 
   // What the files left open and was inferred; empty if nothing.
   const std::string& guess() const;
@@ -66,6 +66,6 @@ class Tokenizer {
 };
 
 // Every name that Tokenizer::save may write.
-std::span<const std::string_view> tokenizer_file_names();
+inline constexpr std::array<std::string_view, 2> kSavedFiles = {"tokenizer.json", "tokenizer_config.json"};
 
 }  // namespace tamis::text

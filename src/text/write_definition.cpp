@@ -43,15 +43,13 @@ std::string tokenizer_json(const Definition& definition) {
   rest["version"] = "1.0";
   rest["added_tokens"] = Json::array();
   for (const auto& [id, token] : definition.added) {
-    Json entry;
-    entry["id"] = id;
-    entry["content"] = token.content;
-    entry["single_word"] = token.single_word;
-    entry["lstrip"] = token.lstrip;
-    entry["rstrip"] = token.rstrip;
-    entry["normalized"] = token.normalized;
-    entry["special"] = token.special;
-    rest["added_tokens"].push_back(entry);
+    rest["added_tokens"].push_back({{"id", id},
+                                    {"content", token.content},
+                                    {"single_word", token.single_word},
+                                    {"lstrip", token.lstrip},
+                                    {"rstrip", token.rstrip},
+                                    {"normalized", token.normalized},
+                                    {"special", token.special}});
   }
   std::string out = rest.dump();
   out.back() = ',';

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "base/errors.hpp"
-#include "base/memory.hpp"
+#include "base/limits.hpp"
 #include "infer/scoring.hpp"
 #include "model/weights.hpp"
 #include "train/shortcuts.hpp"

@@ -16,7 +16,7 @@ namespace {
 
 bool is_our_file(const fs::path& file) {
   const std::string name = file.filename().string();
-  const auto tokenizer = text::tokenizer_file_names();
+  const auto tokenizer = text::kSavedFiles;
   return name == formats::kConfigFile || name == model::kSettingsFile || name == formats::kWeightsFile ||
          name == formats::kInt8WeightsFile || name == kStateFile ||
          std::ranges::find(tokenizer, name) != tokenizer.end();

@@ -1,8 +1,7 @@
 // The cores and memory that a container allows, read from mock proc/ and sys/ folders.
 #include <gtest/gtest.h>
 
-#include "base/cores.hpp"
-#include "base/memory.hpp"
+#include "base/limits.hpp"
 #include "support/scratch.hpp"
 
 namespace tamis::test {

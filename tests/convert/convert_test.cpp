@@ -5,7 +5,7 @@
 
 #include "backend/cpu/cpu_backend.hpp"
 #include "convert/answers.hpp"
-#include "convert/onnx_export.hpp"
+#include "convert/writers.hpp"
 #include "formats/tf_bundle.hpp"
 #include "support/tiny_model.hpp"
 

@@ -3,7 +3,7 @@
 
 #include "backend/cpu/cpu_backend.hpp"
 #include "convert/answers.hpp"
-#include "convert/onnx_export.hpp"
+#include "convert/writers.hpp"
 #include "infer/quantization.hpp"
 #include "model/int8_weights.hpp"
 #include "model/weights.hpp"

@@ -5,9 +5,8 @@
 #include <numeric>
 
 #include "data/dataset.hpp"
-#include "formats/safetensors_header.hpp"
-#include "model/layouts/fairseq.hpp"
-#include "model/layouts/tensorflow.hpp"
+#include "formats/safetensors.hpp"
+#include "model/layouts.hpp"
 #include "support/scratch.hpp"
 #include "tasks/labels.hpp"
 #include "text/tokenizer.hpp"

@@ -95,7 +95,7 @@ TEST_P(AnyTokenizer, SavingKeepsEveryIdAndOffset) {
   const test::Scratch folder;
   tokenizer.save(folder.path());
   for (const auto& entry : fs::directory_iterator(folder.path())) {
-    EXPECT_THAT(tokenizer_file_names(), testing::Contains(entry.path().filename().string()));
+    EXPECT_THAT(kSavedFiles, testing::Contains(entry.path().filename().string()));
   }
   const Tokenizer loaded = Tokenizer::load(folder.path());
   EXPECT_EQ(loaded.id_limit(), tokenizer.id_limit());
@@ -113,8 +113,7 @@ TEST_P(AnyTokenizer, ADamagedFileIsRefusedInOneLineOrStillWorks) {
   const test::Scratch saved;
   tokenizer.save(saved.path());
   Files as_json;
-  for (const std::string_view name : tokenizer_file_names())
-    as_json[std::string(name)] = read_file(saved.path() / name);
+  for (const std::string_view name : kSavedFiles) as_json[std::string(name)] = read_file(saved.path() / name);
   int refusals = 0;
   for (int i = 0; i < 600; ++i) {
     const RandomKey key = seed.fork(i);

@@ -1,11 +1,11 @@
-#include "model/layouts/fairseq.hpp"
+// Brings fairseq's names and settings to transformers'.
+#include "model/layouts.hpp"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/notes.hpp"
-#include "text/older_files.hpp"
+#include "text/tables.hpp"
 #include "text/unicode.hpp"
 
 namespace tamis::model {

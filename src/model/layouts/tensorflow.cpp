@@ -1,4 +1,5 @@
-#include "model/layouts/tensorflow.hpp"
+// Brings Google's and keras_roberta's names and settings to transformers'.
+#include "model/layouts.hpp"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
