@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 if(SKBUILD)
   include(cmake/Requirements.cmake)
 endif()
-project(tamis VERSION 0.1.0 DESCRIPTION "Fine-tunes and runs BERT-family text classifiers" LANGUAGES C CXX)
+project(tamis VERSION 0.2.0 DESCRIPTION "Fine-tunes and runs BERT-family text classifiers" LANGUAGES C CXX)
 
 option(TAMIS_TESTS "Build the tests" ON)
 option(TAMIS_PYTHON "Build the Python package; needs nanobind" OFF)

@@ -10,7 +10,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # Most of a file's time goes to library headers, so each target is one unit. `make lint` compiles every file alone.
-set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile each target as one unit")
+# Not in the cache, where it would reach a project that adds this one as a subdirectory.
+set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 find_program(TAMIS_CCACHE ccache)

@@ -19,7 +19,7 @@ struct BoundFlag {
 // CLI11 only sorts the words: counting and converting them is shared with recipes.
 CLI::Option* declare(CLI::App& app, const Option& flag) {
   CLI::Option* option = is_switch(flag) ? app.add_flag(spelling(flag)) : app.add_option(spelling(flag));
-  option->description(Message(flag.help).text())->take_all();
+  option->description(MarkedText(flag.help).text())->take_all();
   if (takes_many(flag)) option->expected(1, -1)->allow_extra_args();
   if (flag.positional()) option->required(flag.required);
   if (!is_switch(flag)) option->option_text(flag.positional() ? " " : value_name(flag));

@@ -34,7 +34,7 @@ void offer_arguments(const Command& command, const Usage& usage, const std::stri
       const std::string spelled = spelling(flag);
       if (flag.positional() ? previous == command.name : previous == spelled) candidates.offer_choices(flag);
       if (flag.positional() || !typed.starts_with('-')) continue;
-      candidates.offer(spelled, Message(flag.help).text());
+      candidates.offer(spelled, MarkedText(flag.help).text());
       if (typed.starts_with(spelled + "=")) candidates.offer_choices(flag, spelled + "=");
     }
   }

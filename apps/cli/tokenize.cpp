@@ -1,6 +1,8 @@
 // tamis tokenize: the tokens that a model reads for each row.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "command.hpp"
 #include "rows.hpp"
 #include "tamis/tokenizer.hpp"
@@ -29,8 +31,9 @@ JsonObject encoding_json(const Encoding& encoding, const std::vector<std::string
 void tokenize_command(const Parser& parse, Console& console) {
   RowSettings rows{.load = {.observer = &console}};
   std::vector<OptionGroup> groups = row_flags(rows, {});
-  OptionGroup& model_flags = groups[2] = without(group_of(rows.load), "long_text");
-  model_flags.options[1].help = "Tokens kept of each row (default: all)";
+  OptionGroup& model = *std::ranges::find(groups, "Model", &OptionGroup::title);
+  model = without(model, "long_text");
+  model["max_length"].help = "Tokens kept of each row (default: all)";
   const Usage usage{
       .examples =
           "  echo 'Hello world!' | tamis tokenize FacebookAI/roberta-base\n"

@@ -6,7 +6,6 @@
 #include <openssl/sha.h>
 #include <strings.h>
 
-#include <algorithm>
 #include <numeric>
 #include <utility>
 

@@ -12,14 +12,14 @@ namespace tamis {
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
-  explicit Error(const Message& message)
-      : std::runtime_error(message.text()), message_(std::make_shared<const Message>(message)) {}
+  explicit Error(const MarkedText& message)
+      : std::runtime_error(message.text()), message_(std::make_shared<const MarkedText>(message)) {}
 
   // what() calls an option by its flag; this can be given another wording.
-  Message message() const { return message_ ? *message_ : Message::plain(what()); }
+  MarkedText message() const { return message_ ? *message_ : MarkedText::plain(what()); }
 
  private:
-  std::shared_ptr<const Message> message_;  // shared, since copying an exception must not throw
+  std::shared_ptr<const MarkedText> message_;  // shared, since copying an exception must not throw
 };
 
 // The caller's file, model or option is at fault.

@@ -19,17 +19,17 @@ inline std::string flag_of(std::string_view option) {
   return flag;
 }
 
-class Message {
+class MarkedText {
  public:
   // "@batch_size" names an option, and "@@" is a plain @. Between "@[" and "@]" is advice that is left out
   // for a front end that lacks its option.
-  explicit Message(std::string marked) : marked_(std::move(marked)) {}
+  explicit MarkedText(std::string marked) : marked_(std::move(marked)) {}
 
   // Text that names no option, whatever it holds.
-  static Message plain(std::string_view text) {
+  static MarkedText plain(std::string_view text) {
     std::string marked;
     for (const char c : text) marked.append(c == '@' ? 2 : 1, c);
-    return Message(std::move(marked));
+    return MarkedText(std::move(marked));
   }
 
   const std::string& marked() const { return marked_; }

@@ -1,6 +1,7 @@
 // The options as data, from which a front end makes its flags, recipe keys, parameters and help.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <filesystem>
@@ -66,14 +67,13 @@ struct Option {
     } reach = parameter;
   };
 
-  std::string
-      name;  // "batch_size" is --batch-size, and batch-size in a recipe; in capitals, it is positional
+  std::string name;  // "batch_size" is --batch-size, and batch-size in a recipe; in capitals, positional
   std::variant<bool*, std::uint16_t*, int*, std::int64_t*, std::uint64_t*, double*, std::optional<double>*,
                std::string*, std::filesystem::path*, std::vector<std::string>*,
                std::vector<std::filesystem::path>*, Choice>
       field;
   std::string value;  // what the help calls the value; a choice shows its names
-  std::string help;   // it may name options, as a Message does
+  std::string help;   // it may name options, as a MarkedText does
   Range range;
   Resume resume;
   Python python;
@@ -108,6 +108,9 @@ Option::Choice choice_of(Target& target, const Spellings<T>& spellings) {
 struct OptionGroup {
   std::string title;
   std::vector<Option> options;
+
+  // It must be there.
+  Option& operator[](std::string_view name) { return *std::ranges::find(options, name, &Option::name); }
 };
 
 OptionGroup group_of(RuntimeOptions& options);

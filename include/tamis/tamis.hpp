@@ -1,4 +1,4 @@
-// The whole public interface.
+// The whole public interface, but for option_table.hpp, which only a front end needs.
 #pragma once
 
 #include "tamis/audit.hpp"
@@ -10,7 +10,6 @@
 #include "tamis/metrics.hpp"
 #include "tamis/model.hpp"
 #include "tamis/observer.hpp"
-#include "tamis/option_table.hpp"
 #include "tamis/options.hpp"
 #include "tamis/reader.hpp"
 #include "tamis/system.hpp"

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "tamis/option_table.hpp"
 #include "tamis/tamis.hpp"
 
 namespace tamis::python {

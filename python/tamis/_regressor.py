@@ -51,7 +51,7 @@ class Regressor(RegressorMixin, Estimator):
         return _values(scores)
 
     def _adopt(self, model: Model, types: LabelTypes) -> None:
-        if model.info.task != "regression":
+        if model.info.task is None or model.info.probabilities:
             raise InputError(f"{model._name} was not trained for regression; see Classifier.load, or fit it")
         super()._adopt(model, types)
 

@@ -50,7 +50,7 @@ def predict_udf(model: Location | Classifier | Regressor, **params: Any) -> Call
     else:
         params = {"verbose": False} | params
         opened = Model(model, revision=params.get("revision"), threads=1, verbose=params["verbose"])
-        kind = Regressor if opened.info.task == "regression" else Classifier
+        kind = Regressor if opened.info.task and not opened.info.probabilities else Classifier
         # A worker has a current folder of its own.
         place = os.path.abspath(model) if os.path.isdir(model) else named_checkpoint(model) or model
         schema = _schema_of(kind.load(place, **params))

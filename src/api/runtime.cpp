@@ -54,10 +54,10 @@ std::unique_ptr<Backend> gpu_if_present(const cuda::Options& options) {
 }
 
 std::unique_ptr<Backend> trusted_gpu(const cuda::Options& options, Observer* observer) {
-  Message fault("");
+  MarkedText fault("");
   try {
     std::unique_ptr<Backend> gpu = gpu_if_present(options);
-    if (gpu) fault = Message::plain(conformance::first_quick_failure(*gpu));
+    if (gpu) fault = MarkedText::plain(conformance::first_quick_failure(*gpu));
     if (fault.marked().empty()) return gpu;
   } catch (const Error& error) {
     fault = error.message();

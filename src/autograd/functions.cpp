@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "autograd/tracer.hpp"
+#include "tamis/error.hpp"
 
 namespace tamis::nn {
 namespace {
@@ -98,9 +99,11 @@ Tensor activate(Tape& tape, const Tensor& input, Activation activation, DType dt
 }  // namespace
 
 Tensor linear(Tape& tape, const Tensor& input, const Dense& dense, Activation activation) {
+  const Adapter& adapter = dense.weight->adapter;
+  if (tape.tracer != nullptr && adapter.down != nullptr)
+    throw Error("an adapter must be merged before export");
   if (tape.tracer != nullptr) return tape.tracer->linear(input, dense, activation);
   const DType dtype = dense.precise ? DType::f32 : tape.backend().operand_type();
-  const Adapter& adapter = dense.weight->adapter;
   if (adapter.down == nullptr) return project(tape, input, dense, dtype, activation);
   const Tensor shared{input.value, operand_of(tape, input, dtype), input.slot};
   const Tensor base = project(tape, shared, dense, dtype);

@@ -15,22 +15,22 @@ namespace tamis {
 // An argument of a message, as it is formatted. Text may be the user's, so it can name no option.
 template <class T>
 decltype(auto) marked(const T& argument) {
-  if constexpr (std::is_same_v<T, Message>) {
+  if constexpr (std::is_same_v<T, MarkedText>) {
     return argument.marked();
   } else if constexpr (std::is_arithmetic_v<T> && !std::is_same_v<T, char>) {
     return argument;
   } else {
-    return std::string(Message::plain(fmt::format("{}", argument)).marked());
+    return std::string(MarkedText::plain(fmt::format("{}", argument)).marked());
   }
 }
 
 template <class... Args>
 using MessageFormat = fmt::format_string<decltype(marked(std::declval<Args>()))...>;
 
-// `format`, and an argument that is itself a Message, may name options: "try a lower @batch_size".
+// `format`, and an argument that is itself a MarkedText, may name options: "try a lower @batch_size".
 template <class... Args>
-Message worded(MessageFormat<Args...> format, const Args&... args) {
-  return Message(fmt::format(format, marked(args)...));
+MarkedText worded(MessageFormat<Args...> format, const Args&... args) {
+  return MarkedText(fmt::format(format, marked(args)...));
 }
 
 // The user's input is at fault.

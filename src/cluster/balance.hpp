@@ -1,12 +1,12 @@
 // Gives each rank about as many tokens as the others.
 #pragma once
 
-#include <span>
-#include <vector>
-
 #include <algorithm>
 #include <functional>
 #include <numeric>
+#include <span>
+#include <vector>
+
 #include "tensor/matrix.hpp"
 
 namespace tamis::cluster {

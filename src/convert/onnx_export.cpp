@@ -89,9 +89,8 @@ class Exporter final : public nn::Tracer {
     };
     const Value queries =
         by_head(is_given(query) ? whole(query) : part_of(projected, 0, count), {0, 2, 1, 3});
-    const Value products =
-        node("MatMul", {queries, by_head(part_of(projected, count - 2, count), {0, 2, 3, 1})});
-    const Value scores = node("Div", {products, graph_.real(std::sqrt(static_cast<float>(head_size)))});
+    const Value dots = node("MatMul", {queries, by_head(part_of(projected, count - 2, count), {0, 2, 3, 1})});
+    const Value scores = node("Div", {dots, graph_.real(std::sqrt(static_cast<float>(head_size)))});
     const Value shares = node("Softmax", {node("Add", {scores, key_penalty_})}, {{"axis", Index{-1}}});
     const Value mixed = node("MatMul", {shares, by_head(part_of(projected, count - 1, count), {0, 2, 1, 3})});
     const Value by_token = node("Transpose", {mixed}, {{"perm", Axes{0, 2, 1, 3}}});

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <vector>
+
 #include "backend/backend.hpp"
 #include "base/files.hpp"
 

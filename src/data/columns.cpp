@@ -106,7 +106,7 @@ Columns require_columns(const Table& table, std::span<const std::string> names, 
   for (const std::string& name : names) {
     if (find_column(table, name)) continue;
     refuse("{}: no column {}; give {} one of {}, or a number from 1 to {}", table.name(), in_quotes(name),
-           Message(option), quoted_list(table.columns()), table.columns().size());
+           MarkedText(option), quoted_list(table.columns()), table.columns().size());
   }
   return find_columns(table, names);
 }

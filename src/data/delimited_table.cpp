@@ -37,8 +37,8 @@ class DelimitedTable final : public Table {
   void report() override {
     const auto tell = [&](RowTally& tally, bool warning, const char* what) {
       if (tally.count == 0) return;
-      const Message message = worded("{}: {} ({}, the first at line {})", name(), Message(what),
-                                     counted(tally.count, "row"), tally.first_line);
+      const MarkedText message = worded("{}: {} ({}, the first at line {})", name(), MarkedText(what),
+                                        counted(tally.count, "row"), tally.first_line);
       warning ? warn(observer(), "{}", message) : note(observer(), "{}", message);
       tally = {};
     };
@@ -141,7 +141,7 @@ class DelimitedTable final : public Table {
       advice = "a TSV cell cannot hold a tab or a line break; add @format csv if such cells are quoted";
     }
     refuse("{}: the row has {} where the {} has {}; {}", where(row.line), counted(found, "cell"),
-           layout_.header ? "header" : "first row", layout_.columns, Message(advice));
+           layout_.header ? "header" : "first row", layout_.columns, MarkedText(advice));
   }
 
   void finish(Row& row) override {

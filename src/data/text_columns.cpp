@@ -53,7 +53,7 @@ TextColumns::TextColumns(Table& table, const TextRequest& request) {
     segments_ = find_column(table, kSegmentsName);
     note(request.observer, "{}: reading the token ids in {}{}", table.name(),
          in_quotes(table.columns()[*ids]),
-         Message(strings_.empty() ? "" : "; name the text's column with @text to tokenize that instead"));
+         MarkedText(strings_.empty() ? "" : "; name the text's column with @text to tokenize that instead"));
   } else if (strings_.empty()) {
     if (table.sample().empty())
       refuse("{}: the file has a header and no rows; give one with texts", table.name());

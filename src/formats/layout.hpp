@@ -1,4 +1,4 @@
-// Which layout a model's folder has, and which of its files hold what. Nothing else goes by their names.
+// Which layout a model's folder has, and which of its files hold what.
 #pragma once
 
 #include <array>

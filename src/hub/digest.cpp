@@ -3,11 +3,11 @@
 
 #include <openssl/evp.h>
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <array>
 #include <memory>
 
-#include <fmt/format.h>
 #include "base/errors.hpp"
 
 namespace tamis::hub {

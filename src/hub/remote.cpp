@@ -2,9 +2,9 @@
 #include "hub/remote.hpp"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
-#include <thread>
 #include "base/notes.hpp"
 #include "hub/names.hpp"
 

@@ -78,8 +78,7 @@ std::vector<Flagged> ranking_curve(std::span<const Ranked> rows, double resoluti
 // At most `count` of the rows, spread over the scores from 1 to 0 as evenly as they allow.
 std::vector<Ranked> spread_by_score(std::span<const Ranked> rows, std::size_t count);
 
-// The scores, by scikit-learn's definitions.
-// In no particular order, for at least one row. `seed` is that of the intervals' resampling.
+// By scikit-learn's definitions, in no order, for at least one row. `seed` is that of the resampling.
 Metrics measure_classes(const Outcomes& outcomes, std::span<const double> losses, bool resample,
                         std::uint64_t seed);
 

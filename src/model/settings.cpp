@@ -1,6 +1,5 @@
 #include "model/settings.hpp"
 
-#include <array>
 #include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"

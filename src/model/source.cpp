@@ -90,7 +90,7 @@ void Source::require_classifier() const {
 
 void Source::require_float(const char* purpose) const {
   if (checkpoint.is_int8())
-    refuse("{}: an int8 model cannot be {}; use the model that it was made from", name, Message(purpose));
+    refuse("{}: an int8 model cannot be {}; use the model that it was made from", name, MarkedText(purpose));
 }
 
 void Source::keep_layers(Index count) {

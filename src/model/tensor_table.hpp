@@ -55,8 +55,7 @@ struct TensorEntry {
 struct DenseEntries {
   std::string name;  // its parts' names, with "+" between them
   TensorEntry* weight;
-  TensorEntry*
-      bias;  // if the layer has none, an empty one outside the table, since its int8 form implies one
+  TensorEntry* bias;  // with none, an empty one outside the table, since the int8 form implies one
 };
 
 class TensorTable {

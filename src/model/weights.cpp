@@ -1,9 +1,9 @@
 #include "model/weights.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <set>
 
-#include <fmt/format.h>
 #include "backend/transfer.hpp"
 #include "base/errors.hpp"
 #include "model/int8_weights.hpp"

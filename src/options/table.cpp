@@ -1,6 +1,5 @@
 // Declares each option: its name, field, value and help, then its range, part in resuming, and place in
 // Python.
-#include <algorithm>
 #include <span>
 
 #include "model/settings.hpp"
@@ -53,8 +52,8 @@ constexpr std::string_view kModelFormats[] = {"hf", "torch", "tf", "onnx"};
 constexpr std::string_view kSchedules[] = {"linear", "constant"};
 
 // One of a group's options, for a call that takes only some, or that has other words for it.
-Option pick(const OptionGroup& group, std::string_view name, const char* help = nullptr) {
-  Option option = *std::ranges::find(group.options, name, &Option::name);
+Option pick(OptionGroup group, std::string_view name, const char* help = nullptr) {
+  Option option = group[name];
   if (help != nullptr) option.help = help;
   return option;
 }
@@ -239,7 +238,7 @@ std::vector<OptionGroup> groups_of(AuditOptions& options) {
                          pick(data, "group", "Rows that share its value stay in one fold"),
                          pick(data, "limit")}};
   OptionGroup model = model_group(o);
-  model.options[0] = required(pick(model, "model", "A folder or a Hub name (required)"));
+  model["model"] = required(pick(model, "model", "A folder or a Hub name (required)"));
   return {own, group_of(o.table), label_group(o), model, optimiser_group(o), group_of(o.runtime)};
 }
 
@@ -257,12 +256,11 @@ std::vector<OptionGroup> groups_of(DistillOptions& options) {
                   required(pick(data, "valid", "Labelled rows that pick the best student (required)")),
                   pick(data, "out", "The folder for the student (required)"), pick(data, "test"),
                   pick(data, "limit")};
-  // In place of "model" and "revision".
   OptionGroup model = model_group(o);
-  model.options[0] = {"student", &o.model,         "MODEL", "A folder or a Hub name (default: a MiniLM)",
-                      kAny,      settled("@model")};
-  model.options[1] = {"layers",  &options.layers,  "N", "Or N of the teacher's own layers",
-                      kPositive, settled("@model")};
+  model["model"] = {"student", &o.model,         "MODEL", "A folder or a Hub name (default: a MiniLM)",
+                    kAny,      settled("@model")};
+  model["revision"] = {"layers",  &options.layers,  "N", "Or N of the teacher's own layers",
+                       kPositive, settled("@model")};
   return {own, data, group_of(o.table), model, optimiser_group(o), validation_group(o), group_of(o.runtime)};
 }
 

@@ -27,7 +27,7 @@ struct Facts {
 
 struct FoundLabels {
   std::vector<std::string> names;
-  Message description;  // what the user is told
+  MarkedText description;  // what the user is told
 };
 
 // What a row should give, and how much each label counts.

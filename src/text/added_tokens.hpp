@@ -2,13 +2,13 @@
 // the longest.
 #pragma once
 
+#include <algorithm>
 #include <bitset>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include <algorithm>
-#include <utility>
 #include "text/aligned.hpp"
 #include "text/vocabulary.hpp"
 

@@ -1,5 +1,4 @@
 // Byte-level BPE: a word starts as its bytes, and the best-ranked pair is merged until none is left.
-#include <algorithm>
 #include <array>
 #include <bit>
 

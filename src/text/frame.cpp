@@ -81,7 +81,7 @@ std::vector<std::vector<Piece>> Frames::unwrap(const Tokens& row) const {
   const Frame& frame = end ? pair : single;
   if (!is_framed(ids, frame)) {
     refuse("{}: the ids do not begin and end with this model's special tokens ({} and {}), so {}", row.origin,
-           id_list(frame.before), id_list(frame.after), Message(kForeignRowAdvice));
+           id_list(frame.before), id_list(frame.after), MarkedText(kForeignRowAdvice));
   }
   const Ids body = ids.first(ids.size() - frame.after.size());
   std::vector<std::vector<Piece>> texts;
@@ -89,7 +89,7 @@ std::vector<std::vector<Piece>> Frames::unwrap(const Tokens& row) const {
   texts.push_back(end ? as_pieces(body.subspan(*end + frame.between.size())) : std::vector<Piece>());
   if (!row.type_ids.empty() && frame.wrap(texts[0], texts[1], /*truncated=*/false).type_ids != row.type_ids) {
     refuse("{}: the segment ids are not those this model gives a text or a pair, so {}", row.origin,
-           Message(kForeignRowAdvice));
+           MarkedText(kForeignRowAdvice));
   }
   if (!end) texts.pop_back();
   return texts;

@@ -47,7 +47,7 @@ std::vector<Encoding> Tokenizer::fit(const Text& text, const Fit& fit) const {
     for (const std::int32_t id : text.tokens->ids) {
       if (state_->definition.has(id)) continue;
       refuse("{}: id {} is not in this model's vocabulary of {}, so {}", text.tokens->origin, id, id_limit(),
-             Message(kForeignRowAdvice));
+             MarkedText(kForeignRowAdvice));
     }
   } else {
     check_text(text.first, "text");

@@ -10,7 +10,7 @@ std::string recipe_of(const Job& job, const TrainResult& result, const report::L
   std::string text = fmt::format("{} on {}: {}. The seed was {}.",
                                  job.teacher ? "Distilled from a teacher's scores" : "Trained",
                                  counted(result.rows, "row"), job.plan.summary(), job.options.seed);
-  if (job.options.fast) text += Message(" It ran with `@fast`.").text();
+  if (job.options.fast) text += MarkedText(" It ran with `@fast`.").text();
   if (log.step < job.plan.steps) text += fmt::format(" It stopped early, after step {}.", log.step);
   if (job.valid) {
     text += fmt::format(" This is the model of step {}, which had the best validation `{}`.", log.best_step,

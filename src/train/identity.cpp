@@ -53,10 +53,10 @@ Json compared_options(TrainOptions options) {
   return values;
 }
 
-Message subject_of(std::string key) {
-  if (key == "steps") return Message("its steps (@epochs, @max_steps)");
+MarkedText subject_of(std::string key) {
+  if (key == "steps") return MarkedText("its steps (@epochs, @max_steps)");
   std::ranges::replace(key, '-', '_');
-  return Message(key.starts_with('_') ? "@" + key.substr(2) : key);
+  return MarkedText(key.starts_with('_') ? "@" + key.substr(2) : key);
 }
 
 // A difference in one of these also changes some that come later, so the first is the one to name.
@@ -101,7 +101,7 @@ std::string describe_run(const Job& job) {
                      {"@eval_every", plan.eval_every},
                      {"@metric", plan.metric}};
   Json run = compared_options(job.options);
-  for (const auto& item : settled.items()) run[Message(item.key()).text()] = item.value();
+  for (const auto& item : settled.items()) run[MarkedText(item.key()).text()] = item.value();
   return run.dump();
 }
 
@@ -114,7 +114,7 @@ std::optional<Difference> first_difference(const std::string& saved, const std::
   before.emplace("teacher", "none");
   const Json now = Json::parse(current);
   std::vector<std::string> keys(kCauses.begin(), kCauses.end());
-  for (std::string& key : keys) key = Message(key).text();
+  for (std::string& key : keys) key = MarkedText(key).text();
   // Any other key that it lacks does not count, so that a release which adds one still resumes older runs.
   for (const auto& item : before.items()) keys.push_back(item.key());
   for (const std::string& key : keys) {
@@ -129,7 +129,7 @@ std::optional<Difference> first_difference(const std::string& saved, const std::
   return std::nullopt;
 }
 
-void require_same_run(const std::string& saved, const std::string& current, const Message& where) {
+void require_same_run(const std::string& saved, const std::string& current, const MarkedText& where) {
   if (const auto difference = first_difference(saved, current, where.text())) {
     refuse("{}: cannot resume, since that run differs in {}: it had {}, and this one has {}", where,
            difference->what, difference->first, difference->second);

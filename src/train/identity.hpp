@@ -12,7 +12,7 @@ namespace tamis::training {
 std::string describe_run(const Job& job);
 
 struct Difference {
-  Message what;  // an option, as a rule
+  MarkedText what;  // an option, as a rule
   std::string first;
   std::string second;
 };
@@ -22,7 +22,7 @@ std::optional<Difference> first_difference(const std::string& saved, const std::
                                            const std::string& where);
 
 // Refuses, naming the difference, unless the two describe one run. `where` holds the saved one.
-void require_same_run(const std::string& saved, const std::string& current, const Message& where);
+void require_same_run(const std::string& saved, const std::string& current, const MarkedText& where);
 
 // Of its config and weights.
 std::string checksum_of(const model::Source& base);

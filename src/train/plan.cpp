@@ -74,7 +74,7 @@ void check_options(const TrainOptions& options) {
     const std::optional<double> value = std::visit(NumberGiven{}, option.field);
     // Written so that NaN fails.
     if (range.words && value && !(*value >= range.least && *value <= range.most && *value < range.below))
-      refuse("{} is {}, and must be {}", Message("@" + option.name), *value, range.words);
+      refuse("{} is {}, and must be {}", MarkedText("@" + option.name), *value, range.words);
   }
 }
 

@@ -71,7 +71,7 @@ Progress train_or_resume(Job& job, Backend& backend, const OutputFolder& out, in
   std::optional<Index> finished_at;
   if (out.has_state()) {
     require_same_run(state.emplace(out.state_file()).header().run, header.run,
-                     Message::plain(job.options.out.string()));
+                     MarkedText::plain(job.options.out.string()));
   } else if (job.options.resume && leads(job.options)) {
     const std::optional<Record> record = record_in(out);
     if (record) {

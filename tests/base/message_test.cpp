@@ -10,7 +10,7 @@ std::string without_limit(std::string_view option) {
   return option == "limit" ? "" : "<" + std::string(option) + ">";
 }
 
-TEST(Message, AnErrorReadsAsFlagsAndCanBeReworded) {
+TEST(MarkedText, AnErrorReadsAsFlagsAndCanBeReworded) {
   try {
     refuse("{}: try a lower @batch_size, or @lr {:.1f}", "a.csv", 0.25F);
   } catch (const InputError& error) {
@@ -19,21 +19,21 @@ TEST(Message, AnErrorReadsAsFlagsAndCanBeReworded) {
   }
 }
 
-TEST(Message, UsersTextIsNeverRewritten) {
+TEST(MarkedText, UsersTextIsNeverRewritten) {
   for (const std::string text : {"@lr", "--lr", "me@", "@@", "@[@limit@]", "@", "{}"}) {
-    const Message inner = worded("{} {}", text, '@');
+    const MarkedText inner = worded("{} {}", text, '@');
     EXPECT_EQ(worded("{}{} @seed", text, inner).text(without_limit), text + text + " @ <seed>");
     EXPECT_EQ(Error(text).message().text(without_limit), text);
   }
 }
 
-TEST(Message, AdviceIsLeftOutWhereItsOptionIsLacking) {
-  const Message message("few rows@[ (see @limit)@]@[; give @valid@]; check @limit");
+TEST(MarkedText, AdviceIsLeftOutWhereItsOptionIsLacking) {
+  const MarkedText message("few rows@[ (see @limit)@]@[; give @valid@]; check @limit");
   EXPECT_EQ(message.text(), "few rows (see --limit); give --valid; check --limit");
   EXPECT_EQ(message.text(without_limit), "few rows; give <valid>; check limit");
 }
 
-TEST(Message, NotesAndWarningsAreInTheObserversWording) {
+TEST(MarkedText, NotesAndWarningsAreInTheObserversWording) {
   struct Listener : Observer {
     void on_note(std::string_view message) override { heard += message; }
     void on_warning(std::string_view message) override { heard += message; }

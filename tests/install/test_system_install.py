@@ -49,3 +49,21 @@ def test_the_deb_brings_its_dependencies(build, bare, tmp_path):
     assert_trains_and_predicts(bare.command("tamis"), "base", bare.path / "root")
     assert "_tamis" in bare("cat", "/usr/share/bash-completion/completions/tamis")
     assert "not found" not in bare("sh", "-c", "ldd $(dpkg --listfiles tamis | grep libtamis.so$)")
+
+
+def test_a_project_that_adds_this_one_keeps_its_own_settings(tmp_path):
+    """Its two files would clash in one unit."""
+    for name, rest in {
+        "one": "int main() { return helper(); }",
+        "two": "int two() { return helper(); }",
+    }.items():
+        (tmp_path / f"{name}.cpp").write_text("static int helper() { return 0; }\n" + rest)
+    lines = [
+        *PROJECT.splitlines()[:2],
+        f"add_subdirectory({ROOT} tamis)",
+        "add_executable(own one.cpp two.cpp)",
+    ]
+    (tmp_path / "CMakeLists.txt").write_text("\n".join(lines))
+    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", "-G", "Ninja", "-DTAMIS_TESTS=OFF")
+    run("cmake", "--build", tmp_path / "build", "--target", "own")
+    assert run(tmp_path / "build/own") == ""

@@ -34,7 +34,7 @@ TEST_F(Identity, HoldsEveryOptionThatIsNotMarkedAsHarmless) {
         EXPECT_TRUE(run.contains(flag_of(option.name)));
         break;
       case Option::Resume::settled:
-        EXPECT_TRUE(run.contains(Message(option.resume.detail).text()));
+        EXPECT_TRUE(run.contains(MarkedText(option.resume.detail).text()));
         break;
       case Option::Resume::harmless:
         EXPECT_STRNE(option.resume.detail, "");

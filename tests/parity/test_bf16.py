@@ -69,7 +69,7 @@ def test_a_short_training_learns(in_bf16, tmp_path, flags):
 
 # Below AVX-512 BF16, oneDNN has only its reference loop for our packed weights, or nothing at all.
 @pytest.mark.parametrize("limit", ["ALL", "AVX512_CORE", "AVX2"])
-def test_onednns_reference_loop_never_runs(stand_in, tmp_path, limit):
+def test_onednns_reference_loop_never_runs(tamis, stand_in, tmp_path, limit):
     rows = write_rows(tmp_path / "rows.jsonl", text=TEXTS, label=[0, 1, 0, 1, 1])
     environment = {"TAMIS_PRODUCTS": "onednn", "DNNL_MAX_CPU_ISA": limit, "DNNL_VERBOSE": "1"}
     words = ["train", "--model", SMALL, "--data", rows, "--max-steps", 2, "--valid-fraction", 0, "--json"]
@@ -78,6 +78,8 @@ def test_onednns_reference_loop_never_runs(stand_in, tmp_path, limit):
         key=lambda line: line.startswith("{"),
     )
     ran = [line.split(",matmul,")[1] for line in log if ",exec," in line]
-    assert ran and not [line for line in ran if line.startswith("ref")]
+    assert ran and not [line for line in ran if "ref" in line.split(",")[0]]
+    if limit == "ALL" and default_precision(tamis) == "bf16":
+        assert any("src_bf16" in line for line in ran)
     own = stand_in(*words, "--out", tmp_path / "own", env={"TAMIS_PRODUCTS": "own"})
     assert json.loads(summary)["loss"] == pytest.approx(json.loads(own.stdout)["loss"], abs=0.01)

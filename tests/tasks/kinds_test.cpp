@@ -56,17 +56,13 @@ bool tells_tasks_apart(const std::string& line) {
 TEST(Kinds, AreToldApartOnlyInTheirFolder) {
   ASSERT_TRUE(tells_tasks_apart("if (model.task == Task::regression) return;"));
   ASSERT_TRUE(tells_tasks_apart(R"(data.task === "multi-label")"));
-  // Python's Regressor is a public class for one task.
-  const std::set<fs::path> exempt{"python/tamis/_regressor.py", "python/tamis/spark.py"};
   const std::set<fs::path> sources{".cpp", ".hpp", ".cu", ".py", ".js"};
   const fs::path root = TAMIS_SOURCE;
   for (const char* folder : {"src", "include", "apps", "python"}) {
     for (const auto& entry : fs::recursive_directory_iterator(root / folder)) {
       const fs::path& file = entry.path();
       const fs::path name = file.lexically_relative(root);
-      if (!sources.contains(name.extension()) || exempt.contains(name) ||
-          name.string().starts_with("src/tasks/"))
-        continue;
+      if (!sources.contains(name.extension()) || name.string().starts_with("src/tasks/")) continue;
       std::ifstream text(file);
       for (std::string line; std::getline(text, line);)
         EXPECT_FALSE(tells_tasks_apart(line)) << name << " should ask TaskInfo or tasks::Kind: " << line;

@@ -91,7 +91,7 @@ void check_pool(Suite& suite) {
 void check_elementwise(Suite& suite) {
   const Layout layout(std::array<Index, 3>{1, 31, 32});
   const Index rows = layout.rows();
-  suite.check("blend", [&](Backend& backend, Operands& m) {
+  suite.check("elementwise", [&](Backend& backend, Operands& m) {
     backend.elementwise({.input = m.input(kF32, rows, 41), .output = m.output(suite.type, rows, 41, 0)});
     backend.elementwise({m.input(suite.type, rows, 41), m.input(suite.type, rows, 41), layout.dropout(0.3F),
                          m.output(kF32, rows, 41, sum_tolerance(1), true), true, -0.7F});

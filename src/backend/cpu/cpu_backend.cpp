@@ -25,11 +25,13 @@ class CpuBackend final : public Backend {
         pool_(threads),
         operand_(operand) {}
 
+  // A saved state holds these words, and other words would count as other rounding.
   std::string description() const override {
     return fmt::format("{} kernels, products by {}", kernels_.name,
                        workers_.f32.by_onednn ? "oneDNN" : "Tamis");
   }
 
+  Traits traits() const override { return {.int8_fast_matmuls = !workers_.f32.by_onednn}; }
   DType operand_type() const override { return operand_; }
 
   Buffer prepare(const Matrix& weight, DType operand, Arena& arena) override {

@@ -8,7 +8,6 @@
 #include <map>
 #include <oneapi/dnnl/dnnl.hpp>
 #include <optional>
-#include <string_view>
 #include <unordered_map>
 
 #include "backend/cpu/scratch.hpp"
@@ -49,7 +48,7 @@ std::optional<Compiled> compile(const dnnl::engine& engine, const Matrix& a, con
   const dnnl::matmul::primitive_desc plan(dnnl::matmul::desc(left, right, result), attributes, engine,
                                           /*allow_empty=*/true);
 #endif
-  if (!plan || std::string_view(plan.impl_info_str()).starts_with("ref")) return std::nullopt;
+  if (!plan || std::strstr(plan.impl_info_str(), "ref") != nullptr) return std::nullopt;
   return Compiled{dnnl::matmul(plan),
                   {{DNNL_ARG_SRC, Memory(left, engine, nullptr)},
                    {DNNL_ARG_WEIGHTS, Memory(right, engine, nullptr)},

@@ -19,8 +19,8 @@ void check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
   // Otherwise the next user of CUDA in this thread would meet it again.
   cudaGetLastError();
-  throw Error(Message(joined("CUDA failed while ", doing, ": ", cudaGetErrorString(status), "; ",
-                             advice_on(status, "`tamis selftest --device cuda` checks the GPU"))));
+  throw Error(MarkedText(joined("CUDA failed while ", doing, ": ", cudaGetErrorString(status), "; ",
+                                advice_on(status, "`tamis selftest --device cuda` checks the GPU"))));
 }
 
 std::string open_gpu() {
@@ -29,10 +29,10 @@ std::string open_gpu() {
   cudaDriverGetVersion(&driver);
   if (driver == 0)
     throw InputError(
-        Message("there is no CUDA device to use: NVIDIA's driver is not installed; give @device cpu"));
+        MarkedText("there is no CUDA device to use: NVIDIA's driver is not installed; give @device cpu"));
   int count = 0;
   if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
-    throw InputError(Message(
+    throw InputError(MarkedText(
         joined("there is no CUDA device to use: ", cudaGetErrorString(status), " (the driver is for CUDA ",
                driver / 1000, " and this build for CUDA ", CUDART_VERSION / 1000, "); ",
                advice_on(status, "see nvidia-smi and CUDA_VISIBLE_DEVICES, or give @device cpu"))));
@@ -40,8 +40,9 @@ std::string open_gpu() {
   cudaDeviceProp gpu{};
   check(cudaGetDeviceProperties(&gpu, 0), "choosing a GPU");
   if (gpu.major < kAmpere) {
-    throw InputError(Message(joined("the ", gpu.name, " has compute capability ", gpu.major, '.', gpu.minor,
-                                    ", and Tamis needs 8.0 (Ampere) or later; give @device cpu")));
+    throw InputError(
+        MarkedText(joined("the ", gpu.name, " has compute capability ", gpu.major, '.', gpu.minor,
+                          ", and Tamis needs 8.0 (Ampere) or later; give @device cpu")));
   }
   return gpu.name;
 }
@@ -73,9 +74,9 @@ GpuBytes gpu_bytes(std::size_t count) {
   const cudaError_t status = cudaMalloc(&address, count);
   if (status == cudaErrorMemoryAllocation) {
     cudaGetLastError();
-    throw Error(Message(joined("out of GPU memory: no room for ", count >> 20U, " MB more, with ",
-                               free_gpu_bytes() >> 20U,
-                               " MB free; try a lower @token_budget, a smaller model or @device cpu")));
+    throw Error(MarkedText(joined("out of GPU memory: no room for ", count >> 20U, " MB more, with ",
+                                  free_gpu_bytes() >> 20U,
+                                  " MB free; try a lower @token_budget, a smaller model or @device cpu")));
   }
   check(status, "taking memory");
   return GpuBytes(static_cast<std::byte*>(address));

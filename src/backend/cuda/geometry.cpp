@@ -16,7 +16,7 @@ constexpr Index kLargestCount = std::numeric_limits<int>::max() - (1 << 20);
 
 int narrow(Index count) {
   if (count > kLargestCount)
-    throw Error(Message("a matrix is too large for the CUDA kernels; try a lower @token_budget"));
+    throw Error(MarkedText("a matrix is too large for the CUDA kernels; try a lower @token_budget"));
   return static_cast<int>(count);
 }
 

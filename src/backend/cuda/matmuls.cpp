@@ -14,8 +14,8 @@ constexpr std::size_t kMostPlans = 8192;
 void check_blas(cublasStatus_t status) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
   if (status == CUBLAS_STATUS_ALLOC_FAILED)
-    throw Error(
-        Message("out of GPU memory in cuBLASLt; try a lower @token_budget, a smaller model or @device cpu"));
+    throw Error(MarkedText(
+        "out of GPU memory in cuBLASLt; try a lower @token_budget, a smaller model or @device cpu"));
   throw Error(joined("cuBLASLt failed: ", cublasLtGetStatusString(status),
                      "; `tamis selftest --device cuda` checks the GPU"));
 }

@@ -1,4 +1,4 @@
-// Matrix products by cuBLASLt, with a plan kept for each shape.
+// Matmuls by cuBLASLt, with a plan kept for each shape.
 #pragma once
 
 #include <cublasLt.h>

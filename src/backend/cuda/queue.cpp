@@ -46,7 +46,7 @@ const std::byte* Queue::stage_bytes(std::span<const std::byte> table) {
       return landing_.get() + offset;
   }
   if (table.size() > kParcelBytes - staged_)
-    throw Error(Message("a pass has too many tokens for the GPU; try a lower @token_budget"));
+    throw Error(MarkedText("a pass has too many tokens for the GPU; try a lower @token_budget"));
   std::memcpy(parcel.bytes.get() + staged_, table.data(), table.size());
   tables_.push_back({staged_, table.size()});
   staged_ += round_up(std::ssize(table), kAlignment);
