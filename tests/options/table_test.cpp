@@ -1,6 +1,7 @@
 // Every field of the option structs has one row in the table.
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <set>
 
 #include "tamis/option_table.hpp"
@@ -10,7 +11,9 @@ namespace {
 
 struct Anything {
   template <class T>
-  operator T() const;
+  operator T() const {
+    std::abort();
+  }
 };
 
 // An aggregate takes as many initialisers as it has fields, and no more.

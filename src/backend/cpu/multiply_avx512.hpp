@@ -29,8 +29,8 @@
 
 namespace tamis::cpu::avx512 {
 
-using Words = std::int32_t __attribute__((vector_size(64), aligned(4), may_alias));
-using Floats = float __attribute__((vector_size(64), aligned(4), may_alias));
+using Words = std::int32_t __attribute__((vector_size(64)));
+using Floats = float __attribute__((vector_size(64)));
 
 constexpr Index kPanelVectors = kPanelWidth / kWidestVector;
 
@@ -40,7 +40,8 @@ TAMIS_AVX512_INLINED inline void add_word(Words (&sums)[kRows][kVectors],
                                           const std::byte* const (&rows)[kRows], const Word* b, Index word) {
   Words right[kVectors];
 #pragma GCC unroll 4
-  for (Index v = 0; v < kVectors; ++v) right[v] = reinterpret_cast<const Words*>(b + word * kPanelWidth)[v];
+  for (Index v = 0; v < kVectors; ++v)
+    std::memcpy(&right[v], b + word * kPanelWidth + v * kWidestVector, sizeof(Words));
 #pragma GCC unroll 6
   for (Index r = 0; r < kRows; ++r) {
     Element element;
@@ -107,10 +108,14 @@ TAMIS_AVX512 void multiply_shape(const Strip& strip) {
   const bool accumulate = strip.accumulate;
 #pragma GCC unroll 24
   for (Index i = 0; i < kRows * kVectors; ++i) {
-    Floats& target = reinterpret_cast<Floats*>(c + i / kVectors * c_stride)[i % kVectors];
+    float* target = c + i / kVectors * c_stride + i % kVectors * kWidestVector;
     const Words bits = sums[i / kVectors][i % kVectors];
-    const Floats sum = kType == DType::i8 ? __builtin_convertvector(bits, Floats) : (Floats)bits;
-    target = accumulate ? sum + target : sum;
+    Floats sum = kType == DType::i8 ? __builtin_convertvector(bits, Floats) : (Floats)bits;
+    if (Floats before; accumulate) {
+      std::memcpy(&before, target, sizeof before);
+      sum += before;
+    }
+    std::memcpy(target, &sum, sizeof sum);
   }
 }
 
