@@ -144,9 +144,11 @@ class CpuBackend final : public Backend {
 
   void activate(const op::Activate& args) override {
     const cpu::Epilogue epilogue{.activation = args.activation, .output = args.output, .slope = args.slope};
-    pool_.run_ranges(args.output.rows, kRowsPerTask, [&](Index begin, Index end, int) {
-      kernels_.finish(args.input.row_range(begin, end - begin),
-                      epilogue.block(begin, end - begin, 0, args.output.cols));
+    pool_.run_ranges(args.output.rows, kRowsPerTask, [&](Index begin, Index end, int thread) {
+      // An epilogue reads whole vectors, which only scratch has room for.
+      const Matrix sums = workers_.each[thread].sums.matrix(DType::f32, end - begin, args.output.cols);
+      kernels_.elementwise({.input = args.input.row_range(begin, sums.rows), .output = sums}, 0, sums.rows);
+      kernels_.finish(sums, epilogue.block(begin, sums.rows, 0, sums.cols));
     });
   }
 
