@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "tamis/option_table.hpp"
 #include "train/training_fixture.hpp"
 
 namespace tamis::test {
