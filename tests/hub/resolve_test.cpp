@@ -205,7 +205,7 @@ TEST_F(Resolve, EachDenialNamesItsCause) {
   tamper([](const ServerRequest&, ServerReply& reply) { reply.headers["X-Error-Code"] = "GatedRepo"; });
   EXPECT_THAT(refused(), HasSubstr("accept its terms"));
   tamper([](const ServerRequest&, ServerReply& reply) {
-    reply.headers["X-Error-MarkedText"] = "Invalid credentials in Authorization header";
+    reply.headers["X-Error-Message"] = "Invalid credentials in Authorization header";
   });
   EXPECT_THAT(refused(), HasSubstr("rejected the access token"));
   EXPECT_FALSE(fs::exists(settings.cache));
