@@ -16,6 +16,7 @@ enum class Precision {
   bf16,
   // For prediction. A float model is quantized as it loads, with no check of its accuracy; see quantize().
   int8,
+  int16,  // on the processor: each vector of a matmul is scaled to 16 bits
 };
 
 enum class Device {

@@ -11,7 +11,7 @@ namespace tamis {
 
 struct SystemInfo {
   std::string device;     // "cpu", "cuda" or "reference"
-  std::string precision;  // "f32", "bf16" or "int8"
+  std::string precision;  // "f32", "bf16", "int16" or "int8"
   std::string kernels;    // the instruction set or the GPU, and the source of matmuls, in words
   int threads = 0;
   std::filesystem::path hub_cache;

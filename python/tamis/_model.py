@@ -21,7 +21,7 @@ from tamis._results import Attention, Conversion, Evaluation, Explanation, Expla
 
 Location = str | os.PathLike[str]
 LongText = Literal["head", "head-tail", "windows"]
-Precision = Literal["auto", "f32", "bf16", "int8"]
+Precision = Literal["auto", "f32", "bf16", "int8", "int16"]
 Device = Literal["auto", "cpu", "cuda", "reference"]
 _Result = TypeVar("_Result")
 

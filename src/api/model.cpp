@@ -58,6 +58,7 @@ struct Model::State {
     explaining.fast = precision == Precision::automatic || precision == Precision::int8;
     if (precision == Precision::f32) model.source.require_float("run with @precision f32");
     if (precision == Precision::bf16) model.source.require_float("run with @precision bf16");
+    if (precision == Precision::int16) model.source.require_float("run with @precision int16");
     model.load(*runtime.backend);
     if (precision != Precision::int8 || model.source.checkpoint.is_int8()) return;
     infer::quantize_unmeasured(model, tape, runtime.pool);

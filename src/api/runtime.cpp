@@ -38,6 +38,8 @@ MatmulSource matmuls_from_environment() {
 }
 
 cuda::Options gpu_options(Precision precision) {
+  if (precision == Precision::int16)
+    refuse("@precision int16 is for the processor; on a GPU use bf16 or auto");
   return {.operand = precision == Precision::f32 ? DType::f32 : DType::bf16,
           // Plain until the other has passed on a real GPU.
           .tensor_attention = either("TAMIS_CUDA_ATTENTION", "plain", "tensor") == "tensor",
@@ -71,13 +73,15 @@ std::vector<std::unique_ptr<Backend>> every_form(const RuntimeOptions& options, 
   if (options.device == Device::reference)
     refuse("the reference is what the others are checked against; give @device cpu or cuda");
   const bool on_gpu =
-      options.device == Device::cuda || (options.device == Device::automatic && gpu_if_present({}));
+      options.device == Device::cuda ||
+      (options.device == Device::automatic && options.precision != Precision::int16 && gpu_if_present({}));
   std::vector<std::unique_ptr<Backend>> forms;
-  for (const Precision precision : {Precision::f32, Precision::bf16}) {
-    // int8 is among the cases of both.
+  for (const Precision precision : {Precision::f32, Precision::bf16, Precision::int16}) {
+    // int8 is among the cases of each.
     const bool any = options.precision == Precision::automatic || options.precision == Precision::int8;
-    if (any ? precision == Precision::bf16 && !on_gpu && !cpu_has_bf16() : precision != options.precision)
-      continue;
+    const bool lacking =
+        on_gpu ? precision == Precision::int16 : precision == Precision::bf16 && !cpu_has_bf16();
+    if (any ? lacking : precision != options.precision) continue;
     if (!on_gpu) {
       forms.push_back(make_cpu_backend(pool, {precision, matmuls_from_environment()}));
       continue;
@@ -96,10 +100,12 @@ std::vector<std::unique_ptr<Backend>> every_form(const RuntimeOptions& options, 
 Runtime::Runtime(const RuntimeOptions& options, Observer* observer) : pool(thread_count(options)) {
   if (options.device == Device::reference) {
     if (options.precision == Precision::bf16) refuse("the reference device has no @precision bf16");
+    if (options.precision == Precision::int16) refuse("the reference device has no @precision int16");
     backend = make_reference_backend();
   } else if (options.device == Device::cuda) {
     backend = cuda::load_backend(gpu_options(options.precision));
-  } else if (options.device == Device::automatic && options.precision != Precision::int8) {
+  } else if (options.device == Device::automatic && options.precision != Precision::int8 &&
+             options.precision != Precision::int16) {
     backend = trusted_gpu(gpu_options(options.precision), observer);
   }
   if (!backend) backend = make_cpu_backend(pool, {options.precision, matmuls_from_environment()});
@@ -113,9 +119,7 @@ SystemInfo describe_system(const RuntimeOptions& options, Observer* observer) {
   const Runtime runtime(options, observer);
   return {.device = std::string(options.device == Device::reference ? "reference"
                                                                     : runtime.backend->traits().device),
-          .precision = options.precision == Precision::int8             ? "int8"
-                       : runtime.backend->operand_type() == DType::bf16 ? "bf16"
-                                                                        : "f32",
+          .precision = options.precision == Precision::int8 ? "int8" : runtime.backend->precision_name(),
           .kernels = runtime.backend->description(),
           .threads = runtime.pool.size(),
           .hub_cache = hub::settings_from_environment().cache};
@@ -127,7 +131,7 @@ std::vector<SelfTestResult> self_test(const RuntimeOptions& options) {
   std::vector<SelfTestResult> results;
   for (const std::unique_ptr<Backend>& backend : every_form(options, host.pool)) {
     SelfTestResult result{.device = std::string(backend->traits().device),
-                          .precision = backend->operand_type() == DType::bf16 ? "bf16" : "f32",
+                          .precision = backend->precision_name(),
                           .kernels = backend->description()};
     for (const conformance::Group& group : conformance::groups()) {
       if (!group.applies_to(*backend)) continue;

@@ -80,7 +80,8 @@ class Tape {
 
   bool recording() const { return recording_; }
   Matmuls& matmuls(const Dense& dense) const {
-    if (!fast || !recording_ || dense.precise) return backend_;
+    if (dense.precise) return backend_;
+    if (!fast || !recording_) return backend_.encoder_matmuls();
     return path_points > 0 ? backend_.path_matmuls(path_points) : backend_.fast_matmuls();
   }
   Dropout dropout(float rate, const Sequences& rows) { return {training_ ? rate : 0, sites_++, rows.keys}; }

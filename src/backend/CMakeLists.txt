@@ -3,14 +3,15 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 pkg_check_modules(HWY REQUIRED IMPORTED_TARGET libhwy)
 
 # Each is compiled alone: they are slow to compile and seldom change, and the tests replace multiply_bf16.cpp.
-set(kernels cpu/kernels.cpp cpu/multiply_bf16.cpp cpu/multiply_f32.cpp cpu/multiply_int8.cpp)
+set(kernels cpu/kernels.cpp cpu/multiply_bf16.cpp cpu/multiply_f32.cpp cpu/multiply_int16.cpp cpu/multiply_int8.cpp)
 set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 tamis_library(backend
   SOURCES
     conformance/gpu_cases.cpp conformance/cases.cpp conformance/operands.cpp conformance/matmul_cases.cpp
     conformance/suite.cpp
-    cpu/attention.cpp cpu/cpu_backend.cpp cpu/float_arithmetic.cpp cpu/int8_arithmetic.cpp cpu/matmul.cpp
+    cpu/attention.cpp cpu/cpu_backend.cpp cpu/float_arithmetic.cpp cpu/int16_arithmetic.cpp cpu/int8_arithmetic.cpp
+    cpu/matmul.cpp
     cpu/onednn.cpp cpu/panels.cpp cpu/path_matmuls.cpp cpu/saturation.cpp ${kernels}
     reference/reference_backend.cpp
   PUBLIC tamis_tensor

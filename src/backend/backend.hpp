@@ -46,8 +46,13 @@ class Backend : public Matmuls {
   virtual std::string description() const = 0;
   virtual Traits traits() const { return {}; }
 
-  // The type that the encoder's matmuls are computed in.
+  // Of the encoder's activations, as its matmuls are given them.
   virtual DType operand_type() const = 0;
+  // What encoder_matmuls() compute in, and what their weights are prepared for.
+  virtual DType precision() const { return operand_type(); }
+  std::string precision_name() const {
+    return precision() == DType::bf16 ? "bf16" : precision() == DType::i16 ? "int16" : "f32";
+  }
 
   // Null for the host's. The back end must outlive the arenas that draw on it.
   virtual DeviceMemory* memory() { return nullptr; }
@@ -75,8 +80,9 @@ class Backend : public Matmuls {
   // A weight that will not change, in the form that linear() reads fastest. Absent if there is no such form.
   virtual Buffer prepare(const Matrix& weight, DType operand, Arena& arena) = 0;
 
+  virtual Matmuls& encoder_matmuls() { return *this; }
   // These may round both sides to 8 bits, with a scale for each row and each column of the result.
-  virtual Matmuls& fast_matmuls() { return *this; }
+  virtual Matmuls& fast_matmuls() { return encoder_matmuls(); }
   // As those, until the next call, for rows that are the same tokens at so many points of a smooth path. They
   // may instead replace each token's rows by close ones that span fewer dimensions.
   virtual Matmuls& path_matmuls(Index /*points*/) { return fast_matmuls(); }

@@ -78,7 +78,7 @@ void load_frozen(Network& network, TensorEntry& entry, Backend& backend, Arena& 
   if (entry.role == Role::weight) {
     const Buffer whole = staging.allocate(DType::f32, parameter.value.rows, parameter.value.cols);
     fill_from_host(backend, whole, read);
-    const DType operand = entry.section.in_head ? DType::f32 : backend.operand_type();
+    const DType operand = entry.section.in_head ? DType::f32 : backend.precision();
     parameter.prepared = network.keep(backend.prepare(whole, operand, network.memory()));
     if (parameter.prepared) return;
   }

@@ -46,7 +46,7 @@ Option::Choice in_order(Target& target, std::span<const std::string_view> names)
   return choice_of(target, spellings);
 }
 
-constexpr std::string_view kPrecisions[] = {"auto", "f32", "bf16", "int8"};
+constexpr std::string_view kPrecisions[] = {"auto", "f32", "bf16", "int8", "int16"};
 constexpr std::string_view kFileFormats[] = {"auto", "csv", "tsv", "jsonl", "json", "fasttext", "lines"};
 constexpr std::string_view kModelFormats[] = {"hf", "torch", "tf", "onnx"};
 constexpr std::string_view kSchedules[] = {"linear", "constant"};

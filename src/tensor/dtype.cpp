@@ -28,6 +28,9 @@ void to_floats(const std::byte* source, DType dtype, std::size_t count, float* t
     case DType::i8:
       return convert_each<std::int8_t>(source, count, target,
                                        [](std::int8_t value) { return static_cast<float>(value); });
+    case DType::i16:
+      return convert_each<std::int16_t>(source, count, target,
+                                        [](std::int16_t value) { return static_cast<float>(value); });
     case DType::f64:
       return convert_each<double>(source, count, target,
                                   [](double value) { return static_cast<float>(value); });

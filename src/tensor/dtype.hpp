@@ -7,8 +7,8 @@
 
 namespace tamis {
 
-// Computation uses f32, bf16 and i8. The others occur only in files.
-enum class DType { f32, bf16, f16, f64, i8 };
+// Computation uses f32, bf16, i16 and i8. The others occur only in files.
+enum class DType { f32, bf16, f16, f64, i8, i16 };
 
 constexpr std::size_t size_of(DType dtype) {
   return dtype == DType::f32 ? 4 : dtype == DType::i8 ? 1 : dtype == DType::f64 ? 8 : 2;

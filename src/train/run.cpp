@@ -62,10 +62,10 @@ Progress train_or_resume(Job& job, Backend& backend, const OutputFolder& out, in
                          Index& bytes_sent) {
   const std::string ranks =
       ranks_of(job.options) > 1 ? fmt::format("{} ranks of ", ranks_of(job.options)) : "";
-  const StateHeader header{describe_run(job),
-                           fmt::format("{}{}, {}, {}, passes of {} tokens", ranks, counted(threads, "thread"),
-                                       backend.operand_type() == DType::bf16 ? "bf16" : "f32",
-                                       backend.description(), token_budget(job, backend))};
+  const StateHeader header{
+      describe_run(job),
+      fmt::format("{}{}, {}, {}, passes of {} tokens", ranks, counted(threads, "thread"),
+                  backend.precision_name(), backend.description(), token_budget(job, backend))};
   agree_on_run(job, header.run, backend);
   std::optional<SavedState> state;
   std::optional<Index> finished_at;

@@ -14,7 +14,7 @@ void agree_on_run(const Job& job, const std::string& run, Backend& backend) {
   Json own = Json::parse(run);
   own[flag_of("device")] = backend.traits().device;
   // The default differs between processors.
-  own[flag_of("precision")] = backend.operand_type() == DType::bf16 ? "bf16" : "f32";
+  own[flag_of("precision")] = backend.precision_name();
   own[flag_of("token_budget")] = token_budget(job, backend);
   const std::vector<std::string> runs = team->exchange(own.dump());
   for (int rank = 1; rank < team->size(); ++rank) {

@@ -13,7 +13,8 @@ using conformance::Group;
 
 std::vector<Group> groups_for_the_host() {
   std::vector<Group> all;
-  std::ranges::remove_copy_if(conformance::groups(), std::back_inserter(all), &Group::off_host_only);
+  std::ranges::remove_copy_if(conformance::groups(), std::back_inserter(all),
+                              [](const Group& group) { return group.off_host_only || group.int16_only; });
   return all;
 }
 
@@ -38,6 +39,10 @@ INSTANTIATE_TEST_SUITE_P(Cpu, Conformance,
                            return std::string(std::get<Group>(one.param).name) +
                                   (std::get<DType>(one.param) == DType::f32 ? "_f32" : "_bf16");
                          });
+
+INSTANTIATE_TEST_SUITE_P(Int16, Conformance,
+                         testing::Values(std::tuple(DType::i16, *std::ranges::find_if(conformance::groups(),
+                                                                                      &Group::int16_only))));
 
 }  // namespace
 }  // namespace tamis::test

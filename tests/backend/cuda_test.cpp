@@ -21,6 +21,12 @@ std::unique_ptr<Backend> gpu(const cuda::Options& options = {}) {
   return std::unique_ptr<Backend>(tamis_cuda_backend(TAMIS_VERSION, options));
 }
 
+std::vector<Group> groups_for_the_gpu() {
+  std::vector<Group> all;
+  std::ranges::remove_copy_if(conformance::groups(), std::back_inserter(all), &Group::int16_only);
+  return all;
+}
+
 class GpuConformance : public testing::TestWithParam<std::tuple<DType, Group>> {};
 
 TEST_P(GpuConformance, AgreesWithTheReference) {
@@ -39,8 +45,7 @@ TEST_P(GpuConformance, AgreesWithTheReference) {
 
 INSTANTIATE_TEST_SUITE_P(Simulated, GpuConformance,
                          testing::Combine(testing::Values(DType::f32, DType::bf16),
-                                          testing::ValuesIn(conformance::groups().begin(),
-                                                            conformance::groups().end())),
+                                          testing::ValuesIn(groups_for_the_gpu())),
                          [](const auto& one) {
                            return std::string(std::get<Group>(one.param).name) +
                                   (std::get<DType>(one.param) == DType::f32 ? "_f32" : "_bf16");

@@ -56,6 +56,7 @@ void check_linear(Suite& suite);
 void check_linear_backward(Suite& suite);
 void check_int8_linear(Suite& suite);
 void check_fast_matmuls(Suite& suite);
+void check_int16_matmuls(Suite& suite);
 void check_outliers(Suite& suite);
 
 void check_add_norm(Suite& suite);

@@ -23,6 +23,31 @@ std::vector<Shape> matmul_shapes(const Suite& suite) {
   return shapes;
 }
 
+void check_rounded(Suite& suite, Matmuls& (Backend::*chosen)(), double (*tolerance)(Index terms)) {
+  for (int turn = 0; const Shape& shape : matmul_shapes(suite)) {
+    const bool accumulate = turn++ % 2 == 0;
+    suite.check(shape.name(), [&](Backend& backend, Operands& m) {
+      Matmuls& matmuls = (backend.*chosen)();
+      const Matrix input = m.input(suite.type, shape.tokens, shape.in);
+      const Matrix weight = m.weight(suite.type, shape.out, shape.in);
+      const Matrix gradient = m.input(suite.type, shape.tokens, shape.out);
+      matmuls.linear({input,
+                      weight,
+                      {},
+                      m.input(kF32, 1, shape.out),
+                      op::Activation::gelu,
+                      m.output(suite.type, shape.tokens, shape.out, tolerance(shape.in)),
+                      m.output(suite.type, shape.tokens, shape.out, tolerance(shape.in))});
+      matmuls.input_gradient({gradient, weight, accumulate ? Matrix() : input,
+                              m.output(kF32, shape.tokens, shape.in, tolerance(shape.out), accumulate),
+                              accumulate});
+      matmuls.weight_gradient(
+          {gradient, input, m.output(kF32, shape.out, shape.in, tolerance(shape.tokens), accumulate),
+           m.output(kF32, 1, shape.out, sum_tolerance(shape.tokens), accumulate), accumulate});
+    });
+  }
+}
+
 }  // namespace
 
 void check_linear(Suite& suite) {
@@ -89,30 +114,16 @@ void check_linear_backward(Suite& suite) {
 }
 
 void check_fast_matmuls(Suite& suite) {
-  for (int turn = 0; const Shape& shape : matmul_shapes(suite)) {
-    const bool accumulate = turn++ % 2 == 0;
-    // Each factor is at most 1 and is off by at most 1/254, so a term by about 1/400; the errors add up like
-    // a random walk, of which this allows six standard deviations.
-    const auto tolerance = [](Index terms) { return 6 * std::sqrt(static_cast<double>(terms)) / 400; };
-    suite.check(shape.name(), [&](Backend& backend, Operands& m) {
-      const Matrix input = m.input(suite.type, shape.tokens, shape.in);
-      const Matrix weight = m.weight(suite.type, shape.out, shape.in);
-      const Matrix gradient = m.input(suite.type, shape.tokens, shape.out);
-      backend.fast_matmuls().linear({input,
-                                     weight,
-                                     {},
-                                     m.input(kF32, 1, shape.out),
-                                     op::Activation::gelu,
-                                     m.output(suite.type, shape.tokens, shape.out, tolerance(shape.in)),
-                                     m.output(suite.type, shape.tokens, shape.out, tolerance(shape.in))});
-      backend.fast_matmuls().input_gradient(
-          {gradient, weight, accumulate ? Matrix() : input,
-           m.output(kF32, shape.tokens, shape.in, tolerance(shape.out), accumulate), accumulate});
-      backend.fast_matmuls().weight_gradient(
-          {gradient, input, m.output(kF32, shape.out, shape.in, tolerance(shape.tokens), accumulate),
-           m.output(kF32, 1, shape.out, sum_tolerance(shape.tokens), accumulate), accumulate});
-    });
-  }
+  // Each factor is at most 1 and is off by at most 1/254, so a term by about 1/400; the errors add up like
+  // a random walk, of which this allows six standard deviations.
+  check_rounded(suite, &Backend::fast_matmuls,
+                [](Index terms) { return 6 * std::sqrt(static_cast<double>(terms)) / 400; });
+}
+
+void check_int16_matmuls(Suite& suite) {
+  // A level is sqrt(terms / 3) / 2^15, so by the same reasoning this is seven standard deviations.
+  check_rounded(suite, &Backend::encoder_matmuls,
+                [](Index terms) { return 0x1p-15 * static_cast<double>(terms); });
 }
 
 // Left as it is, this channel would leave the others four levels, and errors of over 1 in the sums.

@@ -7,22 +7,24 @@
 namespace tamis::conformance {
 namespace {
 
-constexpr std::array<Group, 16> kGroups = {{{"linear", check_linear},
-                                            {"linear_backward", check_linear_backward},
-                                            {"int8_linear", check_int8_linear},
-                                            {"fast_matmuls", check_fast_matmuls},
-                                            {"outliers", check_outliers},
-                                            {"add_norm", check_add_norm},
-                                            {"attention", check_attention},
-                                            {"gather_and_scatter", check_gather_and_scatter},
-                                            {"pool", check_pool},
-                                            {"elementwise", check_elementwise},
-                                            {"optimiser_step", check_optimiser_step},
-                                            {"usual_heads", check_usual_heads, true},
-                                            {"prepared_weights", check_prepared_weights, true},
-                                            {"stored_tables", check_stored_tables, true},
-                                            {"many_tensors", check_many_tensors, true},
-                                            {"repeated_work", check_repeated_work, true}}};
+constexpr std::array<Group, 17> kGroups = {
+    {{"linear", check_linear},
+     {"linear_backward", check_linear_backward},
+     {"int8_linear", check_int8_linear},
+     {"fast_matmuls", check_fast_matmuls},
+     {.name = "int16_matmuls", .run = check_int16_matmuls, .int16_only = true},
+     {"outliers", check_outliers},
+     {"add_norm", check_add_norm},
+     {"attention", check_attention},
+     {"gather_and_scatter", check_gather_and_scatter},
+     {"pool", check_pool},
+     {"elementwise", check_elementwise},
+     {"optimiser_step", check_optimiser_step},
+     {"usual_heads", check_usual_heads, true},
+     {"prepared_weights", check_prepared_weights, true},
+     {"stored_tables", check_stored_tables, true},
+     {"many_tensors", check_many_tensors, true},
+     {"repeated_work", check_repeated_work, true}}};
 
 std::string fault_in(Backend& subject, Guard guard, const Suite::Case& run, const Operands& expected) {
   try {

@@ -15,8 +15,11 @@ struct Group {
   const char* name;
   void (*run)(Suite& suite);
   bool off_host_only = false;
+  bool int16_only = false;
 
-  bool applies_to(Backend& backend) const { return !off_host_only || !backend.on_host(); }
+  bool applies_to(Backend& backend) const {
+    return (!off_host_only || !backend.on_host()) && (!int16_only || backend.precision() == DType::i16);
+  }
 };
 
 std::span<const Group> groups();

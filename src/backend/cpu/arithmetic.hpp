@@ -31,6 +31,7 @@ struct Arithmetic {
 
 // f32 or bf16.
 Arithmetic float_arithmetic(DType operand, MicroKernel kernel, bool by_onednn);
+Arithmetic int16_arithmetic(const Processor& processor);
 Arithmetic int8_arithmetic(const Processor& processor);
 
 // For a layer that is stored in int8, with the smoothing that was fitted to it.

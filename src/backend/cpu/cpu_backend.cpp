@@ -19,11 +19,11 @@ constexpr Index kElementsPerTask = Index{1} << 16U;
 
 class CpuBackend final : public Backend {
  public:
-  CpuBackend(ThreadPool& threads, const cpu::Processor& processor, DType operand, bool by_onednn)
+  CpuBackend(ThreadPool& threads, const cpu::Processor& processor, DType precision, bool by_onednn)
       : workers_(threads, processor, by_onednn),
         kernels_(workers_.kernels),
         pool_(threads),
-        operand_(operand) {}
+        precision_(precision) {}
 
   // A saved state holds these words, and other words would count as other rounding.
   std::string description() const override {
@@ -32,7 +32,8 @@ class CpuBackend final : public Backend {
   }
 
   Traits traits() const override { return {.int8_fast_matmuls = !workers_.f32.by_onednn}; }
-  DType operand_type() const override { return operand_; }
+  DType operand_type() const override { return precision_ == DType::i16 ? DType::f32 : precision_; }
+  DType precision() const override { return precision_; }
 
   Buffer prepare(const Matrix& weight, DType operand, Arena& arena) override {
     return cpu::prepare_weight(workers_, weight, operand, arena);
@@ -42,10 +43,11 @@ class CpuBackend final : public Backend {
   void input_gradient(const op::InputGradient& args) override { exact_.input_gradient(args); }
   void weight_gradient(const op::WeightGradient& args) override { exact_.weight_gradient(args); }
 
+  Matmuls& encoder_matmuls() override { return encoder_; }
   // oneDNN is used with AMX, and where the int8 kernel is a plain loop. int8 gains nothing there.
-  Matmuls& fast_matmuls() override { return workers_.f32.by_onednn ? exact_ : int8_; }
+  Matmuls& fast_matmuls() override { return workers_.f32.by_onednn ? encoder_ : int8_; }
   Matmuls& path_matmuls(Index points) override {
-    if (points < cpu::PathMatmuls::kFewestPoints || operand_ != DType::f32 || workers_.f32.by_onednn)
+    if (points < cpu::PathMatmuls::kFewestPoints || operand_type() != DType::f32 || workers_.f32.by_onednn)
       return fast_matmuls();
     along_path_.points = points;
     return along_path_;
@@ -191,10 +193,11 @@ class CpuBackend final : public Backend {
   cpu::Workers workers_;
   const cpu::Kernels& kernels_;
   ThreadPool& pool_;
-  DType operand_;
+  DType precision_;
   cpu::TiledMatmuls exact_{workers_, nullptr};
+  cpu::TiledMatmuls encoder_{workers_, precision_ == DType::i16 ? &workers_.int16 : nullptr};
   cpu::TiledMatmuls int8_{workers_, &workers_.int8};
-  cpu::PathMatmuls along_path_{workers_};
+  cpu::PathMatmuls along_path_{workers_, encoder_};
   std::vector<double> partial_norms_;
 };
 
@@ -211,6 +214,8 @@ std::unique_ptr<Backend> make_cpu_backend(ThreadPool& pool, const CpuOptions& op
         "@precision bf16 needs a processor with AVX-512 BF16 or AMX, and this one has neither; use f32 or "
         "auto");
   }
+  if (options.precision == Precision::int16)
+    return std::make_unique<CpuBackend>(pool, processor, DType::i16, /*by_onednn=*/false);
   const bool bf16 = has_bf16 && options.precision != Precision::f32;
   const bool onednn_is_better = (bf16 && processor.amx) || processor.isa == cpu::Isa::portable;
   const bool use_onednn =

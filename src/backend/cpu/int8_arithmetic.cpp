@@ -8,11 +8,6 @@
 namespace tamis::cpu {
 namespace {
 
-LeftSide room_for_rows(Workers& workers, Index rows, Index depth) {
-  return {workers.shared.matrix(DType::i8, rows, depth),
-          Matrix::over(workers.ranges.words(2 * rows), DType::f32, rows, 2)};
-}
-
 ColumnLevels room_for_columns(Worker& worker, Index cols) {
   const Matrix both = worker.columns.matrix(DType::f32, 2, cols);
   return {both.row_range(0, 1), both.row_range(1, 1)};
@@ -53,7 +48,7 @@ LeftSide round_smoothed_rows(Workers& workers, const Matrix& input, bool activat
 }
 
 LeftSide round_columns_as_rows(Workers& workers, const Matrix& input, const Matrix& sums, bool accumulate) {
-  const LeftSide rounded = room_for_rows(workers, input.cols, input.rows);
+  const LeftSide rounded = workers.room_for_levels(DType::i8, input.cols, input.rows);
   const Index words = ceil_div(input.rows, Int8Weight::kInputsPerWord);
   workers.pool.run_ranges(input.cols, kPanelWidth, [&](Index begin, Index end, int thread) {
     Worker& worker = workers.each[thread];
@@ -93,7 +88,7 @@ ColumnLevels round_panels(const Kernels& kernels, Worker& worker, const Unpacked
 
 LeftSide round_rows(Workers& workers, const Matrix& input, const Int8Weight& smoothing) {
   constexpr Index kRowsAtOnce = 16;
-  const LeftSide rounded = room_for_rows(workers, input.rows, input.cols);
+  const LeftSide rounded = workers.room_for_levels(DType::i8, input.rows, input.cols);
   workers.pool.run_ranges(input.rows, kRowsAtOnce, [&](Index begin, Index end, int) {
     workers.kernels.quantize_inputs(input.row_range(begin, end - begin), smoothing,
                                     rounded.values.row_range(begin, end - begin),

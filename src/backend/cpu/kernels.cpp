@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <numbers>
 #include <utility>
 
@@ -29,6 +30,7 @@ namespace tamis::cpu::HWY_NAMESPACE {
 #include "backend/cpu/kernels/optimizer.hpp"
 #include "backend/cpu/kernels/matmul.hpp"
 #include "backend/cpu/kernels/quantize.hpp"
+#include "backend/cpu/kernels/int16.hpp"
 // clang-format on
 
 const Kernels& kernels() {
@@ -46,6 +48,8 @@ const Kernels& kernels() {
     quantize_weights,
     column_peaks_as<Row>,
     quantize_columns,
+    round_rows_to_int16,
+    round_columns_to_int16,
     elementwise,
     column_sums,
     add_norm,

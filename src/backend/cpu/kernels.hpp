@@ -8,7 +8,7 @@
 namespace tamis::cpu {
 
 // A matmul's right-hand side is packed in panels of this many columns. A row of a panel is one 32-bit word a
-// column: one f32, the bf16 values of two successive depths, or the int8 values of four.
+// column: one f32, the 16-bit values of two successive depths, or the int8 values of four.
 constexpr Index kPanelWidth = 64;
 constexpr Index kStripRows = 6;
 // So many words of depth keep a few panels in the second-level cache and a strip of `a` in the first.
@@ -86,14 +86,14 @@ struct MicroKernel {
 // Each is [1, columns]: what one level of a column of a right-hand side is worth, and the sum of its levels.
 struct ColumnLevels {
   Matrix scales;
-  Matrix sums;
+  Matrix sums;  // absent if the other side has no zero point
 
   ColumnLevels col_range(Index col, Index count) const {
     return {scales.col_range(col, count), sums.col_range(col, count)};
   }
 };
 
-// What turns the sums of an int8 matmul into values: (sum - zero * column's sum) * step * column's scale
+// What turns the sums of an integer matmul into values: (sum - zero * column's sum) * step * column's scale
 struct Dequantize {
   Matrix ranges;  // [rows, 2]: each row's TokenRange
   ColumnLevels columns;
@@ -163,6 +163,12 @@ struct Kernels {
   // Rounds and packs `source`, [depth, at most kPanelWidth]. With `as_left`, 128 is added to each level.
   void (*quantize_columns)(const Matrix& source, bool as_left, Word* panel, const ColumnLevels& columns);
 
+  // From f32. `levels` is scratch, and `steps`, [rows, 1], takes what one level of each row is worth.
+  void (*round_rows_to_int16)(const Matrix& input, const Matrix& levels, const Matrix& steps);
+  // Rounds and packs `source`, [depth, at most kPanelWidth], and leaves it in `copy`, [depth + 1,
+  // kPanelWidth].
+  void (*round_columns_to_int16)(const Matrix& source, float* copy, Word* panel, float* steps);
+
   void (*elementwise)(const op::Elementwise& args, Index begin, Index end);
   void (*column_sums)(const Matrix& input, const Matrix& sums, bool accumulate);
   void (*add_norm)(const op::AddNorm& args, Index begin, Index end);
@@ -194,5 +200,6 @@ void multiply_f32_avx512(const Strip& strip);
 MicroKernel bf16_micro_kernel(const Processor& processor);
 // Unsigned `a` by signed `b`. Every version gives the same sums.
 MicroKernel int8_micro_kernel(const Processor& processor);
+MicroKernel int16_micro_kernel(const Processor& processor);
 
 }  // namespace tamis::cpu

@@ -1,6 +1,7 @@
 #include "backend/cpu/matmul.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace tamis::cpu {
 namespace {
@@ -28,13 +29,23 @@ TaskShape task_shape(const Matmul& matmul, const Matrix& left, Index threads) {
   return {std::max(round_up(ceil_div(rows, parts), kStripRows), 8 * kStripRows), kPanelWidth};
 }
 
+// Where a prepared int16 weight has its columns' scales.
+Matrix scales_after(const Panels& panels) {
+  return Matrix::over(panels.data + panels.words(), DType::f32, 1, panels.cols);
+}
+
 }  // namespace
 
 Matmul Matmul::of(const op::Linear& args) {
-  return {args.input,
-          {args.weight, /*transposed=*/true},
-          args.prepared,
-          {.bias = args.bias, .activation = args.activation, .output = args.output, .slope = args.slope}};
+  Matmul matmul{
+      args.input,
+      {args.weight, /*transposed=*/true},
+      args.prepared,
+      {.bias = args.bias, .activation = args.activation, .output = args.output, .slope = args.slope}};
+  if (args.prepared && args.prepared.dtype == DType::i16)
+    matmul.epilogue.dequantize.columns.scales = scales_after(
+        {reinterpret_cast<Word*>(args.prepared.data), DType::i16, args.input.cols, args.output.cols});
+  return matmul;
 }
 
 Matmul Matmul::of(const op::InputGradient& args) {
@@ -85,15 +96,19 @@ void run_matmul(Workers& workers, const Arithmetic& arithmetic, const LeftSide& 
 }
 
 Buffer prepare_weight(Workers& workers, const Matrix& weight, DType operand, Arena& arena) {
+  const Arithmetic& arithmetic = workers.arithmetic_of(operand);
   Panels panels{nullptr, operand, weight.cols, weight.rows};
+  const Index scales = operand == DType::i16 ? weight.rows : 0;
+  Buffer buffer = arena.allocate(operand, 1, (panels.words() + scales) * elements_per_word(operand));
   // The kernels compute the unused columns of a ragged last panel too, and numbers are quicker than
   // leftovers.
-  Buffer buffer = weight.rows % kPanelWidth == 0 ? arena.allocate(DType::f32, 1, panels.words())
-                                                 : arena.zeros(1, panels.words());
+  if (weight.rows % kPanelWidth != 0) std::memset(buffer.data, 0, buffer.bytes());
   panels.data = reinterpret_cast<Word*>(buffer.data);
-  workers.pool.run_ranges(weight.rows, kPanelWidth, [&](Index begin, Index end, int) {
-    pack_panels(workers.kernels, {weight.row_range(begin, end - begin), /*transposed=*/true},
-                panels.col_range(begin, end - begin));
+  workers.pool.run_ranges(weight.rows, kPanelWidth, [&](Index begin, Index end, int thread) {
+    const ColumnLevels columns = arithmetic.pack(workers.kernels, workers.each[thread],
+                                                 {weight.row_range(begin, end - begin), /*transposed=*/true},
+                                                 {}, panels.col_range(begin, end - begin));
+    std::copy_n(columns.scales.floats(), columns.scales.cols, scales_after(panels).floats() + begin);
   });
   return buffer;
 }
@@ -119,8 +134,8 @@ void TiledMatmuls::weight_gradient(const op::WeightGradient& args) {
 }
 
 const Arithmetic& TiledMatmuls::arithmetic_for(const Matmul& matmul) const {
-  return arithmetic_ != nullptr && !matmul.prepared ? *arithmetic_
-                                                    : workers_.arithmetic_of(matmul.left.dtype);
+  if (matmul.prepared) return workers_.arithmetic_of(matmul.prepared.dtype);
+  return arithmetic_ != nullptr ? *arithmetic_ : workers_.arithmetic_of(matmul.left.dtype);
 }
 
 void TiledMatmuls::run(const Matmul& matmul, bool activations) {

@@ -29,7 +29,8 @@ void run_int8_linear(Workers& workers, const op::Int8Linear& args);
 
 class TiledMatmuls final : public Matmuls {
  public:
-  // With no `arithmetic`, and for a weight that is already packed, the operands' type decides.
+  // With no `arithmetic`, the operands' type decides. A prepared weight keeps the one that it was prepared
+  // for.
   TiledMatmuls(Workers& workers, const Arithmetic* arithmetic) : workers_(workers), arithmetic_(arithmetic) {}
 
   void linear(const op::Linear& args) override { run(Matmul::of(args), /*activations=*/true); }
@@ -38,9 +39,10 @@ class TiledMatmuls final : public Matmuls {
   }
   void weight_gradient(const op::WeightGradient& args) override;
 
+  void run(const Matmul& matmul, bool activations);
+
  private:
   const Arithmetic& arithmetic_for(const Matmul& matmul) const;
-  void run(const Matmul& matmul, bool activations);
 
   Workers& workers_;
   const Arithmetic* arithmetic_;

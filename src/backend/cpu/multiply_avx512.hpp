@@ -34,6 +34,16 @@ using Floats = float __attribute__((vector_size(64)));
 
 constexpr Index kPanelVectors = kPanelWidth / kWidestVector;
 
+// `target` need not be aligned.
+TAMIS_AVX512_INLINED inline void store(const Floats& sums, float* target, bool accumulate) {
+  Floats total = sums;
+  if (Floats before; accumulate) {
+    std::memcpy(&before, target, sizeof before);
+    total += before;
+  }
+  std::memcpy(target, &total, sizeof total);
+}
+
 // One word of depth. `Element` is a whole word, or the half that ends an odd depth of bf16.
 template <class Instruction, class Element, Index kRows, Index kVectors>
 TAMIS_AVX512_INLINED inline void add_word(Words (&sums)[kRows][kVectors],
@@ -110,12 +120,8 @@ TAMIS_AVX512 void multiply_shape(const Strip& strip) {
   for (Index i = 0; i < kRows * kVectors; ++i) {
     float* target = c + i / kVectors * c_stride + i % kVectors * kWidestVector;
     const Words bits = sums[i / kVectors][i % kVectors];
-    Floats sum = kType == DType::i8 ? __builtin_convertvector(bits, Floats) : (Floats)bits;
-    if (Floats before; accumulate) {
-      std::memcpy(&before, target, sizeof before);
-      sum += before;
-    }
-    std::memcpy(target, &sum, sizeof sum);
+    constexpr bool kIntegers = kType == DType::i8 || kType == DType::i16;
+    store(kIntegers ? __builtin_convertvector(bits, Floats) : (Floats)bits, target, accumulate);
   }
 }
 

@@ -59,12 +59,12 @@ std::vector<Index> orthonormalize(const Kernels& kernels, const Matrix& rest, co
   return chosen;
 }
 
-// `shares` is scratch, [input.rows, points].
-PathBasis find_path_basis(Workers& workers, const Matrix& input, const Matrix& shares, float error) {
+// `vectors`, as large as `input`, and `shares`, [input.rows, points], are scratch.
+PathBasis find_path_basis(Workers& workers, const Matrix& input, const Matrix& vectors, const Matrix& shares,
+                          float error) {
   const Index points = shares.cols;
   const Index tokens = input.rows / points;
-  PathBasis basis{workers.shared.matrix(DType::f32, input.rows, input.cols),
-                  std::vector<PathBasis::Token>(tokens)};
+  PathBasis basis{vectors, std::vector<PathBasis::Token>(tokens)};
   std::atomic<Index> used = 0;
   workers.pool.run(tokens, [&](Index token, int thread) {
     const Matrix own = rows_of_token(input, token, tokens);
@@ -87,16 +87,21 @@ PathBasis find_path_basis(Workers& workers, const Matrix& input, const Matrix& s
 // Multiplies only each token's basis, and mixes the results as the token's rows mix the basis.
 void PathMatmuls::run(const Matmul& matmul, float error) {
   const PathBasis basis =
-      find_path_basis(workers_, matmul.left, shares_.matrix(DType::f32, matmul.left.rows, points), error);
+      find_path_basis(workers_, matmul.left, vectors_.matrix(DType::f32, matmul.left.rows, matmul.left.cols),
+                      shares_.matrix(DType::f32, matmul.left.rows, points), error);
   const Index cols = matmul.epilogue.output.cols;
   const Matrix images = images_.matrix(DType::f32, basis.vectors.rows, cols);
-  run_matmul(workers_, workers_.f32, {basis.vectors},
-             {basis.vectors, matmul.right, matmul.prepared, {.output = images}});
+  inner_.run({basis.vectors,
+              matmul.right,
+              matmul.prepared,
+              {.output = images, .dequantize = matmul.epilogue.dequantize}},
+             /*activations=*/false);
   const Index tokens = std::ssize(basis.tokens);
   workers_.pool.run(tokens, [&](Index token, int thread) {
     Worker& worker = workers_.each[thread];
     const auto& [first, shares] = basis.tokens[token];
     Epilogue own = matmul.epilogue;
+    own.dequantize = {};
     for (Matrix* matrix : {&own.multiplier, &own.output, &own.slope})
       *matrix = rows_of_token(*matrix, token, tokens);
     Panels right{nullptr, DType::f32, shares.cols, cols};

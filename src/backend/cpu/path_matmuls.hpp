@@ -17,14 +17,17 @@ class PathMatmuls final : public Matmuls {
   static constexpr float kError = 1e-3F;
   static constexpr float kGradientError = 1.5e-2F;
 
-  explicit PathMatmuls(Workers& workers)
-      : workers_(workers), shares_(workers.arena), images_(workers.arena) {}
+  // `inner` multiplies the basis.
+  PathMatmuls(Workers& workers, TiledMatmuls& inner)
+      : workers_(workers),
+        inner_(inner),
+        vectors_(workers.arena),
+        shares_(workers.arena),
+        images_(workers.arena) {}
 
   void linear(const op::Linear& args) override { run(Matmul::of(args), kError); }
   void input_gradient(const op::InputGradient& args) override { run(Matmul::of(args), kGradientError); }
-  void weight_gradient(const op::WeightGradient& args) override {
-    TiledMatmuls(workers_, nullptr).weight_gradient(args);
-  }
+  void weight_gradient(const op::WeightGradient& args) override { inner_.weight_gradient(args); }
 
   Index points = 0;
 
@@ -32,6 +35,8 @@ class PathMatmuls final : public Matmuls {
   void run(const Matmul& matmul, float error);
 
   Workers& workers_;
+  TiledMatmuls& inner_;
+  Scratch vectors_;
   Scratch shares_;
   Scratch images_;
 };

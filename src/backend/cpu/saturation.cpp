@@ -2,11 +2,11 @@
 
 #ifdef __x86_64__
 
-#include <immintrin.h>
-
 #include <algorithm>
 #include <bit>
 #include <utility>
+
+#include "backend/cpu/multiply_avx2.hpp"
 
 namespace tamis::cpu {
 namespace {

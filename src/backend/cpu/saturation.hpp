@@ -6,8 +6,6 @@
 
 #include "backend/cpu/kernels.hpp"
 
-#define TAMIS_AVX2 __attribute__((target("avx2")))
-
 namespace tamis::cpu {
 
 // For each pair of depths in a block of a panel: the largest magnitude of a column's sum of its two levels.

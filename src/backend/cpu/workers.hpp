@@ -15,7 +15,7 @@ struct alignas(64) Worker {
   Arena arena;
   Scratch panels{arena};
   Scratch sums{arena};
-  // For rounding a right-hand side to 8 bits.
+  // For rounding a right-hand side to integers.
   Scratch levels{arena};
   Scratch columns{arena};
   // Attention's; a path's basis borrows the first.
@@ -38,20 +38,28 @@ struct Workers {
         kernels(select_kernels(processor.isa)),
         f32(float_arithmetic(DType::f32, {kernels.multiply_f32}, by_onednn)),
         bf16(float_arithmetic(DType::bf16, bf16_micro_kernel(processor), by_onednn)),
+        int16(int16_arithmetic(processor)),
         int8(int8_arithmetic(processor)),
         each(threads.size()) {}
 
-  const Arithmetic& arithmetic_of(DType operand) const { return operand == DType::bf16 ? bf16 : f32; }
+  const Arithmetic& arithmetic_of(DType operand) const {
+    return operand == DType::bf16 ? bf16 : operand == DType::i16 ? int16 : f32;
+  }
+
+  LeftSide room_for_levels(DType dtype, Index rows, Index depth) {
+    return {shared.matrix(dtype, rows, depth), Matrix::over(ranges.words(2 * rows), DType::f32, rows, 2)};
+  }
 
   ThreadPool& pool;
   const Kernels& kernels;
   const Arithmetic f32;
   const Arithmetic bf16;
+  const Arithmetic int16;
   const Arithmetic int8;
   std::vector<Worker> each;
   Arena arena;
   Scratch shared{arena};  // passes results from one round of tasks to the next
-  Scratch ranges{arena};  // of an int8 matmul's inputs
+  Scratch ranges{arena};  // of an integer matmul's inputs
   Scratch smoothing{arena};
 };
 

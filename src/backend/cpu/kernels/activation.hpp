@@ -94,10 +94,8 @@ void finish_rows(const Matrix& sums, const Epilogue& epilogue) {
     const Vector zero = splat(range.zero);
     for_lanes(epilogue.output.cols, [&](Index col, Index count) TAMIS_INLINED {
       Vector x = sum.load(col, count);
-      if (weight_scales) {
-        x = hn::Mul(hn::NegMulAdd(zero, weight_sums.load(col, count), x),
-                    hn::Mul(step, weight_scales.load(col, count)));
-      }
+      if (weight_sums) x = hn::NegMulAdd(zero, weight_sums.load(col, count), x);
+      if (weight_scales) x = hn::Mul(x, hn::Mul(step, weight_scales.load(col, count)));
       Activated result = activate<kActivation>(bias ? hn::Add(x, bias.load(col, count)) : x);
       if (multiplier) result.value = hn::Mul(result.value, multiplier.load(col, count));
       if (accumulate) result.value = hn::Add(result.value, output.load(col, count));
