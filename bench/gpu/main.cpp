@@ -24,6 +24,7 @@ bool conforms(bool quick) {
     int cases = 0;
     std::size_t failed = 0;
     for (const conformance::Group& group : conformance::groups()) {
+      if (!group.applies_to(*gpu)) continue;
       const conformance::Outcome outcome = run_group(group, std::vector{gpu.get()}, quick);
       for (const std::string& failure : outcome.failures) std::cout << group.name << ", " << failure << '\n';
       cases += outcome.cases;

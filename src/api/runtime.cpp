@@ -97,7 +97,8 @@ std::vector<std::unique_ptr<Backend>> every_form(const RuntimeOptions& options, 
 
 }  // namespace
 
-Runtime::Runtime(const RuntimeOptions& options, Observer* observer) : pool(thread_count(options)) {
+Runtime::Runtime(const RuntimeOptions& options, Observer* observer, Precision preferred)
+    : pool(thread_count(options)) {
   if (options.device == Device::reference) {
     if (options.precision == Precision::bf16) refuse("the reference device has no @precision bf16");
     if (options.precision == Precision::int16) refuse("the reference device has no @precision int16");
@@ -108,7 +109,10 @@ Runtime::Runtime(const RuntimeOptions& options, Observer* observer) : pool(threa
              options.precision != Precision::int16) {
     backend = trusted_gpu(gpu_options(options.precision), observer);
   }
-  if (!backend) backend = make_cpu_backend(pool, {options.precision, matmuls_from_environment()});
+  if (backend) return;
+  const bool open =
+      options.precision == Precision::automatic && (preferred != Precision::bf16 || cpu_has_bf16());
+  backend = make_cpu_backend(pool, {open ? preferred : options.precision, matmuls_from_environment()});
 }
 
 const char* version() { return TAMIS_VERSION; }

@@ -10,8 +10,10 @@
 namespace tamis {
 
 struct Runtime {
-  // The observer is warned if there is a GPU that cannot be trusted.
-  explicit Runtime(const RuntimeOptions& options, Observer* observer = nullptr);
+  // The observer is warned if there is a GPU that cannot be trusted. On a processor that has it, `preferred`
+  // takes the place of an automatic precision.
+  explicit Runtime(const RuntimeOptions& options, Observer* observer = nullptr,
+                   Precision preferred = Precision::automatic);
 
   ThreadPool pool;
   std::unique_ptr<Backend> backend;

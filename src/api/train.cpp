@@ -14,8 +14,9 @@ namespace tamis {
 namespace {
 
 template <class Work>
-auto with_runtime(const RuntimeOptions& options, Observer* observer, const Work& work) {
-  Runtime runtime(options, observer);
+auto with_runtime(const RuntimeOptions& options, Observer* observer, const Work& work,
+                  Precision preferred = Precision::automatic) {
+  Runtime runtime(options, observer, preferred);
   try {
     return work(*runtime.backend, runtime.pool);
   } catch (const std::filesystem::filesystem_error& error) {
@@ -26,11 +27,14 @@ auto with_runtime(const RuntimeOptions& options, Observer* observer, const Work&
 template <class Result, class Work>
 Result on_every_rank(const TrainOptions& options, const Work& work) {
   cluster::Team* team = training::team_of(options);
-  if (team == nullptr) return with_runtime(options.runtime, options.observer, work);
   RuntimeOptions runtime = options.runtime;
+  const auto run = [&] {
+    return with_runtime(runtime, options.observer, work, training::precision_begun_in(options));
+  };
+  if (team == nullptr) return run();
   if (runtime.threads == 0) runtime.threads = std::max(1, usable_cores() / team->sharers());
   Result result;
-  team->together([&] { result = with_runtime(runtime, options.observer, work); });
+  team->together([&] { result = run(); });
   return result;
 }
 

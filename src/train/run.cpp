@@ -152,6 +152,19 @@ class Reporter {
 
 }  // namespace
 
+Precision precision_begun_in(const TrainOptions& options) {
+  std::error_code unreadable;
+  const fs::path file = options.out / kStateFile;
+  const bool resumes = options.resume && leads(options) && fs::exists(file, unreadable);
+  std::string runtime = resumes ? SavedState(file).header().runtime : "";
+  if (cluster::Team* team = team_of(options)) runtime = team->exchange(runtime).front();
+  const auto names = [&](const char* word) { return runtime.find(word) != std::string::npos; };
+  return names(", f32, ")     ? Precision::f32
+         : names(", bf16, ")  ? Precision::bf16
+         : names(", int16, ") ? Precision::int16
+                              : Precision::automatic;
+}
+
 TrainResult run(const TrainOptions& options, Backend& backend, ThreadPool& pool, const JobMaker& make_job) {
   Observer silent;
   check_options(options);

@@ -1,6 +1,7 @@
 // The CUDA back end on the simulated GPU: its kernels against the reference, and its use of the stream.
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <numeric>

@@ -22,3 +22,12 @@ def tiny_model(tmp_path_factory):
 @pytest.fixture(scope="session")
 def roberta(tmp_path_factory):
     return save_tiny_roberta(tmp_path_factory.mktemp("roberta") / "model")
+
+
+@pytest.fixture(scope="session")
+def stand_in(tamis):
+    """The program with a stand-in for the bf16 instruction."""
+    path = tamis.path.parents[1] / "tests/tamis-stand-in"
+    if not path.is_file():
+        pytest.skip("the program with the stand-in is not built: run `make test`")
+    return type(tamis)(path)

@@ -15,21 +15,13 @@ def default_precision(program):
     return json.loads(program("info", "--json").stdout)["precision"]
 
 
-@pytest.fixture(scope="module")
-def stand_in(tamis):
-    path = tamis.path.parents[1] / "tests/tamis-stand-in"
-    if not path.is_file():
-        pytest.skip("the program with the stand-in is not built: run `make test`")
-    program = type(tamis)(path)
-    assert default_precision(program) == "bf16"
-    return program
-
-
 @pytest.fixture(scope="module", params=["instruction", "stand_in"])
 def in_bf16(request, tamis):
     """A program whose default is bf16."""
     if request.param == "stand_in":
-        return request.getfixturevalue("stand_in")
+        program = request.getfixturevalue("stand_in")
+        assert default_precision(program) == "bf16"
+        return program
     if default_precision(tamis) != "bf16":
         pytest.skip("this processor has no bf16")
     return tamis

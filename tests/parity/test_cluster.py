@@ -153,13 +153,8 @@ def test_bad_input_on_one_rank_ends_all_with_one_message(tamis, flags, tmp_path,
 
 
 def test_ranks_of_two_precisions_are_refused(tamis, flags, tmp_path):
-    """On simulated GPUs, since few processors have both."""
-    module = tamis.path.parents[1] / "tests/libtamis-cuda-simulated.so"
-    if not module.exists():
-        pytest.skip("the simulated GPU is not built")
-    one = ["-n", 1, "-x", f"TAMIS_CUDA_MODULE={module}", tamis.path, "train", *flags]
-    one += ["--device", "cuda", "--out", tmp_path / "out"]
-    other = ["bf16" if word == "f32" else word for word in one]
+    one = ["-n", 1, tamis.path, "train", *flags, "--out", tmp_path / "out"]
+    other = ["int16" if word == "f32" else word for word in one]
     assert "in --precision" in refusal(launch(tamis, *one, ":", *other))
 
 

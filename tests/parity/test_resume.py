@@ -114,6 +114,15 @@ def test_other_threads_and_another_processor_agree_within_rounding(tamis, run, t
         assert "key.bias" in name or distance(actual[name], weight) < 1e-4, name
 
 
+@pytest.mark.parametrize("precision", ["f32", "int16"])
+def test_a_run_keeps_the_precision_that_it_began_in(tamis, run, tmp_path, precision):
+    flags, out = run[0][:-2], tmp_path / "out"
+    tamis("train", *flags, "--precision", precision, "--threads", 1, "--out", tmp_path / "unbroken")
+    stopped_early(tamis, [*flags, "--precision", precision], out)
+    assert "rounding" not in tamis("train", *flags, "--threads", 1, "--out", out, "--resume").stderr
+    assert same_file(out, tmp_path / "unbroken", "model.safetensors")
+
+
 def test_another_model_is_refused(tamis, run, tiny_model, tmp_path):
     flags = run[0]
     stopped_early(tamis, flags, tmp_path / "out")
