@@ -12,7 +12,7 @@ from html import escape
 from pathlib import Path
 
 WORKS = {
-    **{f"exact training, {task}": f"exact training, {task}" for task in ("SST-2", "Jigsaw")},
+    **{f"training, {task}": f"training, {task}" for task in ("SST-2", "Jigsaw")},
     **{
         f"{kind}, {texts}": f"{kind} prediction, {texts}"
         for kind in ("float", "int8")

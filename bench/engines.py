@@ -14,7 +14,7 @@ from typing import Any
 
 import machine
 import numpy as np
-from harness import Result, serve
+from harness import Result, limit_suffix, serve
 from tokenizers import Tokenizer
 
 MAX_LENGTH = 128
@@ -67,7 +67,7 @@ def open_vino(kind: str, _model: str, exports: Path, streams: int = 1) -> Engine
         "INFERENCE_PRECISION_HINT": machine.float_type(),
         "INFERENCE_NUM_THREADS": machine.threads(),
         "NUM_STREAMS": streams,
-        "CACHE_DIR": str(exports / ("cache-avx2" if machine.held_to_avx2() else "cache")),
+        "CACHE_DIR": str(exports / f"cache{limit_suffix()}"),
     }
     compiled = openvino.Core().compile_model(exports / f"{kind}.xml", "CPU", settings)
     idle: SimpleQueue[Any] = SimpleQueue()

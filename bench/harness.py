@@ -113,10 +113,15 @@ def median_ratio(ours: Sequence[float], theirs: Sequence[float]) -> float:
     return statistics.median(one / other for one, other in zip(ours, theirs, strict=True))
 
 
+def limit_suffix() -> str:
+    """For the files of a run that is held to fewer instructions."""
+    return {"AVX2": "-avx2", "AVX512_CORE_VNNI": "-no-bf16"}.get(os.environ.get("DNNL_MAX_CPU_ISA", ""), "")
+
+
 def record(name: str, ratio: float, peer: str) -> None:
     """Prints a headline ratio, and keeps it for the chart."""
     print(f"{name}: {ratio:.2f} times {peer}", flush=True)
-    file = WORK / ("ratios-avx2.json" if os.environ.get("DNNL_MAX_CPU_ISA") == "AVX2" else "ratios.json")
+    file = WORK / f"ratios{limit_suffix()}.json"
     file.parent.mkdir(parents=True, exist_ok=True)
     ratios = json.loads(file.read_text()) if file.exists() else {}
     file.write_text(json.dumps(ratios | {name: [ratio, peer]}, indent=1))

@@ -1,4 +1,4 @@
-"""The processor: its name, its instructions, its measured peak, and how to hold every side to AVX2."""
+"""The processor: its name, its instructions, its measured peak, and how to hold every side to fewer."""
 
 import ctypes
 import os
@@ -6,7 +6,7 @@ import platform
 import re
 from pathlib import Path
 
-from harness import TAMIS, Result, measure
+from harness import TAMIS, Result, limit_suffix, measure
 
 # Each library's own switch. Tamis follows oneDNN's; ONNX Runtime has none.
 AVX2_ONLY = {
@@ -17,6 +17,8 @@ AVX2_ONLY = {
     "FBGEMM_ENABLE_INSTRUCTIONS": "AVX2",
     "CT2_FORCE_CPU_ISA": "AVX2",
 }
+# AVX-512 with VNNI and no bf16, as on Ice Lake.
+NO_BF16 = dict.fromkeys(("DNNL_MAX_CPU_ISA", "ONEDNN_MAX_CPU_ISA"), "AVX512_CORE_VNNI")
 M_TRIM_THRESHOLD = -1
 M_MMAP_MAX = -4
 
@@ -35,7 +37,12 @@ def has(*features: str) -> bool:
 
 
 def float_type() -> str:
-    return "bf16" if has("avx512_bf16", "amx_bf16") else "f32"
+    """The peers'."""
+    return "bf16" if has("avx512_bf16", "amx_bf16") and not limit_suffix() else "f32"
+
+
+def own_type() -> str:
+    return measure(TAMIS, "info", "--json")["precision"]
 
 
 def name() -> str:
@@ -50,7 +57,7 @@ def peak() -> Result:
     """Operations a second on the vector units of all threads, by type. NaN where it cannot be measured."""
     program = TAMIS.with_name("tamis-peak")
     if not program.exists():
-        return dict.fromkeys(("f32", "bf16", "int8"), float("nan"))
+        return dict.fromkeys(("f32", "bf16", "int16", "int8"), float("nan"))
     width = "avx512" if has("avx512f") else "avx2"
     return measure(program, threads(), width, float_type(), "vnni" if has("avx512_vnni", "avx_vnni") else "")
 

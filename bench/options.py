@@ -28,7 +28,13 @@ def parse(description: str | None, parts: tuple[str, ...] = ()) -> argparse.Name
     parser.add_argument("--steps", type=int, help=f"timed steps in a round, from 1 to {GROUP_BATCHES}")
     parser.add_argument("--rows", type=int, help="of a whole run, or of the short texts to predict")
     parser.add_argument("--threads", type=int, default=0, help="default: every core that Tamis may use")
-    parser.add_argument("--avx2", action="store_true", help="hold every side to AVX2")
+    for flag, limit, to in (
+        ("--avx2", machine.AVX2_ONLY, "AVX2"),
+        ("--no-bf16", machine.NO_BF16, "AVX-512 VNNI"),
+    ):
+        parser.add_argument(
+            flag, dest="limit", action="store_const", const=limit, help=f"hold every side to {to}"
+        )
     options = parser.parse_args()
     if options.rounds < 1 or not (options.steps is None or 1 <= options.steps <= GROUP_BATCHES):
         parser.error(f"--rounds must be at least 1, and --steps from 1 to {GROUP_BATCHES}")
@@ -41,9 +47,7 @@ def parse(description: str | None, parts: tuple[str, ...] = ()) -> argparse.Name
     options.tasks = [options.task] if options.task else list(TASKS)
 
     # CI=true turns OpenVINO's telemetry off. Every side is to run on the processor.
-    os.environ.update(
-        {"CI": "true", "CUDA_VISIBLE_DEVICES": ""} | (machine.AVX2_ONLY if options.avx2 else {})
-    )
+    os.environ.update({"CI": "true", "CUDA_VISIBLE_DEVICES": ""} | (options.limit or {}))
     system = measure(TAMIS, "info", "--json", "--threads", options.threads)
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: system["threads"]])
     print(f"{machine.name()}, {machine.threads()} threads")

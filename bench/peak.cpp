@@ -62,12 +62,15 @@ int main(int count, char** words) {
   }
   if (has("bf16")) print("bf16", 32, TAMIS_LOOP("vdpbf16ps %%zmm14, %%zmm15, %%zmm\\i"));
   if (!has("vnni")) {
+    print("int16", 16, TAMIS_LOOP("vpmaddwd %%ymm14, %%ymm15, %%ymm13; vpaddd %%ymm13, %%ymm\\i, %%ymm\\i"));
     print("int8", 32,
           TAMIS_LOOP("vpmaddubsw %%ymm14, %%ymm15, %%ymm13; vpmaddwd %%ymm14, %%ymm13, %%ymm13;"
                      "vpaddd %%ymm13, %%ymm\\i, %%ymm\\i"));
   } else if (has("avx512")) {
+    print("int16", 32, TAMIS_LOOP("vpdpwssd %%zmm14, %%zmm15, %%zmm\\i"));
     print("int8", 64, TAMIS_LOOP("vpdpbusd %%zmm14, %%zmm15, %%zmm\\i"));
   } else {
+    print("int16", 16, TAMIS_LOOP("%{vex%} vpdpwssd %%ymm14, %%ymm15, %%ymm\\i"));
     print("int8", 32, TAMIS_LOOP("%{vex%} vpdpbusd %%ymm14, %%ymm15, %%ymm\\i"));
   }
   std::cout << "}\n";

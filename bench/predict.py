@@ -64,7 +64,7 @@ def time_batches(work: str, everyone: list[Figures], parts: list[tuple[list[Row]
             if work == "short texts":
                 one.right += sum(label == row[1] for label, row in zip(result["labels"], rows, strict=True))
             if one.side.name == "Tamis":
-                limit = peak["int8" if one.side.kind == "int8" else machine.float_type()]
+                limit = peak["int8" if one.side.kind == "int8" else machine.own_type()]
                 one.shares.setdefault(work, []).append(
                     one.speeds[work][-1] * machine.forward_operations(one.side.model) / limit
                 )

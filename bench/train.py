@@ -101,7 +101,7 @@ def race(name: str, model: str, mode: str, steps: int, rounds: int) -> tuple[flo
         if whole["train_seconds"] <= 0:
             sys.exit("The round is too short to tell from its warm-up: give more --steps, or a quiet machine")
         ours.append(whole)
-        shares.append(speed(ours[-1]) * work / machine.peak()[machine.float_type()])
+        shares.append(speed(ours[-1]) * work / machine.peak()[machine.own_type()])
         if (ours[-1]["tokens"], ours[-1]["steps"]) != (theirs[-1]["tokens"], len(batches)):
             sys.exit(
                 f"The work differs: {ours[-1]['tokens']} tokens for Tamis, {theirs[-1]['tokens']} for PyTorch"
@@ -129,7 +129,7 @@ def main(options: Namespace) -> None:
         print_table(header, [row for _, row in results])
         if results and not options.model:
             ratio, row = min(results, key=lambda result: result[0])
-            record(f"exact training, {task.title}", ratio, f"{row[0]} PyTorch")
+            record(f"training, {task.title}", ratio, f"{row[0]} PyTorch")
 
 
 if __name__ == "__main__":
