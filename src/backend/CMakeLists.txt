@@ -3,7 +3,8 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 pkg_check_modules(HWY REQUIRED IMPORTED_TARGET libhwy)
 
 # Each is compiled alone: they are slow to compile and seldom change, and the tests replace multiply_bf16.cpp.
-set(kernels cpu/kernels.cpp cpu/multiply_bf16.cpp cpu/multiply_f32.cpp cpu/multiply_int16.cpp cpu/multiply_int8.cpp)
+set(kernels cpu/kernels.cpp cpu/multiply_bf16.cpp cpu/multiply_f32.cpp cpu/multiply_int16.cpp cpu/multiply_int8.cpp
+  cpu/multiply_neon.cpp)
 set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 tamis_library(backend

@@ -1,4 +1,5 @@
-tamis_test(backend SOURCES comparator_test.cpp conformance_test.cpp cpu_test.cpp int16_test.cpp LIBRARIES tamis_backend)
+tamis_test(backend SOURCES comparator_test.cpp conformance_test.cpp cpu_test.cpp int16_test.cpp micro_kernel_test.cpp
+  LIBRARIES tamis_backend)
 
 # The same tests and the program again, with a stand-in for the bf16 instruction.
 add_library(tamis_bf16_stand_in OBJECT bf16_stand_in.cpp)

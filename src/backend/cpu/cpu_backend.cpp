@@ -17,6 +17,12 @@ constexpr Index kRowsPerTask = 16;
 constexpr Index kRowsPerPartialSum = 32;
 constexpr Index kElementsPerTask = Index{1} << 16U;
 
+#ifdef __aarch64__
+constexpr const char* kWhatBf16Needs = "ARM's BF16 extension, and this one lacks it";
+#else
+constexpr const char* kWhatBf16Needs = "AVX-512 BF16 or AMX, and this one has neither";
+#endif
+
 class CpuBackend final : public Backend {
  public:
   CpuBackend(ThreadPool& threads, const cpu::Processor& processor, DType precision, bool by_onednn)
@@ -27,8 +33,10 @@ class CpuBackend final : public Backend {
 
   // A saved state holds these words, and other words would count as other rounding.
   std::string description() const override {
-    return fmt::format("{} kernels, products by {}", kernels_.name,
-                       workers_.f32.by_onednn ? "oneDNN" : "Tamis");
+    const char* int8 = workers_.int8.kernel.name;
+    return fmt::format("{} kernels, products by {}{}", kernels_.name,
+                       workers_.f32.by_onednn ? "oneDNN" : "Tamis",
+                       int8 != nullptr ? fmt::format(", int8 by {}", int8) : "");
   }
 
   Traits traits() const override { return {.int8_fast_matmuls = !workers_.f32.by_onednn}; }
@@ -210,9 +218,7 @@ std::unique_ptr<Backend> make_cpu_backend(ThreadPool& pool, const CpuOptions& op
   if (options.limit != cpu::Isa::best) processor = {.isa = std::min(options.limit, processor.isa)};
   const bool has_bf16 = options.limit == cpu::Isa::best && cpu_has_bf16();
   if (options.precision == Precision::bf16 && !has_bf16) {
-    refuse(
-        "@precision bf16 needs a processor with AVX-512 BF16 or AMX, and this one has neither; use f32 or "
-        "auto");
+    refuse("@precision bf16 needs a processor with {}; use f32 or auto", kWhatBf16Needs);
   }
   if (options.precision == Precision::int16)
     return std::make_unique<CpuBackend>(pool, processor, DType::i16, /*by_onednn=*/false);

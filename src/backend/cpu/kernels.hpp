@@ -81,6 +81,7 @@ struct MicroKernel {
   void (*multiply)(const Strip& strip) = nullptr;
   // Absent unless `multiply` gains by it.
   void (*measure_pairs)(const Word* panel, Index words, PairSizes& sizes) = nullptr;
+  const char* name = nullptr;  // for the user, where the name of the Kernels does not imply it
 };
 
 // Each is [1, columns]: what one level of a column of a right-hand side is worth, and the sum of its levels.
@@ -183,6 +184,7 @@ struct Kernels {
   void (*adamw)(const op::AdamW& args, Index begin, Index end);
 };
 
+// On ARM, all but `portable` mean NEON.
 enum class Isa { portable, avx2, best };
 
 struct Processor {
@@ -190,6 +192,9 @@ struct Processor {
   bool bf16 = false;
   bool amx = false;
   bool vnni = false;  // on the vectors of `isa`
+  // ARM's.
+  bool dotprod = false;
+  bool i8mm = false;
 };
 
 const Kernels& select_kernels(Isa limit);

@@ -3,6 +3,7 @@
 
 #include "backend/cpu/multiply_avx2.hpp"
 #include "backend/cpu/multiply_avx512.hpp"
+#include "backend/cpu/multiply_neon.hpp"
 #include "backend/cpu/saturation.hpp"
 
 namespace tamis::cpu {
@@ -164,6 +165,10 @@ MicroKernel int8_micro_kernel([[maybe_unused]] const Processor& processor) {
   if (processor.vnni && processor.isa == Isa::best) return {avx512::multiply<DotInt8>};
   if (processor.vnni) return {multiply_by_rows<Avx2Vnni>};
   if (processor.isa != Isa::portable) return {multiply_without_vnni, measure_pairs};
+#elif defined(__aarch64__)
+  if (processor.i8mm) return {.multiply = neon::multiply_by_usmmla, .name = "usmmla"};
+  if (processor.dotprod) return {.multiply = neon::multiply_by_udot, .name = "udot"};
+  if (processor.isa != Isa::portable) return {neon::multiply_int8};
 #endif
   return {multiply_int8_portably};
 }

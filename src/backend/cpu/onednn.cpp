@@ -1,6 +1,10 @@
 #include "backend/cpu/onednn.hpp"
 
 #include <omp.h>
+#ifdef __aarch64__
+#include <asm/hwcap.h>
+#include <sys/auxv.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -72,6 +76,10 @@ Processor detect_processor() {
           .bf16 = has(dnnl::cpu_isa::avx512_core_bf16),
           .amx = has(dnnl::cpu_isa::avx512_core_amx),
           .vnni = has(wide ? dnnl::cpu_isa::avx512_core_vnni : dnnl::cpu_isa::avx2_vnni)};
+#elif defined(__aarch64__)
+  return {.bf16 = (getauxval(AT_HWCAP2) & HWCAP2_BF16) != 0,
+          .dotprod = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0,
+          .i8mm = (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0};
 #else
   return {};
 #endif

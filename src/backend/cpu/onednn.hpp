@@ -7,7 +7,7 @@
 
 namespace tamis::cpu {
 
-// Heeds oneDNN's own switch, DNNL_MAX_CPU_ISA, so that one variable limits all of our kernels.
+// On x86, heeds oneDNN's own switch, DNNL_MAX_CPU_ISA, so that one variable limits all of our kernels.
 Processor detect_processor();
 
 // One worker's matmuls, each on the calling thread alone.
