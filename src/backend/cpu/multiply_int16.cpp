@@ -3,6 +3,7 @@
 
 #include "backend/cpu/multiply_avx2.hpp"
 #include "backend/cpu/multiply_avx512.hpp"
+#include "backend/cpu/multiply_neon.hpp"
 
 namespace tamis::cpu {
 namespace {
@@ -92,6 +93,8 @@ MicroKernel int16_micro_kernel([[maybe_unused]] const Processor& processor) {
   if (processor.vnni && processor.isa == Isa::best) return {avx512::multiply<DotInt16>};
   if (processor.vnni) return {multiply_by_rows<Narrow<true>::Kernel>};
   if (processor.isa != Isa::portable) return {multiply_by_rows<Narrow<false>::Kernel>};
+#elif defined(__aarch64__)
+  if (processor.isa != Isa::portable) return {neon::multiply_int16};
 #endif
   return {multiply_int16_portably};
 }
