@@ -35,8 +35,8 @@ TAMIS_NEON_INLINED Word word_at(const std::byte* address) {
 
 template <DType kOperand>
 TAMIS_NEON_INLINED void store(Quad bits, float* target, bool accumulate) {
-  const float32x4_t sums =
-      kOperand == DType::bf16 ? vreinterpretq_f32_u32(bits) : vcvtq_f32_s32(vreinterpretq_s32_u32(bits));
+  constexpr bool kFloats = kOperand == DType::f32 || kOperand == DType::bf16;
+  const float32x4_t sums = kFloats ? vreinterpretq_f32_u32(bits) : vcvtq_f32_s32(vreinterpretq_s32_u32(bits));
   vst1q_f32(target, accumulate ? vaddq_f32(sums, vld1q_f32(target)) : sums);
 }
 
@@ -68,6 +68,16 @@ TAMIS_NEON_INLINED Word excess_of(const std::byte* row, Index words) {
 
 // These add the products of one word of a row with those of four columns. With two kParts, a column's sum is
 // kept in two neighbouring halves.
+
+// Around the intrinsic, GCC copies sums between registers and spills them.
+struct Fmla {
+  static constexpr DType kOperand = DType::f32;
+  static constexpr Index kParts = 1;
+
+  TAMIS_NEON_INLINED static void add(Quad* sums, Word left, Quad right) {
+    asm volatile("fmla %0.4s, %1.4s, %2.s[0]" : "+w"(sums[0]) : "w"(right), "w"(left));
+  }
+};
 
 struct Udot {
   static constexpr DType kOperand = DType::i8;
@@ -219,31 +229,26 @@ TAMIS_NEON_INLINED void multiply_by_blocks(const Strip& strip) {
   }
 }
 
+template <class Instruction, Index kRows = kStripRows>
+TAMIS_NEON_INLINED void multiply(const Strip& strip) {
+  if constexpr (kRows > 1) {
+    if (strip.rows < kRows) return multiply<Instruction, kRows - 1>(strip);
+  }
+  if constexpr (requires { Instruction::kParts; }) {
+    multiply_by_words<Instruction, kRows>(strip);
+  } else {
+    multiply_by_blocks<Instruction, kRows>(strip);
+  }
+}
+
 }  // namespace
 
-#define TAMIS_NEON_KERNEL(name, loop, Instruction) \
-  void name(const Strip& strip) {                  \
-    static_assert(kStripRows == 6);                \
-    if (strip.rows == 1)                           \
-      loop<Instruction, 1>(strip);                 \
-    else if (strip.rows == 2)                      \
-      loop<Instruction, 2>(strip);                 \
-    else if (strip.rows == 3)                      \
-      loop<Instruction, 3>(strip);                 \
-    else if (strip.rows == 4)                      \
-      loop<Instruction, 4>(strip);                 \
-    else if (strip.rows == 5)                      \
-      loop<Instruction, 5>(strip);                 \
-    else                                           \
-      loop<Instruction, 6>(strip);                 \
-  }
-
-TAMIS_NEON_KERNEL(multiply_int8, multiply_by_words, WidenedBytes)
-TAMIS_NEON_KERNEL(multiply_int16, multiply_by_words, WidenedHalves)
-TAMIS_NEON_WITH("dotprod")
-TAMIS_NEON_KERNEL(multiply_by_udot, multiply_by_words, Udot) TAMIS_NEON_WITH("i8mm")
-    TAMIS_NEON_KERNEL(multiply_by_usmmla, multiply_by_blocks, Usmmla) TAMIS_NEON_WITH("bf16")
-        TAMIS_NEON_KERNEL(multiply_by_bfmmla, multiply_by_blocks, Bfmmla)
+void multiply_f32(const Strip& strip) { multiply<Fmla>(strip); }
+void multiply_int8(const Strip& strip) { multiply<WidenedBytes>(strip); }
+void multiply_int16(const Strip& strip) { multiply<WidenedHalves>(strip); }
+TAMIS_NEON_WITH("dotprod") void multiply_by_udot(const Strip& strip) { multiply<Udot>(strip); }
+TAMIS_NEON_WITH("i8mm") void multiply_by_usmmla(const Strip& strip) { multiply<Usmmla>(strip); }
+TAMIS_NEON_WITH("bf16") void multiply_by_bfmmla(const Strip& strip) { multiply<Bfmmla>(strip); }
 
 }  // namespace tamis::cpu::neon
 #endif

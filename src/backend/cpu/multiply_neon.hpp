@@ -1,4 +1,4 @@
-// The innermost loops on 64-bit ARM, other than f32's. The integer ones give the same sums as those of x86.
+// The innermost loops on 64-bit ARM. The integer ones give the same sums as those of x86.
 #pragma once
 
 #include "backend/cpu/kernels.hpp"
@@ -6,6 +6,7 @@
 namespace tamis::cpu::neon {
 
 // For any core.
+void multiply_f32(const Strip& strip);
 void multiply_int8(const Strip& strip);
 void multiply_int16(const Strip& strip);
 
