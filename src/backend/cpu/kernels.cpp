@@ -9,6 +9,8 @@
 #include <numbers>
 #include <utility>
 
+#include "backend/cpu/multiply_neon.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/kernels.cpp"
 // clang-format off
@@ -38,6 +40,8 @@ const Kernels& kernels() {
     hwy::TargetName(HWY_TARGET),
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
     multiply_f32_avx512,
+#elif HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON
+    neon::multiply_f32,
 #else
     multiply_f32,
 #endif
