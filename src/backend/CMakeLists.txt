@@ -2,9 +2,9 @@ find_package(dnnl REQUIRED CONFIG)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 pkg_check_modules(HWY REQUIRED IMPORTED_TARGET libhwy)
 
-# Each is compiled alone: they are slow to compile and seldom change, and the tests replace multiply_bf16.cpp.
-set(kernels cpu/kernels.cpp cpu/multiply_bf16.cpp cpu/multiply_f32.cpp cpu/multiply_int16.cpp cpu/multiply_int8.cpp
-  cpu/multiply_neon.cpp)
+# Each is compiled alone: they are slow to compile and seldom change, and the tests replace those of AMX and bf16.
+set(kernels cpu/kernels.cpp cpu/multiply_amx.cpp cpu/multiply_bf16.cpp cpu/multiply_f32.cpp cpu/multiply_int16.cpp
+  cpu/multiply_int8.cpp cpu/multiply_neon.cpp)
 set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 tamis_library(backend

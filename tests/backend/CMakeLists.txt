@@ -1,18 +1,20 @@
 tamis_test(backend SOURCES comparator_test.cpp conformance_test.cpp cpu_test.cpp int16_test.cpp micro_kernel_test.cpp
   LIBRARIES tamis_backend)
 
-# The same tests and the program again, with a stand-in for the bf16 instruction.
-add_library(tamis_bf16_stand_in OBJECT bf16_stand_in.cpp)
-target_link_libraries(tamis_bf16_stand_in PUBLIC tamis_backend)
-target_compile_options(tamis_bf16_stand_in PRIVATE -Og)
+# The same tests and the program again, with stand-ins for the bf16 instruction and for AMX's.
+add_library(tamis_stand_ins OBJECT bf16_stand_in.cpp tiles_stand_in.cpp)
+target_link_libraries(tamis_stand_ins PUBLIC tamis_backend)
+set_target_properties(tamis_stand_ins PROPERTIES UNITY_BUILD OFF)
+set_source_files_properties(bf16_stand_in.cpp PROPERTIES COMPILE_OPTIONS -Og)
+set_source_files_properties(tiles_stand_in.cpp PROPERTIES COMPILE_OPTIONS -O2)
 function(tamis_with_stand_in name original)
   add_executable(${name} $<TARGET_OBJECTS:${original}>)
   get_target_property(libraries ${original} LINK_LIBRARIES)
-  target_link_libraries(${name} PRIVATE tamis_bf16_stand_in ${libraries})
+  target_link_libraries(${name} PRIVATE tamis_stand_ins ${libraries})
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endfunction()
 tamis_with_stand_in(stand_in_test backend_test)
-gtest_discover_tests(stand_in_test TEST_PREFIX stand_in. TEST_FILTER "*f16*" DISCOVERY_MODE PRE_TEST
+gtest_discover_tests(stand_in_test TEST_PREFIX stand_in. TEST_FILTER "*f16*:*Int8*:Tiles.*" DISCOVERY_MODE PRE_TEST
   DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 if(NOT TAMIS_SANITIZE)
   find_package(CLI11 REQUIRED)

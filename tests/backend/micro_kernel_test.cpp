@@ -5,6 +5,7 @@
 #include <random>
 
 #include "backend/cpu/workers.hpp"
+#include "backend/subjects.hpp"
 
 namespace tamis::test {
 namespace {
@@ -70,6 +71,36 @@ void expect_the_plain_loops_bits(cpu::Arithmetic (*arithmetic_of)(const Processo
 
 TEST(MicroKernels, Int8GivesThePlainLoopsBits) { expect_the_plain_loops_bits(cpu::int8_arithmetic); }
 TEST(MicroKernels, Int16GivesThePlainLoopsBits) { expect_the_plain_loops_bits(cpu::int16_arithmetic); }
+
+class Tiles : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (cpu::int8_tile_kernel(cpu::detect_processor()) == nullptr)
+      GTEST_SKIP() << "this processor has no AMX";
+  }
+
+  ThreadPool pool{2};
+};
+
+// Otherwise the other tests would pass on the kernel that they fall back to.
+TEST_F(Tiles, PassTheirTrialAndServeFastMatmulsBesideOneDnn) {
+  const auto backend = make_cpu_backend(pool, {.matmuls = MatmulSource::onednn});
+  EXPECT_THAT(backend->description(), testing::EndsWith("products by oneDNN, int8 by AMX tiles"));
+  EXPECT_NE(&backend->fast_matmuls(), &backend->encoder_matmuls());
+  EXPECT_TRUE(backend->traits().int8_fast_matmuls);
+}
+
+TEST_F(Tiles, AreDroppedIfOneSumIsWrong) {
+  const cpu::TileKernel faulty = [](const cpu::Kernels& kernels, const Matrix& a, const cpu::Panels& b,
+                                    const Matrix& c, bool accumulate, const cpu::Epilogue* epilogue) {
+    cpu::int8_tile_kernel(cpu::detect_processor())(kernels, a, b, c, accumulate, epilogue);
+    if (c.rows > 32) c.floats(c.rows - 1)[c.cols - 1] += 1;
+  };
+  const MicroKernel strips = cpu::int8_micro_kernel(cpu::detect_processor());
+  const MicroKernel chosen = with_tiles(cpu::select_kernels(Isa::portable), strips, faulty);
+  EXPECT_EQ(chosen.tiles, nullptr);
+  EXPECT_EQ(chosen.multiply, strips.multiply);
+}
 
 }  // namespace
 }  // namespace tamis::test

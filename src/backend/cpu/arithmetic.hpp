@@ -33,6 +33,8 @@ struct Arithmetic {
 Arithmetic float_arithmetic(DType operand, MicroKernel kernel, bool by_onednn);
 Arithmetic int16_arithmetic(const Processor& processor);
 Arithmetic int8_arithmetic(const Processor& processor);
+// Adds the optional `tiles` to an int8 kernel, if they give its bits in a small trial.
+MicroKernel with_tiles(const Kernels& kernels, const MicroKernel& strips, TileKernel tiles);
 
 // For a layer that is stored in int8, with the smoothing that was fitted to it.
 LeftSide round_rows(Workers& workers, const Matrix& input, const Int8Weight& smoothing);

@@ -39,7 +39,7 @@ class CpuBackend final : public Backend {
                        int8 != nullptr ? fmt::format(", int8 by {}", int8) : "");
   }
 
-  Traits traits() const override { return {.int8_fast_matmuls = !workers_.f32.by_onednn}; }
+  Traits traits() const override { return {.int8_fast_matmuls = int8_gains()}; }
   DType operand_type() const override { return precision_ == DType::i16 ? DType::f32 : precision_; }
   DType precision() const override { return precision_; }
 
@@ -52,8 +52,7 @@ class CpuBackend final : public Backend {
   void weight_gradient(const op::WeightGradient& args) override { exact_.weight_gradient(args); }
 
   Matmuls& encoder_matmuls() override { return encoder_; }
-  // oneDNN is used with AMX, and where the int8 kernel is a plain loop. int8 gains nothing there.
-  Matmuls& fast_matmuls() override { return workers_.f32.by_onednn ? encoder_ : int8_; }
+  Matmuls& fast_matmuls() override { return int8_gains() ? int8_ : encoder_; }
   Matmuls& path_matmuls(Index points) override {
     if (points < cpu::PathMatmuls::kFewestPoints || operand_type() != DType::f32 || workers_.f32.by_onednn)
       return fast_matmuls();
@@ -183,6 +182,9 @@ class CpuBackend final : public Backend {
   }
 
  private:
+  // oneDNN is used with AMX, and where the int8 kernel is a plain loop. Only tiles make int8 gain there.
+  bool int8_gains() const { return !workers_.f32.by_onednn || workers_.int8.kernel.tiles != nullptr; }
+
   static void scale_row(const Matrix& row, float factor) {
     for (float& value : std::span(row.floats(), row.cols)) value *= factor;
   }

@@ -1,7 +1,9 @@
 // Matmuls in int8, with a scale for each row and each column of the result.
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <numeric>
+#include <vector>
 
 #include "backend/cpu/workers.hpp"
 
@@ -84,7 +86,32 @@ ColumnLevels round_panels(const Kernels& kernels, Worker& worker, const Unpacked
   return columns;
 }
 
+// Of bytes that cover their whole range, with a ragged depth and a ragged second panel.
+std::vector<float> trial_sums(const Kernels& kernels, const MicroKernel& kernel, Index rows) {
+  constexpr Index kRowBytes = 128;
+  Panels right{nullptr, DType::i8, 84, kPanelWidth + kWidestVector};
+  std::vector<Word> words(right.words() + rows * kRowBytes / sizeof(Word));
+  std::ranges::generate(words,
+                        [state = Word{1}]() mutable { return state = state * 0x2C9277B5U + 0x9E3779B9U; });
+  right.data = words.data();
+  const Matrix left = Matrix::over(right.data + right.words(), DType::i8, rows, kRowBytes);
+  std::vector<float> sums(rows * right.cols);
+  multiply_panels(kernels, kernel, left.col_range(0, right.depth), right,
+                  Matrix::over(sums.data(), DType::f32, rows, right.cols), /*accumulate=*/false);
+  return sums;
+}
+
 }  // namespace
+
+MicroKernel with_tiles(const Kernels& kernels, const MicroKernel& strips, TileKernel tiles) {
+  if (tiles == nullptr) return strips;
+  const MicroKernel both{strips.multiply, strips.measure_pairs, tiles, "AMX tiles"};
+  // Less than one tile, and two and a part.
+  for (const Index rows : {7, 39}) {
+    if (trial_sums(kernels, both, rows) != trial_sums(kernels, strips, rows)) return strips;
+  }
+  return both;
+}
 
 LeftSide round_rows(Workers& workers, const Matrix& input, const Int8Weight& smoothing) {
   constexpr Index kRowsAtOnce = 16;
@@ -98,7 +125,9 @@ LeftSide round_rows(Workers& workers, const Matrix& input, const Int8Weight& smo
 }
 
 Arithmetic int8_arithmetic(const Processor& processor) {
-  return {DType::i8, int8_micro_kernel(processor), round_smoothed_rows, round_columns_as_rows, round_panels};
+  const MicroKernel kernel =
+      with_tiles(select_kernels(processor.isa), int8_micro_kernel(processor), int8_tile_kernel(processor));
+  return {DType::i8, kernel, round_smoothed_rows, round_columns_as_rows, round_panels};
 }
 
 void run_quantize(Workers& workers, const op::Quantize& args) {

@@ -76,11 +76,21 @@ struct Strip {
   const PairSizes* pair_sizes = nullptr;  // optional: of `b`
 };
 
+struct Epilogue;
+struct Kernels;
+struct Panels;
+
+// Does all of multiply_panels(), in blocks too tall for a Strip.
+using TileKernel = void (*)(const Kernels& kernels, const Matrix& a, const Panels& b, const Matrix& c,
+                            bool accumulate, const Epilogue* epilogue);
+
 // A matmul's innermost loop, for one type of operand and one instruction set.
 struct MicroKernel {
   void (*multiply)(const Strip& strip) = nullptr;
   // Absent unless `multiply` gains by it.
   void (*measure_pairs)(const Word* panel, Index words, PairSizes& sizes) = nullptr;
+  // Optional. It takes over where there is more than one strip, and gives the same bits.
+  TileKernel tiles = nullptr;
   const char* name = nullptr;  // for the user, where the name of the Kernels does not imply it
 };
 
@@ -205,6 +215,8 @@ void multiply_f32_avx512(const Strip& strip);
 MicroKernel bf16_micro_kernel(const Processor& processor);
 // Unsigned `a` by signed `b`. Every version gives the same sums.
 MicroKernel int8_micro_kernel(const Processor& processor);
+// Null without AMX, or if Linux does not let us use it. The tests link a stand-in in its place.
+TileKernel int8_tile_kernel(const Processor& processor);
 MicroKernel int16_micro_kernel(const Processor& processor);
 
 }  // namespace tamis::cpu

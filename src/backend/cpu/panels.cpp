@@ -88,10 +88,12 @@ void transpose_matrix(const Kernels& kernels, const Matrix& source, const Matrix
 
 void multiply_panels(const Kernels& kernels, const MicroKernel& kernel, const Matrix& a, const Panels& b,
                      const Matrix& c, bool accumulate, const Epilogue* epilogue) {
+  if (kernel.tiles != nullptr && a.rows > kStripRows)
+    return kernel.tiles(kernels, a, b, c, accumulate, epilogue);
   const Index per_word = elements_per_word(b.dtype);
   const Index words = b.depth_words();
   const Index panel_words = b.panel_words();
-  const Index block = round_up(ceil_div(words, ceil_div(words, kDepthBlock)), Panels::kDepthStep);
+  const Index block = b.block_words();
   const Index a_stride = a.stride_bytes();
   const Matrix other = epilogue == nullptr    ? Matrix{}
                        : epilogue->multiplier ? epilogue->multiplier

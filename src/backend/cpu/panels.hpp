@@ -26,6 +26,10 @@ struct Panels {
   Index depth_words() const { return ceil_div(depth, elements_per_word(dtype)); }
   Index panel_words() const { return round_up(depth_words(), kDepthStep) * kPanelWidth; }
   Index words() const { return ceil_div(cols, kPanelWidth) * panel_words(); }
+  // The depth is cut into blocks of so many words, whose sums are added in f32.
+  Index block_words() const {
+    return round_up(ceil_div(depth_words(), ceil_div(depth_words(), kDepthBlock)), kDepthStep);
+  }
 
   // `col` is a multiple of kPanelWidth.
   Panels col_range(Index col, Index count) const {
