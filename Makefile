@@ -56,6 +56,7 @@ test-full: build python
 	@scripts/python-env.sh spark wheel
 	"$(VENV)/pytest" -m full $(PYTEST_ARGS)
 	scripts/test-onednn3.sh
+	scripts/test-arm.sh
 	scripts/test-threads.sh
 	scripts/fuzz.sh
 
@@ -91,4 +92,4 @@ venv:
 	@scripts/python-env.sh
 
 clean:
-	rm -rf build build-debug build-sanitize build-tidy build-fuzz build-onednn3 build-threads build-gpu build-wheel dist
+	rm -rf build build-debug build-sanitize build-tidy build-fuzz build-onednn3 build-arm build-threads build-gpu build-wheel dist

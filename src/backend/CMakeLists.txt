@@ -25,6 +25,10 @@ set_source_files_properties(cpu/kernels.cpp PROPERTIES
 
 add_subdirectory(cuda)
 
+option(TAMIS_OPTIMISE_BACKEND "Compile the back end as in a release, whatever the build type" OFF)
+if(TAMIS_OPTIMISE_BACKEND)
+  target_compile_options(tamis_backend PRIVATE -O2)
+endif()
 # clang takes minutes to optimise the unrolled kernels once they are instrumented.
 if(TAMIS_SANITIZE)
   set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -O0)
