@@ -143,10 +143,9 @@ class TileMatmul {
     const Index stride = c_.stride;
     float* c = c_.floats(row) + col;
     for (Index r = row - top; r < height_; ++r, c += stride) {
-      avx512::Floats& target = *reinterpret_cast<avx512::Floats*>(c);
-      const avx512::Floats sum =
-          __builtin_convertvector(*reinterpret_cast<const avx512::Words*>(sums.rows[r]), avx512::Floats);
-      target = accumulate ? sum + target : sum;
+      avx512::Words words;
+      std::memcpy(&words, sums.rows[r], sizeof words);
+      avx512::store(__builtin_convertvector(words, avx512::Floats), c, accumulate);
     }
   }
 
