@@ -26,7 +26,7 @@ def roberta(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def stand_in(tamis):
-    """The program with a stand-in for the bf16 instruction."""
+    """The program with stand-ins for the bf16 instruction and for AMX's tiles."""
     path = tamis.path.parents[1] / "tests/tamis-stand-in"
     if not path.is_file():
         pytest.skip("the program with the stand-in is not built: run `make test`")
