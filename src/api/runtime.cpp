@@ -68,7 +68,8 @@ std::unique_ptr<Backend> trusted_gpu(const cuda::Options& options, Observer* obs
   return nullptr;
 }
 
-// The device's back end in each form that the options leave open. None has been checked.
+}  // namespace
+
 std::vector<std::unique_ptr<Backend>> every_form(const RuntimeOptions& options, ThreadPool& pool) {
   if (options.device == Device::reference)
     refuse("the reference is what the others are checked against; give @device cpu or cuda");
@@ -94,8 +95,6 @@ std::vector<std::unique_ptr<Backend>> every_form(const RuntimeOptions& options, 
   }
   return forms;
 }
-
-}  // namespace
 
 Runtime::Runtime(const RuntimeOptions& options, Observer* observer, Precision preferred)
     : pool(thread_count(options)) {
@@ -127,26 +126,6 @@ SystemInfo describe_system(const RuntimeOptions& options, Observer* observer) {
           .kernels = runtime.backend->description(),
           .threads = runtime.pool.size(),
           .hub_cache = hub::settings_from_environment().cache};
-}
-
-// The conformance suite, on the user's own device.
-std::vector<SelfTestResult> self_test(const RuntimeOptions& options) {
-  Runtime host({.device = Device::cpu, .threads = options.threads});
-  std::vector<SelfTestResult> results;
-  for (const std::unique_ptr<Backend>& backend : every_form(options, host.pool)) {
-    SelfTestResult result{.device = std::string(backend->traits().device),
-                          .precision = backend->precision_name(),
-                          .kernels = backend->description()};
-    for (const conformance::Group& group : conformance::groups()) {
-      if (!group.applies_to(*backend)) continue;
-      const conformance::Outcome outcome = run_group(group, std::vector{backend.get()});
-      result.cases += outcome.cases;
-      for (const std::string& failure : outcome.failures)
-        result.failures.push_back(std::string(group.name) + ", " + failure);
-    }
-    results.push_back(std::move(result));
-  }
-  return results;
 }
 
 }  // namespace tamis

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "backend/backend.hpp"
 #include "base/thread_pool.hpp"
@@ -18,5 +19,8 @@ struct Runtime {
   ThreadPool pool;
   std::unique_ptr<Backend> backend;
 };
+
+// The device's back end in each form that the options leave open. None has been checked.
+std::vector<std::unique_ptr<Backend>> every_form(const RuntimeOptions& options, ThreadPool& pool);
 
 }  // namespace tamis
