@@ -39,8 +39,12 @@ class Contender:
         requests = [{"text": text} for text in texts]
         started = time.perf_counter()
         groups = [[request] for request in requests] if budget == 1 else [requests]
-        labels = [int(answer["label"]) for group in groups for answer in self.worker.ask_each(group)]
-        return {"seconds": time.perf_counter() - started, "labels": labels}
+        answers = [answer for group in groups for answer in self.worker.ask_each(group)]
+        return {
+            "seconds": time.perf_counter() - started,
+            "labels": [int(answer["label"]) for answer in answers],
+            "handed_on": [answer["handed_on"] for answer in answers if "handed_on" in answer],
+        }
 
     def seconds_to_first_answer(self, text: str) -> float:
         started = time.perf_counter()
@@ -94,4 +98,6 @@ def contenders(options: Namespace) -> list[Contender]:
             if kind == "float" or not name.endswith("compiled")
         ]
         sides.insert(len(sides) - len(names) // 2, ours("Tamis", kind, folder))
-    return sides + ([ours("Tamis student", "int8", options.student)] if options.student else [])
+    if options.student:
+        sides.append(ours("Tamis student", "int8", options.student))
+    return sides + [ours(f"Tamis cascade {Path(one).name}", "int8", one) for one in options.cascade]

@@ -23,6 +23,12 @@ def parse(description: str | None, parts: tuple[str, ...] = ()) -> argparse.Name
         "--classifier", help="to predict with: a RoBERTa trained on SST-2; default: train one"
     )
     parser.add_argument("--student", help="a quantized student of that classifier, to time beside it")
+    parser.add_argument(
+        "--cascade",
+        action="append",
+        default=[],
+        help="a cascade of that classifier, likewise; may be repeated",
+    )
     parser.add_argument("--peers", type=lambda names: names.split(","), help="names, with commas between")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--steps", type=int, help=f"timed steps in a round, from 1 to {GROUP_BATCHES}")

@@ -28,6 +28,8 @@ class Figures:
     side: Contender
     speeds: dict[str, list[float]] = field(default_factory=dict)
     shares: dict[str, list[float]] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)
+    handed_on: dict[str, list[bool]] = field(default_factory=dict)
     right: int = 0
     peak_bytes: int = 0
 
@@ -61,6 +63,8 @@ def time_batches(work: str, everyone: list[Figures], parts: list[tuple[list[Row]
         for one, budget in zip(everyone, budgets, strict=True):
             result = one.side.predict([text for text, _ in rows], budget)
             one.add(work, tokens / result["seconds"])
+            one.seconds[work] = one.seconds.get(work, 0) + result["seconds"]
+            one.handed_on.setdefault(work, []).extend(result.get("handed_on", ()))
             if work == "short texts":
                 one.right += sum(label == row[1] for label, row in zip(result["labels"], rows, strict=True))
             if one.side.name == "Tamis":
@@ -101,6 +105,20 @@ def report(everyone: list[Figures], rows: int) -> None:
                 print(f"  {statistics.median(ours.shares[work]):.0%} of the measured peak")
 
 
+def report_students(everyone: list[Figures]) -> None:
+    """Each student and cascade beside its int8 teacher. A cascade's speed differs from part to part."""
+    (teacher,) = (one for one in everyone if (one.side.name, one.side.kind) == ("Tamis", "int8"))
+    for one in (one for one in everyone if one.side.model and one.side.name != "Tamis"):
+        for work, speeds in one.speeds.items():
+            ratio = median_ratio(speeds, teacher.speeds[work])
+            line = f"{one.side.name}, {work}: {ratio:.2f} times its int8 teacher"
+            if work in one.seconds:
+                line += f"; {teacher.seconds[work] / one.seconds[work]:.2f} over all rounds together"
+            if flags := one.handed_on.get(work):
+                line += f"; {statistics.mean(flags):.1%} handed on"
+            print(line)
+
+
 def main(options: Namespace) -> None:
     print(", ".join(f"{name} {version(name)}" for name in ("onnxruntime", "openvino", "ctranslate2")))
     everyone = [Figures(side) for side in contenders(options)]
@@ -125,6 +143,7 @@ def main(options: Namespace) -> None:
             if one.side.kind == "int8":
                 one.add("start", 1 / one.side.seconds_to_first_answer(texts[0]))
     report(everyone, len(short))
+    report_students(everyone)
 
 
 if __name__ == "__main__":

@@ -34,8 +34,11 @@ std::string comparison_table(const std::string& title, const Comparison& compari
           ? fmt::format("Labels agree on {:.2f}% of rows; the largest change in a probability",
                         100 * *comparison.agreement)
           : "The largest change in a value";
-  return fmt::format("{}: {}\n{}  {} is {:.4f}.\n\n", title, counted(original.rows, "row"), aligned(grid),
-                     changes, comparison.largest_change);
+  std::string rows = counted(original.rows, "row");
+  if (const auto handed_on = comparison.compressed.evaluation.handed_on_rows)
+    rows += ", " + handed_on_words(*handed_on, original.rows);
+  return fmt::format("{}: {}\n{}  {} is {:.4f}.\n\n", title, rows, aligned(grid), changes,
+                     comparison.largest_change);
 }
 
 JsonObject comparison_json(const Comparison& comparison, const Sides& sides) {

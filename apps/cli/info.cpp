@@ -64,6 +64,13 @@ void add_model(Facts& facts, const ModelInfo& model) {
   facts.add("base_commit", model.base_commit);
   facts.add("text_columns", model.text_columns);
   facts.add("label_columns", model.label_columns);
+  if (const std::optional<CascadeInfo>& cascade = model.cascade) {
+    facts.add(
+        "cascade", cascade_json(*cascade),
+        fmt::format("{} answers first; below a margin of {:.3g} it hands on to the model above, as it did "
+                    "{:.1f}% of the validation rows",
+                    cascade->small.string(), cascade->margin, 100 * cascade->handed_on));
+  }
 }
 
 }  // namespace

@@ -60,11 +60,22 @@ JsonValue JsonValue::verbatim(std::string_view json) {
 JsonObject evaluation_json(const Evaluation& evaluation) {
   JsonObject object = metrics_json(evaluation.metrics);
   object.emplace_back("truncated_rows", evaluation.truncated_rows);
+  if (const auto handed_on = evaluation.handed_on_rows) {
+    object.emplace_back("handed_on_rows", *handed_on);
+    object.emplace_back("handed_on",
+                        static_cast<double>(*handed_on) / static_cast<double>(evaluation.metrics.rows));
+  }
   JsonObject groups;
   for (const GroupMetrics& group : evaluation.groups)
     groups.emplace_back(group.value, metrics_json(group.metrics));
   if (!groups.empty()) object.emplace_back("groups", groups);
   return object;
+}
+
+JsonObject cascade_json(const CascadeInfo& cascade) {
+  return {{"small", cascade.small.string()}, {"large", cascade.large.string()},
+          {"margin", cascade.margin},        {"metric", cascade.metric},
+          {"budget", cascade.budget},        {"handed_on", cascade.handed_on}};
 }
 
 }  // namespace tamis::cli

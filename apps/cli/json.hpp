@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tamis/metrics.hpp"
+#include "tamis/model.hpp"
 
 namespace tamis::cli {
 
@@ -61,5 +62,6 @@ std::vector<JsonValue> in_runs_of(std::size_t size, const std::vector<T>& items)
 
 // What `eval --json` prints.
 JsonObject evaluation_json(const Evaluation& evaluation);
+JsonObject cascade_json(const CascadeInfo& cascade);
 
 }  // namespace tamis::cli

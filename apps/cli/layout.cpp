@@ -62,4 +62,10 @@ std::string aligned(Grid grid, std::size_t left_columns) {
   return lines;
 }
 
+std::string handed_on_words(std::int64_t handed_on, std::int64_t rows) {
+  return fmt::format(
+      "{} ({:.1f}%) handed on to the large model", with_commas(handed_on),
+      100 * static_cast<double>(handed_on) / static_cast<double>(std::max<std::int64_t>(rows, 1)));
+}
+
 }  // namespace tamis::cli

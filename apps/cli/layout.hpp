@@ -29,4 +29,7 @@ using Grid = std::vector<std::vector<std::string>>;
 // Every cell is made printable.
 std::string aligned(Grid grid, std::size_t left_columns = 1);
 
+// "12 (3.5%) handed on to the large model"
+std::string handed_on_words(std::int64_t handed_on, std::int64_t rows);
+
 }  // namespace tamis::cli

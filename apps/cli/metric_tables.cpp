@@ -102,6 +102,8 @@ std::string metric_tables(const MetricReport& report) {
   if (report.evaluation.truncated_rows > 0) {
     heading += fmt::format(", {} cut to the length limit", with_commas(report.evaluation.truncated_rows));
   }
+  if (const auto handed_on = report.evaluation.handed_on_rows)
+    heading += ", " + handed_on_words(*handed_on, metrics.rows);
   if (!metrics.positive.empty()) heading += fmt::format("; the positive label is \"{}\"", metrics.positive);
 
   std::string text = printable(heading) + "\n\n" + score_table(report);

@@ -23,6 +23,7 @@ JsonObject prediction_json(const ModelInfo& model, const Prediction& row, bool l
     scores.emplace_back(model.labels[id], row.scores[id]);
   JsonObject fields{{"label", label_json(model, row)}, {"scores", scores}};
   if (logits) fields.emplace_back("logits", row.logits);
+  if (model.cascade) fields.emplace_back("handed_on", row.handed_on);
   return fields;
 }
 
@@ -72,13 +73,14 @@ void predict_command(const Parser& parse, Console& console) {
   const ModelInfo& info = model.info();
   const std::vector<OutputColumn> columns = output_columns(info, choice, logits);
 
-  RowWork work{.text_columns = info.text_columns};
+  RowWork work{.text_columns = info.text_columns, .cascade = info.cascade.has_value()};
   for (const OutputColumn& column : columns) work.columns.push_back(column.name);
   if (stream.format() == RowFormat::json_lines) work.columns = {"label", "scores", "logits"};
+  if (stream.format() == RowFormat::json_lines && info.cascade) work.columns.emplace_back("handed_on");
   work.process = [&](std::span<const Text> texts) {
     std::vector<RowResult> results;
     for (const Prediction& row : model.predict(texts)) {
-      RowResult result{.truncated = row.truncated};
+      RowResult result{.truncated = row.truncated, .handed_on = row.handed_on};
       if (stream.format() == RowFormat::json_lines) {
         result.fields = prediction_json(info, row, logits);
       } else if (stream.format() == RowFormat::terminal) {

@@ -148,6 +148,7 @@ void RowStream::run(const RowWork& work) {
     lines = row_line(kept_names_, {.cells = work.columns});
   std::int64_t rows = 0;
   std::int64_t truncated = 0;
+  std::int64_t handed_on = 0;
   for (bool last = false; !last;) {
     const Chunk chunk = read_chunk(reader, work.chunk_rows);
     last = chunk.last;
@@ -155,6 +156,7 @@ void RowStream::run(const RowWork& work) {
         chunk.texts.empty() ? std::vector<RowResult>() : work.process(chunk.texts);
     for (std::size_t i = 0; i < chunk.texts.size(); ++i) {
       truncated += results.at(i).truncated ? 1 : 0;
+      handed_on += results[i].handed_on ? 1 : 0;
       lines += row_line(chunk.kept[i], std::move(results[i]));
     }
     rows += static_cast<std::int64_t>(chunk.texts.size());
@@ -170,7 +172,7 @@ void RowStream::run(const RowWork& work) {
   }
   if (format_ == RowFormat::page) output_.write(work.page());
   output_.commit();
-  report(rows, truncated);
+  report(rows, truncated, work.cascade ? std::optional(handed_on) : std::nullopt);
 }
 
 std::string RowStream::row_line(std::span<const std::string> kept, RowResult result) const {
@@ -191,17 +193,21 @@ std::string RowStream::row_line(std::span<const std::string> kept, RowResult res
   return json_line(object);
 }
 
-void RowStream::report(std::int64_t rows, std::int64_t truncated) const {
+void RowStream::report(std::int64_t rows, std::int64_t truncated,
+                       std::optional<std::int64_t> handed_on) const {
   console_.settle();
   if (truncated > 0) {
     console_.on_note(fmt::format("{} of {} {} cut to the length limit", with_commas(truncated),
                                  counted(rows, "row"), truncated == 1 ? "was" : "were"));
   }
+  if (handed_on)
+    console_.on_note(fmt::format("{}, {}", counted(rows, "row"), handed_on_words(*handed_on, rows)));
   if (output_.is_standard()) return;
   console_.on_note(fmt::format("wrote {} to {}", counted(rows, "row"), settings_.out.string()));
-  if (settings_.json) {
-    print(json_line({{"out", settings_.out.string()}, {"rows", rows}, {"truncated_rows", truncated}}));
-  }
+  if (!settings_.json) return;
+  JsonObject summary{{"out", settings_.out.string()}, {"rows", rows}, {"truncated_rows", truncated}};
+  if (handed_on) summary.emplace_back("handed_on_rows", *handed_on);
+  print(json_line(summary));
 }
 
 }  // namespace tamis::cli

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <span>
 
 #include "command.hpp"
@@ -52,6 +53,7 @@ struct RowResult {
   std::string summary;             // a terminal
   std::string picture;             // lines after the summary, which may have our own terminal codes
   bool truncated = false;
+  bool handed_on = false;
 };
 
 struct RowWork {
@@ -60,6 +62,7 @@ struct RowWork {
   std::size_t chunk_rows = 256;
   std::function<std::vector<RowResult>(std::span<const Text>)> process;
   std::function<std::string()> page;  // called after the last row
+  bool cascade = false;               // the rows that were handed on are counted
 };
 
 class RowStream {
@@ -74,7 +77,7 @@ class RowStream {
 
  private:
   std::string row_line(std::span<const std::string> kept, RowResult result) const;
-  void report(std::int64_t rows, std::int64_t truncated) const;
+  void report(std::int64_t rows, std::int64_t truncated, std::optional<std::int64_t> handed_on) const;
 
   const RowSettings& settings_;
   Console& console_;

@@ -25,7 +25,8 @@ constexpr std::array kCounterSeries{
     Series{"te_predict_count", "Texts sent for prediction."},
     Series{"te_predict_success", "Texts that were scored."},
     Series{"tamis_truncated_inputs_total", "Texts that were answered from only a part."},
-    Series{"tamis_explanations_total", "Texts that were explained."}};
+    Series{"tamis_explanations_total", "Texts that were explained."},
+    Series{"tamis_handed_on_total", "Texts that a cascade's large model scored."}};
 constexpr std::array kHistogramSeries{
     Series{"te_request_duration", "Seconds to answer a request for predictions.", "", kShortestSeconds},
     Series{"te_request_tokenization_duration", "Of those, reading and tokenizing.", "", kShortestSeconds},
@@ -62,12 +63,12 @@ void Meters::observe(Histogram histogram, double value) {
 }
 
 std::string Meters::render(std::int64_t to_predict, std::int64_t to_explain) const {
-  static_assert(kCounterSeries.size() == kKinds && kHistogramSeries.size() == kKinds);
+  static_assert(kCounterSeries.size() == kCounters && kHistogramSeries.size() == kHistograms);
   std::string text =
       gauge({"te_queue_size", "Texts that wait or are being scored."}, to_predict) +
       gauge({"tamis_explain_queue_size", "Texts that wait or are being explained."}, to_explain);
   const std::lock_guard lock(mutex_);
-  for (std::size_t kind = 0; kind < kKinds; ++kind) {
+  for (std::size_t kind = 0; kind < kCounters; ++kind) {
     const Series& series = kCounterSeries[kind];
     text += heading(series, "counter");
     if (series.label.empty() && counters_[kind].empty()) text += fmt::format("{} 0\n", series.name);
@@ -76,7 +77,7 @@ std::string Meters::render(std::int64_t to_predict, std::int64_t to_explain) con
                             : fmt::format("{}{{{}=\"{}\"}} {}\n", series.name, series.label, label, count);
     }
   }
-  for (std::size_t kind = 0; kind < kKinds; ++kind) {
+  for (std::size_t kind = 0; kind < kHistograms; ++kind) {
     const Series& series = kHistogramSeries[kind];
     text += heading(series, "histogram");
     std::int64_t count = 0;

@@ -10,7 +10,16 @@
 
 namespace tamis::server {
 
-enum class Counter { requests, successes, failures, inputs, inputs_scored, inputs_cut, inputs_explained };
+enum class Counter {
+  requests,
+  successes,
+  failures,
+  inputs,
+  inputs_scored,
+  inputs_cut,
+  inputs_explained,
+  inputs_handed_on
+};
 enum class Histogram { duration, tokenizing, queueing, inference, input_tokens, batch_size, batch_tokens };
 
 // Any number of threads may call it.
@@ -23,7 +32,8 @@ class Meters {
   std::string render(std::int64_t to_predict, std::int64_t to_explain) const;
 
  private:
-  static constexpr std::size_t kKinds = 7;
+  static constexpr std::size_t kCounters = 8;
+  static constexpr std::size_t kHistograms = 7;
   static constexpr int kBuckets = 20;  // each bound is twice the one before
 
   struct Distribution {
@@ -32,8 +42,8 @@ class Meters {
   };
 
   mutable std::mutex mutex_;
-  std::array<std::map<std::string_view, std::int64_t>, kKinds> counters_;
-  std::array<Distribution, kKinds> histograms_;
+  std::array<std::map<std::string_view, std::int64_t>, kCounters> counters_;
+  std::array<Distribution, kHistograms> histograms_;
 };
 
 }  // namespace tamis::server

@@ -116,6 +116,13 @@ std::string info_body(const std::string& name, const std::string& precision, con
     classifier["id2label"][std::to_string(id)] = model.labels[id];
     classifier["label2id"][model.labels[id]] = id;
   }
+  nlohmann::json cascade;
+  if (const std::optional<CascadeInfo>& own = model.cascade) {
+    cascade = {{"margin", own->margin},
+               {"metric", own->metric},
+               {"budget", own->budget},
+               {"handed_on", own->handed_on}};
+  }
   return dumped({{"model_id", name},
                  {"model_sha", model.commit.empty() ? nlohmann::json() : nlohmann::json(model.commit)},
                  {"model_dtype", precision == "f32"    ? "float32"
@@ -140,7 +147,8 @@ std::string info_body(const std::string& name, const std::string& precision, con
                  {"long_text", spelling_of(model.long_text)},
                  {"temperature", model.temperature},
                  {"thresholds", model.thresholds},
-                 {"text_columns", model.text_columns}});
+                 {"text_columns", model.text_columns},
+                 {"cascade", cascade}});
 }
 
 std::string error_body(const Refusal& refusal) {

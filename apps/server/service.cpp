@@ -197,6 +197,12 @@ void Service::enqueue(Action action, const Request& request, const Respond& resp
     reply.headers = {
         {"x-compute-tokens", std::to_string(std::reduce(fitted.tokens.begin(), fitted.tokens.end()))},
         {"x-truncated-inputs", std::to_string(fitted.truncated)}};
+    if (!explains && model_.info().cascade) {
+      const auto handed_on = std::ranges::count_if(
+          outcome.answers, [](const Answer& answer) { return std::get<Prediction>(answer).handed_on; });
+      meters_.count(Counter::inputs_handed_on, {}, handed_on);
+      reply.headers.emplace_back("x-handed-on-inputs", std::to_string(handed_on));
+    }
     if (!explains) report_times(began, queued, outcome.in_model, meters_, reply);
     respond(std::move(reply));
   };

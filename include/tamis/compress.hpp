@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tamis/metrics.hpp"
+#include "tamis/model.hpp"
 #include "tamis/options.hpp"
 #include "tamis/train.hpp"
 
@@ -61,6 +62,19 @@ struct DistillOptions {
   TrainOptions training;
   int layers = 0;          // in place of `training.model`: the student is so many of the teacher's layers
   double temperature = 2;  // softens both models' probabilities in the loss
+  // These two are chosen if unset, and a resumed run then goes on as it began.
+  std::optional<double> augment;       // rows to make by masking and recombining, for each row of `data`
+  std::optional<double> match_hidden;  // the weight of the hidden states' difference in the loss
+  // `training.out` becomes a cascade, in which the student hands its unsure rows to the teacher.
+  bool cascade = false;
+  std::optional<double> budget;  // the loss allowed to a cascade, in points; unset: 0.3
+};
+
+// The teacher as it was given, beside the saved cascade.
+struct CascadeResult {
+  CascadeInfo info;
+  Comparison validation;
+  std::optional<Comparison> test;
 };
 
 struct DistillResult {
@@ -69,6 +83,7 @@ struct DistillResult {
   std::optional<Comparison> test;
   std::int64_t teacher_parameters = 0;
   std::int64_t student_parameters = 0;
+  std::optional<CascadeResult> cascade;
 };
 
 DistillResult distill(const DistillOptions& options);

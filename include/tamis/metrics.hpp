@@ -55,6 +55,7 @@ struct Evaluation {
   Metrics metrics;                   // of all rows
   std::vector<GroupMetrics> groups;  // for each value of the `by` column, in sorted order
   std::int64_t truncated_rows = 0;
+  std::optional<std::int64_t> handed_on_rows;  // of a cascade: those that its large model answered
 };
 
 }  // namespace tamis

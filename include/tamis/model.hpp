@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,6 +17,17 @@
 
 namespace tamis {
 
+// Two classifiers in one folder: a small one answers, and hands the rows that it is unsure of to a large one.
+struct CascadeInfo {
+  std::filesystem::path small;  // each is an ordinary model's folder
+  std::filesystem::path large;
+  double margin = 0;  // a row is handed on if the small model's logits are closer than this to another answer
+  std::string metric;  // the margin was fitted to lose at most `budget` points of it
+  double budget = 0;
+  double handed_on = 0;  // the share of the rows that it was fitted on
+};
+
+// A cascade's is its large model's, but for `folder` and `cascade`.
 struct ModelInfo {
   std::filesystem::path folder;
   std::string commit;  // the Hub commit; empty for a local folder
@@ -44,6 +56,8 @@ struct ModelInfo {
 
   int dense_layers = 0;  // of the encoder; queries, keys and values may share one
   int int8_layers = 0;   // how many of those are stored in int8
+
+  std::optional<CascadeInfo> cascade;
 };
 
 struct Prediction {
@@ -53,6 +67,7 @@ struct Prediction {
   std::vector<float> scores;  // one for each of ModelInfo::labels: probabilities, or regression's values
   std::vector<float> logits;  // as the head gave them; a one-logit head gives one
   bool truncated = false;
+  bool handed_on = false;  // a cascade's large model answered
 };
 
 enum class ColumnChoice {
@@ -96,6 +111,7 @@ class Model {
 
   // One result for each text, in order. Batching is done inside: pass as many texts as are at hand.
   std::vector<Prediction> predict(std::span<const Text> texts) const;
+  // A cascade is refused, here and by attention().
   std::vector<Embedding> embed(std::span<const Text> texts, Pooling pooling = Pooling::mean) const;
 
   // Scores a labelled file. Columns that are not given are those of training, or else the obvious ones.
@@ -108,7 +124,8 @@ class Model {
   // Of the text's beginning, whatever the long-text policy. It works on a plain encoder too.
   Attention attention(const Text& text) const;
 
-  // One for each text, in order. The first call prepares a second copy of the weights.
+  // One for each text, in order. The first call prepares a second copy of the weights. In a cascade, the
+  // model that answers a text explains it.
   std::vector<Explanation> explain(std::span<const Text> texts, const ExplainOptions& options = {}) const;
 
  private:

@@ -82,6 +82,15 @@ struct Declaration {
   }
 };
 
+// The engine would take a zero to mean its own choice.
+void refuse_zeros(const std::vector<Option>& options, const nb::dict& given) {
+  for (const Option& option : options) {
+    const nb::object value = given.attr("get")(key_of(option));
+    if (option.range.least == 1 && nb::isinstance<nb::int_>(value) && value < nb::int_(1))
+      ValueReader{option, value}.refuse("1 or more, or None");
+  }
+}
+
 }  // namespace
 
 std::string python_word(std::string_view option) {
@@ -131,15 +140,20 @@ TrainOptions train_options(const nb::dict& given) {
   // A fit is never resumed, so its state is not worth the time and the disk.
   TrainOptions train{.save_every = 1'000'000'000};
   const std::vector<Option> options = options_of(train);
-  // The engine would take a zero to mean its own choice.
-  for (const Option& option : options) {
-    const nb::object value = given.attr("get")(key_of(option));
-    if (option.range.least == 1 && nb::isinstance<nb::int_>(value) && value < nb::int_(1))
-      ValueReader{option, value}.refuse("1 or more, or None");
-  }
+  refuse_zeros(options, given);
   read_options(options, given);
   read_tables(train.table, given);
   return train;
+}
+
+DistillOptions distill_options(const nb::dict& given) {
+  DistillOptions distill;
+  for (const OptionGroup& group : groups_of(distill)) {
+    refuse_zeros(group.options, given);
+    read_options(group.options, given);
+  }
+  read_tables(distill.training.table, given);
+  return distill;
 }
 
 }  // namespace tamis::python

@@ -31,5 +31,6 @@ std::string parameters_source();
 void read_tables(TableOptions& table, const nb::dict& given);
 
 TrainOptions train_options(const nb::dict& given);
+DistillOptions distill_options(const nb::dict& given);
 
 }  // namespace tamis::python

@@ -47,6 +47,15 @@ nb::tuple predict_texts(const Model& model, TextColumns columns) {
   return as_arrays(without_gil([&] { return model.predict(texts_of(std::move(columns))); }));
 }
 
+nb::object hands_on(const Model& model, TextColumns columns) {
+  return as_array(without_gil([&] {
+    std::vector<std::uint8_t> flags;
+    for (const Prediction& row : model.predict(texts_of(std::move(columns))))
+      flags.push_back(row.handed_on ? 1 : 0);
+    return flags;
+  }));
+}
+
 nb::object embed_texts(const Model& model, TextColumns columns, const nb::dict& given) {
   Pooling pooling = Pooling::mean;
   read_options({{"pool", choice_of<Pooling>(pooling, {{"cls", Pooling::cls}, {"mean", Pooling::mean}})}},
@@ -108,6 +117,13 @@ nb::dict audit_rows(const nb::dict& given, nb::handle listener) {
   return as_dict(without_gil([&] { return audit(options); }));
 }
 
+nb::dict distill_model(const nb::dict& given, nb::handle listener) {
+  Relay relay(listener);
+  DistillOptions options = distill_options(given);
+  options.training.observer = &relay;
+  return as_dict(without_gil([&] { return distill(options); }));
+}
+
 nb::dict convert_model(const nb::dict& given, nb::handle listener) {
   Relay relay(listener);
   ConvertOptions options{.observer = &relay};
@@ -124,10 +140,12 @@ void define_module(nb::module_& module) {
   module.def("load", load_model);
   module.def("train", train_on_rows);
   module.def("audit", audit_rows);
+  module.def("distill", distill_model);
   module.def("convert", convert_model);
   nb::class_<Model>(module, "Model")
       .def("info", [](const Model& model) { return as_dict(model.info()); })
       .def("predict", predict_texts)
+      .def("handed_on", hands_on)
       .def("embed", embed_texts)
       .def("report", report_on_rows)
       .def("attention", attend)

@@ -10,6 +10,16 @@ nb::list spellings_of(const std::vector<Token>& tokens) {
   return list;
 }
 
+nb::object cascade_of(const std::optional<CascadeInfo>& cascade) {
+  if (!cascade) return nb::none();
+  nb::dict d;
+  d["margin"] = cascade->margin;
+  d["metric"] = as_text(cascade->metric);
+  d["budget"] = cascade->budget;
+  d["handed_on"] = cascade->handed_on;
+  return d;
+}
+
 }  // namespace
 
 nb::str as_text(std::string_view bytes) {
@@ -47,6 +57,7 @@ nb::dict as_dict(const ModelInfo& info) {
   d["base_model"] = as_text(info.base_model);
   d["text_columns"] = info.text_columns;
   d["label_columns"] = info.label_columns;
+  d["cascade"] = cascade_of(info.cascade);
   return d;
 }
 
@@ -83,6 +94,8 @@ nb::dict as_dict(const Evaluation& evaluation) {
   nb::dict d = as_dict(evaluation.metrics);
   d["groups"] = groups;
   d["truncated_rows"] = evaluation.truncated_rows;
+  if (const auto handed_on = evaluation.handed_on_rows)
+    d["handed_on"] = static_cast<double>(*handed_on) / static_cast<double>(evaluation.metrics.rows);
   return d;
 }
 
@@ -119,6 +132,15 @@ nb::dict as_dict(const AuditResult& result) {
   d["ranking"] = as_array(std::vector<std::int64_t>(result.ranking.begin(), result.ranking.end()));
   d["conflicts"] = result.conflicts;
   d["evaluation"] = as_dict(result.evaluation);
+  return d;
+}
+
+nb::dict as_dict(const DistillResult& result) {
+  nb::dict d;
+  d["steps"] = result.training.steps;
+  d["teacher"] = as_dict(result.validation.original.evaluation);
+  d["student"] = as_dict(result.validation.compressed.evaluation);
+  if (result.cascade) d["cascade"] = as_dict(result.cascade->validation.compressed.evaluation);
   return d;
 }
 

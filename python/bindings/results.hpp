@@ -28,6 +28,7 @@ nb::dict as_dict(const Metrics& metrics);
 nb::dict as_dict(const Evaluation& evaluation);
 nb::dict as_dict(const Explanation& explanation);
 nb::dict as_dict(const AuditResult& result);
+nb::dict as_dict(const DistillResult& result);
 nb::dict as_dict(const ConvertResult& result);
 nb::dict as_dict(Attention attention);
 

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING
 __all__ = [
     "Attention",
     "Audit",
+    "CascadeInfo",
     "Classifier",
     "Conversion",
+    "Distillation",
     "Error",
     "Evaluation",
     "Explanation",
@@ -21,14 +23,26 @@ __all__ = [
     "ModelInfo",
     "Regressor",
     "convert",
+    "distill",
 ]
 
 if TYPE_CHECKING:
     from tamis._classifier import Classifier
+    from tamis._distill import distill
     from tamis._errors import Error, InputError
     from tamis._model import Model, convert
     from tamis._regressor import Regressor
-    from tamis._results import Attention, Audit, Conversion, Evaluation, Explanation, Explanations, ModelInfo
+    from tamis._results import (
+        Attention,
+        Audit,
+        CascadeInfo,
+        Conversion,
+        Distillation,
+        Evaluation,
+        Explanation,
+        Explanations,
+        ModelInfo,
+    )
 
     __version__: str
 else:
@@ -40,6 +54,7 @@ else:
         "InputError": "_errors",
         "Model": "_model",
         "convert": "_model",
+        "distill": "_distill",
     }
 
     def __getattr__(name: str) -> object:

@@ -90,7 +90,7 @@ class Estimator(Parameters, BaseEstimator):
         return self._fitted().attention(text, pair)
 
     def save(self, path: Location) -> None:
-        """Writes an ordinary model to a folder that is new or empty, or that holds a saved model."""
+        """Writes the model to a folder that is new or empty, or that holds a saved model."""
         model = self._fitted()
         types = {"format_version": 1, "labels": model.info.labels, **self._label_types()}
         save_files({**model._files_to_save(), LABEL_TYPES: json.dumps(types).encode()}, path)

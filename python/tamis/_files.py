@@ -18,6 +18,7 @@ Files = Mapping[str, bytes | mmap.mmap]
 LABEL_TYPES = "tamis-python.json"
 REPORT = "report.html"
 SETTINGS = "tamis.json"
+MEMBERS = ("tamis-small", "tamis-large")  # a cascade's two folders
 _OURS = (SETTINGS, LABEL_TYPES)
 _STATE = "tamis-state.safetensors"
 _SHARD_INDEX = "model.safetensors.index.json"
@@ -88,9 +89,21 @@ def hold_files(folder: Path) -> Files:
     return {path.name: _hold(path) for path in sorted(_model_files(folder))}
 
 
+def hold_cascade(folder: Path) -> Files:
+    """Its models' files go by their paths within it. Empty unless both can be held."""
+    members = {member: hold_files(folder / member) for member in MEMBERS}
+    if not all(members.values()):
+        return {}
+    inner = {f"{member}/{name}": held for member, files in members.items() for name, held in files.items()}
+    return {path.name: _hold(path) for path in _find(folder, ("config.json", LABEL_TYPES))} | inner
+
+
 def write_files(files: Files, folder: Path, *, durable: bool = False) -> None:
     for name, content in files.items():
-        with open(folder / Path(name).name, "wb") as file:
+        parent = Path(name).parent
+        inside = folder / parent if str(parent) in MEMBERS else folder
+        inside.mkdir(exist_ok=True)
+        with open(inside / Path(name).name, "wb") as file:
             file.write(content)
             if durable:
                 file.flush()
@@ -104,7 +117,7 @@ def _check_target(target: Path) -> None:
         raise InputError("a model cannot be saved as the current folder; name one inside it")
     if (target / _STATE).exists():
         raise InputError(f"{target}: holds an unfinished run; save to another folder")
-    if any(target.iterdir()) and not _find(target, _OURS):
+    if any(target.iterdir()) and not _find(target, (*_OURS, f"{MEMBERS[0]}/{SETTINGS}")):
         raise InputError(f"{target}: is not empty and Tamis did not make it; give a new or empty folder")
 
 
@@ -117,7 +130,7 @@ def save_files(files: Files, path: str | os.PathLike[str]) -> None:
     with tempfile.TemporaryDirectory(prefix=f".{target.name}.", dir=target.parent) as staging:
         new, old = Path(staging, "new"), Path(staging, "old")
         if target.exists():
-            stale = {file.name for file in _model_files(target)}
+            stale = {file.name for file in _model_files(target)} | set(MEMBERS)
             shutil.copytree(
                 target,
                 new,

@@ -14,10 +14,28 @@ from tamis import _core
 from tamis._columns import Column, Table, cell_of, read_labels, read_one_column, read_texts
 from tamis._errors import InputError
 from tamis._exiting import Call
-from tamis._files import SETTINGS, Files, hold_files, named_checkpoint, save_files, stamps_of, write_files
+from tamis._files import (
+    MEMBERS,
+    SETTINGS,
+    Files,
+    hold_cascade,
+    hold_files,
+    named_checkpoint,
+    save_files,
+    stamps_of,
+    write_files,
+)
 from tamis._forking import new_turn
 from tamis._progress import Listener
-from tamis._results import Attention, Conversion, Evaluation, Explanation, Explanations, ModelInfo
+from tamis._results import (
+    Attention,
+    CascadeInfo,
+    Conversion,
+    Evaluation,
+    Explanation,
+    Explanations,
+    ModelInfo,
+)
 
 Location = str | os.PathLike[str]
 LongText = Literal["head", "head-tail", "windows"]
@@ -26,12 +44,14 @@ Device = Literal["auto", "cpu", "cuda", "reference"]
 _Result = TypeVar("_Result")
 
 PICKLE_FORMAT = 1
+# A release that reads only the first would put both models' files in one folder, and load one of them.
+_CASCADE_PICKLE_FORMAT = 2
 # Several full batches, and still soon over, so that Ctrl-C is heard.
 _CHARACTERS_A_CALL = 24_000
 
 
 def check_format(state: dict[str, Any]) -> None:
-    if state["format"] > PICKLE_FORMAT:
+    if state["format"] > _CASCADE_PICKLE_FORMAT:
         raise InputError(
             f"the pickle has format {state['format']}, which is newer than this Tamis; upgrade it"
         )
@@ -97,10 +117,11 @@ class Model:
         folder: Path = facts.pop("folder")
         # The folder of a checkpoint may hold another model too.
         self._source = named_checkpoint(model) or folder.absolute()
-        self._held = hold_files(self._source)
+        self._held = hold_cascade(self._source) if facts["cascade"] else hold_files(self._source)
         self._stamps = {} if self._held else stamps_of(self._source)
         self._turn = new_turn()
-        self.info = ModelInfo(**facts)
+        cascade = facts.pop("cascade")
+        self.info = ModelInfo(**facts, cascade=cascade and CascadeInfo(**cascade))
 
     def __repr__(self) -> str:
         return f"<tamis.Model {self._name}: {self.info.family}, {self.info.task or 'encoder'}>"
@@ -109,6 +130,12 @@ class Model:
         """[texts, info.labels]: probabilities, or regression's values."""
         return self._predict(X)[0]
 
+    def handed_on(self, X: Any) -> NDArray[np.bool_]:
+        """For each text, whether a cascade's large model answers it. Their mean is the share handed on."""
+        if not self.info.cascade:
+            raise InputError(f"{self._name}: is one model, and only a cascade hands texts on")
+        return np.concatenate(self._in_pieces(X, self._core.handed_on)).astype(bool)
+
     def embed(self, X: Any, *, pool: Literal["mean", "cls"] = "mean") -> NDArray[np.float32]:
         """[texts, info.hidden_size]: the last hidden states, averaged or of the first token."""
         parts = self._in_pieces(X, lambda texts: self._core.embed(texts, {"pool": pool}))
@@ -116,11 +143,7 @@ class Model:
 
     def evaluate(self, X: Any, y: Any, *, by: Any = None) -> Evaluation:
         """Metrics and a report. `by` is a column such as the language; each of its values is also scored."""
-        labels = self._labels(y)
-        if len(labels) == len(self.info.labels) > 1 and not any(column.name for column in labels):
-            for column, name in zip(labels, self.info.labels, strict=True):
-                column.name = name
-        table = Table("the data", read_texts(X, self.info.text_columns), labels)
+        table = self._table("the data", X, y)
         groups = None if by is None else table.add(read_one_column(by, "by"), "group", "by")
         with self._turn, self._listener() as listener:
             return Evaluation._of(self._core.report(table.options() | {"by": groups}, listener))
@@ -148,7 +171,8 @@ class Model:
 
     def __getstate__(self) -> dict[str, Any]:
         files = {name: bytes(content) for name, content in self._files().items()}
-        return {"format": PICKLE_FORMAT, "name": self._name, "options": self._options, "files": files}
+        version = _CASCADE_PICKLE_FORMAT if self.info.cascade else PICKLE_FORMAT
+        return {"format": version, "name": self._name, "options": self._options, "files": files}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_format(state)
@@ -174,13 +198,16 @@ class Model:
 
     def _files_to_save(self) -> Files:
         """They always have the settings, which mark a saved model and say how this one cuts its texts."""
-        files = self._files()
-        stored = json.loads(bytes(files.get(SETTINGS, b"{}")))
+        files = dict(self._files())
         cutting = {name: self._options[name] for name in ("max_length", "long_text") if self._options[name]}
-        settings = {"format_version": 1} | stored | _plain(cutting)
-        if settings.get("long_text") != stored.get("long_text"):
-            settings.pop("max_windows", None)
-        return files if settings == stored else {**files, SETTINGS: json.dumps(settings, indent=2).encode()}
+        for file in [f"{member}/{SETTINGS}" for member in MEMBERS] if self.info.cascade else [SETTINGS]:
+            stored = json.loads(bytes(files.get(file, b"{}")))
+            settings = {"format_version": 1} | stored | _plain(cutting)
+            if settings.get("long_text") != stored.get("long_text"):
+                settings.pop("max_windows", None)
+            if settings != stored:
+                files[file] = json.dumps(settings, indent=2).encode()
+        return files
 
     def _listener(self) -> Listener:
         return Listener(self._options["verbose"])
@@ -192,6 +219,13 @@ class Model:
         # A model that was trained on one column of lists has no column for each label.
         lists = self.info.probabilities and not self.info.exclusive and len(self.info.label_columns) <= 1
         return read_labels(y, self.info.labels if lists else self.info.label_columns)
+
+    def _table(self, name: str, X: Any, y: Any) -> Table:
+        labels = self._labels(y)
+        if len(labels) == len(self.info.labels) > 1 and not any(column.name for column in labels):
+            for column, label in zip(labels, self.info.labels, strict=True):
+                column.name = label
+        return Table(name, read_texts(X, self.info.text_columns), labels)
 
     def _in_pieces(self, X: Any, call: Callable[[list[list[str]]], _Result]) -> list[_Result]:
         columns = self._texts(X)

@@ -36,8 +36,21 @@ class Page:
 
 
 @dataclass(frozen=True, kw_only=True)
+class CascadeInfo:
+    """When a cascade's small model hands a text on to its large one."""
+
+    margin: float
+    """It does so if its logits are closer than this to another answer."""
+    metric: str
+    budget: float
+    """The margin was fitted to lose at most so many points of `metric`."""
+    handed_on: float
+    """The share of the rows that it was fitted on."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class ModelInfo:
-    """A model's shape, and what it was trained for."""
+    """A model's shape, and what it was trained for. A cascade has its large model's."""
 
     family: str
     layers: int
@@ -55,6 +68,7 @@ class ModelInfo:
     base_model: str
     text_columns: list[str]
     label_columns: list[str]
+    cascade: CascadeInfo | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +86,8 @@ class Evaluation(Page):
     positive: str | None = field(repr=False)
     groups: dict[str, "Evaluation"] = field(default_factory=dict, repr=False)
     truncated_rows: int = field(default=0, repr=False)
+    handed_on: float | None = None
+    """Of a cascade, the share of the rows that its large model answered."""
 
     @classmethod
     def _of(cls, fields: dict[str, Any]) -> Self:
@@ -145,6 +161,16 @@ class Audit:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Distillation:
+    """How each model did on the validation rows."""
+
+    steps: int
+    teacher: Evaluation
+    student: Evaluation
+    cascade: Evaluation | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Conversion:
     """What was converted, and how far the answers moved on sample texts."""
 
@@ -155,5 +181,15 @@ class Conversion:
     """Each tensor that was not converted, with the reason."""
 
 
-for _result in (ModelInfo, Evaluation, Attention, Explanation, Explanations, Audit, Conversion):
+for _result in (
+    CascadeInfo,
+    ModelInfo,
+    Evaluation,
+    Attention,
+    Explanation,
+    Explanations,
+    Audit,
+    Distillation,
+    Conversion,
+):
     _result.__module__ = "tamis"

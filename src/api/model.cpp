@@ -5,6 +5,7 @@
 
 #include "api/runtime.hpp"
 #include "base/notes.hpp"
+#include "infer/cascade.hpp"
 #include "infer/inspect.hpp"
 #include "infer/quantization.hpp"
 #include "infer/scoring.hpp"
@@ -47,21 +48,71 @@ ModelInfo describe(const infer::OpenedModel& opened) {
 
 }  // namespace
 
+namespace api {
+
+// One model, or a cascade's two.
+class Members {
+ public:
+  Members(const std::string& name, const LoadOptions& options) : name_(name) {
+    if (!model::is_cascade(name)) {
+      single_.emplace(name, options);
+      return;
+    }
+    // The report bears this name.
+    cascade.emplace(model::read_cascade_config(name), options).large().source.name = name;
+  }
+
+  // The one whose labels and settings count.
+  infer::OpenedModel& main() { return cascade ? cascade->large() : single_.value(); }
+
+  ModelInfo info() {
+    ModelInfo info = describe(main());
+    if (!cascade) return info;
+    info.folder = name_;
+    info.cascade = cascade->info();
+    return info;
+  }
+
+  // `result` ends the sentence "its two models have different ...".
+  infer::OpenedModel& only(const char* result) {
+    if (cascade) {
+      refuse("{}: is a cascade, and its two models have different {}; give {} or {}", name_, result,
+             cascade->info().small.string(), cascade->info().large.string());
+    }
+    return main();
+  }
+
+  std::optional<infer::Cascade> cascade;
+
+ private:
+  std::string name_;
+  std::optional<infer::OpenedModel> single_;
+};
+
+}  // namespace api
+
 struct Model::State {
   State(const std::string& name, const LoadOptions& options)
       : runtime(options.runtime, options.observer),
-        model(name, options),
-        info(describe(model)),
+        members(name, options),
+        model(members.main()),
+        info(members.info()),
         tape(*runtime.backend),
         explaining(*runtime.backend) {
     const Precision precision = options.runtime.precision;
     explaining.fast = precision == Precision::automatic || precision == Precision::int8;
-    if (precision == Precision::f32) model.source.require_float("run with @precision f32");
-    if (precision == Precision::bf16) model.source.require_float("run with @precision bf16");
-    if (precision == Precision::int16) model.source.require_float("run with @precision int16");
-    model.load(*runtime.backend);
-    if (precision != Precision::int8 || model.source.checkpoint.is_int8()) return;
-    infer::quantize_unmeasured(model, tape, runtime.pool);
+    load(model, options);
+    if (members.cascade) load(members.cascade->small(), options);
+  }
+
+  void load(infer::OpenedModel& opened, const LoadOptions& options) const {
+    const Precision precision = options.runtime.precision;
+    if (precision == Precision::f32) opened.source.require_float("run with @precision f32");
+    if (precision == Precision::bf16) opened.source.require_float("run with @precision bf16");
+    if (precision == Precision::int16) opened.source.require_float("run with @precision int16");
+    opened.load(*runtime.backend);
+    if (precision != Precision::int8 || opened.source.checkpoint.is_int8()) return;
+    infer::quantize_unmeasured(opened, tape, runtime.pool);
     note(options.observer,
          "quantized to int8 with no check of its accuracy; `tamis quantize` measures the loss, and saves a "
          "folder that starts at once");
@@ -72,8 +123,44 @@ struct Model::State {
     return model.logits(tape, rows, observer);
   }
 
+  infer::Cascade::Answers answer(const infer::Cascade& cascade, std::span<const Text> texts,
+                                 Observer* observer) const {
+    const std::lock_guard lock(turn);
+    return cascade.answer(tape, texts, runtime.pool, observer);
+  }
+
+  struct Judged {
+    infer::LabelledRows rows;
+    std::vector<float> logits;
+    Evaluation evaluation;
+  };
+
+  Judged judge(const fs::path& file, const TableOptions& table, Observer* observer) const {
+    data::Dataset read = infer::read_labelled_file(file, table, model.source.settings, observer);
+    Judged judged{model.labelled(read, runtime.pool, observer)};
+    if (members.cascade) {
+      infer::Cascade::Answers answers = answer(*members.cascade, read.texts, observer);
+      judged.evaluation = members.cascade->evaluate(answers, judged.rows, observer);
+      judged.logits = std::move(answers.logits);
+    } else {
+      judged.logits = logits(judged.rows.tokens, observer);
+      judged.evaluation = infer::evaluate_logits(judged.logits, judged.rows, model.source.settings, observer);
+    }
+    judged.rows.source = std::move(read);
+    return judged;
+  }
+
+  // The caller has the turn.
+  infer::OpenedModel& answering(const Text& text) const {
+    std::optional<infer::Cascade>& cascade = members.cascade;
+    if (!cascade || cascade->hands_on(cascade->attempt(tape, {&text, 1}, runtime.pool, nullptr).margins[0]))
+      return model;
+    return cascade->small();
+  }
+
   mutable Runtime runtime;
-  mutable infer::OpenedModel model;
+  mutable api::Members members;
+  infer::OpenedModel& model;
   ModelInfo info;
   // One call keeps every core busy, so callers take turns with one set of activations.
   mutable std::mutex turn;
@@ -93,6 +180,15 @@ void Model::require_classifier() const { state_->model.source.require_classifier
 
 std::vector<Prediction> Model::predict(std::span<const Text> texts) const {
   require_classifier();
+  if (const std::optional<infer::Cascade>& cascade = state_->members.cascade) {
+    const infer::Cascade::Answers answers = state_->answer(*cascade, texts, nullptr);
+    std::vector<Prediction> predictions = state_->model.decide(answers.logits, info().temperature);
+    for (std::size_t row = 0; row < texts.size(); ++row) {
+      predictions[row].truncated = answers.truncated[row];
+      predictions[row].handed_on = answers.handed_on[row];
+    }
+    return predictions;
+  }
   const infer::TokenRows rows = state_->model.tokenize(texts, state_->runtime.pool);
   std::vector<Prediction> predictions =
       state_->model.decide(state_->logits(rows, nullptr), info().temperature);
@@ -101,7 +197,7 @@ std::vector<Prediction> Model::predict(std::span<const Text> texts) const {
 }
 
 std::vector<Embedding> Model::embed(std::span<const Text> texts, Pooling pooling) const {
-  const infer::TokenRows rows = state_->model.tokenize(texts, state_->runtime.pool);
+  const infer::TokenRows rows = state_->members.only("embeddings").tokenize(texts, state_->runtime.pool);
   const std::lock_guard lock(state_->turn);
   std::vector<Embedding> embeddings =
       infer::compute_embeddings(state_->model.network, state_->tape, rows, pooling);
@@ -112,24 +208,21 @@ std::vector<Embedding> Model::embed(std::span<const Text> texts, Pooling pooling
 Evaluation Model::evaluate(const std::filesystem::path& file, const TableOptions& table,
                            Observer* observer) const {
   require_classifier();
-  const model::Settings& settings = state_->model.source.settings;
-  const infer::LabelledRows rows = state_->model.labelled(
-      infer::read_labelled_file(file, table, settings, observer), state_->runtime.pool, observer);
-  return infer::evaluate_logits(state_->logits(rows.tokens, observer), rows, settings, observer);
+  return state_->judge(file, table, observer).evaluation;
 }
 
 Attention Model::attention(const Text& text) const {
   const std::lock_guard lock(state_->turn);
-  return infer::compute_attention(state_->model, *state_->runtime.backend, text);
+  return infer::compute_attention(state_->members.only("attention"), *state_->runtime.backend, text);
 }
 
 std::vector<Explanation> Model::explain(std::span<const Text> texts, const ExplainOptions& options) const {
   require_classifier();
-  infer::OpenedModel& opened = state_->model;
-  infer::check_explain_options(opened, options);
+  infer::check_explain_options(state_->model, options);
   std::vector<Explanation> explanations;
   for (const Text& text : texts) {
     const std::lock_guard lock(state_->turn);
+    infer::OpenedModel& opened = state_->answering(text);
     model::keep_float_weights(opened.network, opened.source.checkpoint);
     explanations.push_back(infer::explain(opened, state_->explaining, text, options));
     if (options.observer != nullptr)
@@ -141,17 +234,13 @@ std::vector<Explanation> Model::explain(std::span<const Text> texts, const Expla
 Report Model::report(const std::filesystem::path& file, const TableOptions& table, Observer* observer) const {
   require_classifier();
   const model::Source& source = state_->model.source;
-  data::Dataset read = infer::read_labelled_file(file, table, source.settings, observer);
-  infer::LabelledRows rows = state_->model.labelled(read, state_->runtime.pool, observer);
-  rows.source = std::move(read);
-  const std::vector<float> logits = state_->logits(rows.tokens, observer);
-  const Evaluation evaluation = infer::evaluate_logits(logits, rows, source.settings, observer);
+  const auto [rows, logits, evaluation] = state_->judge(file, table, observer);
   return {evaluation, report::report_page(source, report::Judged{rows, logits, evaluation, table.by},
                                           report::read_log(source.folder))};
 }
 
 ModelInfo describe_model(const std::string& model, const LoadOptions& options) {
-  return describe(infer::OpenedModel(model, options));
+  return api::Members(model, options).info();
 }
 
 }  // namespace tamis

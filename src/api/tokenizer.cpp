@@ -1,6 +1,7 @@
 #include "tamis/tokenizer.hpp"
 
 #include "base/errors.hpp"
+#include "model/cascade_folder.hpp"
 #include "model/layouts.hpp"
 #include "model/settings.hpp"
 #include "text/tokenizer.hpp"
@@ -17,7 +18,9 @@ Tokenizer::Tokenizer(std::shared_ptr<const State> state) : state_(std::move(stat
 
 Tokenizer Tokenizer::load(const std::string& model, const LoadOptions& options) {
   if (options.max_length < 0) refuse("@max_length cannot be negative");
-  const hub::Resolved found = model::locate({.name = model,
+  const std::string name =
+      model::is_cascade(model) ? model::read_cascade_config(model).info.large.string() : model;
+  const hub::Resolved found = model::locate({.name = name,
                                              .revision = options.revision,
                                              .need = hub::Need::tokenizer,
                                              .observer = options.observer})

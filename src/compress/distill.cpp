@@ -3,12 +3,12 @@
 #include <utility>
 
 #include "base/notes.hpp"
-#include "compress/comparison.hpp"
+#include "compress/cascade_maker.hpp"
 #include "compress/compress.hpp"
+#include "compress/lessons.hpp"
 #include "data/language.hpp"
 #include "data/text_source.hpp"
 #include "model/weights.hpp"
-#include "train/identity.hpp"
 #include "train/run.hpp"
 #include "train/teamwork.hpp"
 
@@ -26,6 +26,14 @@ void check_distill_options(const DistillOptions& options) {
     refuse("@student and @layers each say what the student is; give one of them");
   if (!(options.temperature >= 0.1 && options.temperature <= 100))
     refuse("@temperature is {}, and must be from 0.1 to 100", options.temperature);
+  for (const auto& [name, value] :
+       {std::pair("@augment", options.augment), std::pair("@match_hidden", options.match_hidden)}) {
+    if (value && !(*value >= 0 && *value <= 100))
+      refuse("{} is {}, and must be from 0 to 100", MarkedText(name), *value);
+  }
+  if (options.budget && !options.cascade) refuse("@budget is what a cascade may lose; give @cascade too");
+  if (options.budget && !(*options.budget >= 0 && *options.budget <= 100))
+    refuse("@budget is {}, and must be from 0 to 100", *options.budget);
   if (training.task || !training.label_names.empty() || !training.label_separator.empty() ||
       !training.positive.empty() || !training.class_weights.empty() || !training.group.empty() ||
       training.valid_fraction || training.eval_before) {
@@ -43,6 +51,10 @@ class Distillation {
   Distillation(const DistillOptions& options, Backend& backend, ThreadPool& pool, Observer& observer)
       : options_(options), training_(options.training), tape_(backend), bench_{tape_, pool, observer} {}
 
+  DistillResult train(Backend& backend) {
+    return report(training::run(training_, backend, bench_.pool, [&](auto&&...) { return prepare(); }));
+  }
+
   training::Job prepare() {
     infer::OpenedModel& teacher = teacher_.emplace(
         options_.teacher, LoadOptions{.revision = options_.teacher_revision, .observer = &bench_.observer});
@@ -50,16 +62,16 @@ class Distillation {
     const std::vector<Text> texts = read_texts();
     training::Job job{training_, bench_.observer, open_student(texts)};
     describe_student(job);
-    job.train.tokens = {texts, job.base, job.fit, bench_.pool};
+    set_lessons(job, options_, teacher, texts, bench_);
     const data::LabelSet labels = infer::label_set(job.settings);
     job.valid = job.read_judged(training_.valid, "validation", texts, labels, bench_.pool);
     valid_ = job.valid->source;
     // The test rows are scored in the final comparison.
     if (!training_.test.empty())
       test_ = job.read_judged(training_.test, "test", texts, labels, bench_.pool).source;
-    job.plan = training::make_plan(training_, job.base.config, job.settings.task, std::ssize(texts));
-    job.teacher = {training::checksum_of(teacher.source), options_.temperature,
-                   [this, rows = teacher.tokenize(texts, bench_.pool)] { return teacher_targets(rows); }};
+    job.plan =
+        training::make_plan(training_, job.base.config, job.settings.task, std::ssize(job.train.tokens));
+    if (options_.cascade) metric_ = cascade_metric(options_, teacher.source, *job.valid, bench_.observer);
     return job;
   }
 
@@ -67,17 +79,27 @@ class Distillation {
     if (!training::leads(training_)) return {.training = std::move(trained)};
     infer::OpenedModel student(training_.out.string(), {});
     student.load(tape_.backend());
-    const auto compared = [&](const data::Dataset& rows) {
-      const Answers original = answer(teacher_->load(tape_.backend()), rows, bench_);
-      return compare(original, answer(student, rows, bench_));
+    const auto compared = [&](const data::Dataset& rows, Answers& teachers) {
+      teachers = answer(teacher_->load(tape_.backend()), rows, bench_);
+      return compare(teachers, answer(student, rows, bench_));
     };
     DistillResult result{.training = std::move(trained),
-                         .validation = compared(valid_),
+                         .validation = compared(valid_, teachers_valid_),
                          .teacher_parameters = count_parameters(teacher_->network),
                          .student_parameters = count_parameters(student.network)};
     if (training_.test.empty()) return result;
-    result.test = compared(test_);
+    result.test = compared(test_, teachers_test_);
     result.training.test = result.test->compressed.evaluation;
+    return result;
+  }
+
+  // After train().
+  CascadeResult make_cascade(const training::OutputFolder& out) {
+    teacher_.reset();
+    save_cascade(options_, metric_, valid_, bench_, out);
+    infer::Cascade saved(model::read_cascade_config(out.path()), {});
+    CascadeResult result{saved.info(), compare(teachers_valid_, answer(saved, valid_, bench_))};
+    if (!training_.test.empty()) result.test = compare(teachers_test_, answer(saved, test_, bench_));
     return result;
   }
 
@@ -134,19 +156,6 @@ class Distillation {
     job.new_head = base.head != job.settings.head || base.task != taught.task || base.labels != taught.labels;
   }
 
-  data::Targets teacher_targets(const infer::TokenRows& rows) {
-    note(&bench_.observer, "the teacher scores {}; any labels in @data are not used",
-         counted(rows.size(), "row"));
-    const std::vector<float> logits =
-        training::score_together(training_, rows, [&](const infer::TokenRows& share) {
-          return teacher_->load(tape_.backend()).logits(tape_, share, &bench_.observer);
-        });
-    data::Targets targets{rows.size(), teacher_->source.settings.labels.size()};
-    for (const Prediction& prediction : teacher_->decide(logits, options_.temperature))
-      targets.values.insert(targets.values.end(), prediction.scores.begin(), prediction.scores.end());
-    return targets;
-  }
-
   const DistillOptions& options_;
   const TrainOptions& training_;
   Tape tape_;
@@ -154,17 +163,45 @@ class Distillation {
   std::optional<infer::OpenedModel> teacher_;
   data::Dataset valid_;
   data::Dataset test_;
+  Answers teachers_valid_;
+  Answers teachers_test_;
+  std::string metric_;  // of a cascade's budget
 };
+
+// The student is trained in a folder inside `out`, which is no model until the whole cascade takes its place.
+DistillResult distill_cascade(DistillOptions options, Backend& backend, ThreadPool& pool,
+                              Observer& observer) {
+  TrainOptions& training = options.training;
+  if (training.out.empty()) refuse("there is nowhere to save the model; give a folder with @out");
+  const bool leads = training::leads(training);
+  const training::OutputFolder out = leads ? training::OutputFolder(training.out) : training::OutputFolder();
+  if (out.has_state())
+    refuse("{}: holds an unfinished run that is not a cascade's; give @out another folder",
+           training.out.string());
+  const bool existed = fs::exists(out.path());
+  training.out /= model::kStudentFolder;
+  check_distill_options(options);
+  Distillation distillation(options, backend, pool, observer);
+  try {
+    DistillResult result = distillation.train(backend);
+    if (leads) result.cascade = distillation.make_cascade(out);
+    return result;
+  } catch (const Error&) {
+    // Only if it is empty.
+    std::error_code ignored;
+    if (leads && !existed) fs::remove(out.path(), ignored);
+    throw;
+  }
+}
 
 }  // namespace
 
 DistillResult run_distill(const DistillOptions& options, Backend& backend, ThreadPool& pool) {
   Observer silent;
   check_distill_options(options);
-  Distillation distillation(options, backend, pool,
-                            options.training.observer != nullptr ? *options.training.observer : silent);
-  return distillation.report(
-      training::run(options.training, backend, pool, [&](auto&&...) { return distillation.prepare(); }));
+  Observer& observer = options.training.observer != nullptr ? *options.training.observer : silent;
+  if (options.cascade) return distill_cascade(options, backend, pool, observer);
+  return Distillation(options, backend, pool, observer).train(backend);
 }
 
 }  // namespace tamis::compress

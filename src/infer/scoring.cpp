@@ -48,6 +48,34 @@ std::vector<float> compute_logits(const model::Network& network, Tape& tape, con
   return logits;
 }
 
+std::vector<float> compute_logits_and_summaries(const model::Network& network, Tape& tape,
+                                                const TokenRows& rows, Index channels, Observer* observer) {
+  const Index outputs = network.outputs();
+  const Index hidden = network.config().hidden;
+  const auto compute = [&](const PackedBatch& batch) {
+    if (observer != nullptr && observer->stop_requested()) throw Interrupted("interrupted");
+    Tensor summary;
+    const Tensor logits = network.logits(tape, batch, &summary);
+    Tensor both{tape.arena().allocate(DType::f32, logits.value.rows, outputs + hidden)};
+    tape.backend().elementwise({.input = summary.value, .output = both.value.col_range(0, hidden)});
+    tape.backend().elementwise({.input = logits.value, .output = both.value.col_range(hidden, outputs)});
+    return both;
+  };
+  std::vector<float> values;
+  values.reserve(rows.size() * (outputs + channels));
+  std::vector<float> whole(outputs + hidden);
+  for_each_batch(network, tape, rows, compute, [&](const Matrix& result, std::size_t begin, std::size_t end) {
+    Index window = 0;
+    for (std::size_t row = begin; row < end; window += rows.windows(row++)) {
+      pool_windows(result.row_range(window, rows.windows(row)), whole);
+      values.insert(values.end(), whole.begin() + hidden, whole.end());
+      for (Index i = 0; i < channels; ++i) values.push_back(whole[i * hidden / channels]);
+    }
+    if (observer != nullptr) observer->on_scoring({static_cast<Index>(end), static_cast<Index>(rows.size())});
+  });
+  return values;
+}
+
 std::vector<Embedding> compute_embeddings(const model::Network& network, Tape& tape, const TokenRows& rows,
                                           Pooling pooling) {
   const Index width = network.config().hidden;

@@ -14,6 +14,10 @@ namespace tamis::infer {
 std::vector<float> compute_logits(const model::Network& network, Tape& tape, const TokenRows& rows,
                                   Observer* observer = nullptr);
 
+// [rows, outputs + channels]: each row's logits, and then so many evenly spaced channels of its summary.
+std::vector<float> compute_logits_and_summaries(const model::Network& network, Tape& tape,
+                                                const TokenRows& rows, Index channels, Observer* observer);
+
 // A row of several windows gives the mean over them, or with Pooling::none their tokens one after another.
 std::vector<Embedding> compute_embeddings(const model::Network& network, Tape& tape, const TokenRows& rows,
                                           Pooling pooling);

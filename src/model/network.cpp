@@ -35,6 +35,11 @@ Network::Network(const Family& family, const Config& config, std::optional<Head>
   output_ = tensors_.dense({std::string(layout_.output)}, outputs, config.hidden);
 }
 
+void Network::add_projection(Index width) {
+  tensors_.enter({.level = config_.layers + 1, .in_encoder = false, .in_head = true, .scaffold = true});
+  projection_ = tensors_.dense({"tamis_projection"}, width, config_.hidden);
+}
+
 void Network::run_on(Backend& backend) {
   backend_ = &backend;
   if (backend.memory() != nullptr && !device_memory_) device_memory_.emplace(backend.memory());
@@ -54,10 +59,12 @@ void Network::add_operand_copy(TensorEntry& entry) {
     entry.parameter.prepared = keep(backend_->prepare(entry.parameter.value, operand, memory()));
 }
 
-Tensor Network::hidden_states(Tape& tape, const PackedBatch& batch, bool firsts_only) const {
+Tensor Network::hidden_states(Tape& tape, const PackedBatch& batch, bool firsts_only, Tensor* summary) const {
   for (const TensorEntry& entry : tensors_.entries()) tape.expect(entry.parameter);
   Tensor hidden = encoder_->embed(tape, batch);
   for (Index number = 0; number < config_.layers; ++number) {
+    if (summary != nullptr && number == config_.layers * 2 / 3)
+      *summary = nn::pool(tape, hidden, batch.tokens(), /*with_maximum=*/false);
     hidden = firsts_only && number + 1 == config_.layers
                  ? encoder_->layer_of_firsts(tape, batch, number, hidden)
                  : encoder_->layer(tape, batch, number, hidden);
@@ -65,12 +72,12 @@ Tensor Network::hidden_states(Tape& tape, const PackedBatch& batch, bool firsts_
   return encoder_->finish(tape, hidden);
 }
 
-Tensor Network::logits(Tape& tape, const PackedBatch& batch) const {
+Tensor Network::logits(Tape& tape, const PackedBatch& batch, Tensor* summary) const {
   const bool pooled = head_ == Head::mean || head_ == Head::mean_max;
   const auto dropout = [&](const Tensor& input) {
     return nn::dropout(tape, input, tape.dropout(config_.head_dropout, batch.firsts()));
   };
-  Tensor features = hidden_states(tape, batch, /*firsts_only=*/!pooled);
+  Tensor features = hidden_states(tape, batch, /*firsts_only=*/!pooled, summary);
   if (pooled) features = nn::pool(tape, features, batch.tokens(), /*with_maximum=*/head_ == Head::mean_max);
   if (layout_.dropout_before_dense) features = dropout(features);
   if (dense_.weight != nullptr) features = nn::linear(tape, features, dense_, layout_.activation);

@@ -18,10 +18,17 @@ class Network {
   Network(const Family& family, const Config& config, std::optional<Head> head, Index outputs);
 
   // The last ones, in f32: of every token, or of each sequence's first.
-  Tensor hidden_states(Tape& tape, const PackedBatch& batch, bool firsts_only) const;
+  // `summary` gets each sequence's mean hidden state, two thirds of the way up.
+  Tensor hidden_states(Tape& tape, const PackedBatch& batch, bool firsts_only,
+                       Tensor* summary = nullptr) const;
 
   // [sequences, outputs], in f32.
-  Tensor logits(Tape& tape, const PackedBatch& batch) const;
+  Tensor logits(Tape& tape, const PackedBatch& batch, Tensor* summary = nullptr) const;
+
+  // Before the weights are bound: declares a dense layer from a summary to `width` values, for training
+  // alone.
+  void add_projection(Index width);
+  Tensor project(Tape& tape, const Tensor& summary) const { return nn::linear(tape, summary, projection_); }
 
   const Family& family() const { return family_; }
   const Config& config() const { return config_; }
@@ -65,6 +72,7 @@ class Network {
   HeadLayout layout_;
   Dense dense_;
   Dense output_;
+  Dense projection_;
 };
 
 }  // namespace tamis::model

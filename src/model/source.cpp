@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
+#include "model/cascade_folder.hpp"
 #include "model/layouts.hpp"
 #include "model/network.hpp"
 #include "tasks/kind.hpp"
@@ -118,8 +119,15 @@ void Source::keep_layers(Index count) {
 
 Source open_source(const std::string& name, const std::string& revision, Observer* observer,
                    const std::optional<std::string>& head) {
+  if (is_cascade(name)) {
+    refuse("{}: is a cascade of two models, and this takes one; give {} or {}", name,
+           (fs::path(name) / kSmallFolder).string(), (fs::path(name) / kLargeFolder).string());
+  }
   const Location location = locate(
-      {.name = name, .revision = revision, .observer = observer, .check_config = [](const fs::path& folder) {
+      {.name = name, .revision = revision, .observer = observer, .check_config = [&](const fs::path& folder) {
+         if (is_cascade(folder))
+           refuse("{}: is a cascade, which is read from a folder only; download it whole, and give that",
+                  name);
          const fs::path file = folder / formats::kConfigFile;
          const ConfigFile refuses_if_unsupported(std::make_shared<const Json>(read_json_object(file)),
                                                  file.string());

@@ -23,6 +23,7 @@ struct Section {
   bool in_encoder = true;  // stored under the family's prefix, if the checkpoint uses one
   bool in_head = false;    // computed in f32; for training it may start at random
   bool carried = false;    // never computed with, but saved again if the checkpoint has it
+  bool scaffold = false;   // serves training alone: it starts at random, and is not saved with the model
 };
 
 struct TensorEntry {

@@ -138,7 +138,9 @@ void current_row(const TensorEntry& entry, const Matrix& trained, Index part, In
   for (float& value : values) value *= static_cast<float>(parameter.untouched_scale);
 }
 
-bool has_values(const TensorEntry& entry) { return !entry.section.carried || !entry.stored.empty(); }
+bool has_values(const TensorEntry& entry) {
+  return !entry.section.scaffold && (!entry.section.carried || !entry.stored.empty());
+}
 
 }  // namespace
 
@@ -152,7 +154,7 @@ void bind_weights(Network& network, const formats::Checkpoint& checkpoint, bool 
   if (checkpoint.is_int8()) bind_int8_weights(network, checkpoint);
   StoredNames names(checkpoint, network.family().tensor_prefix);
   for (TensorEntry& entry : network.tensors().entries()) {
-    if (entry.stored_in_int8) continue;
+    if (entry.stored_in_int8 || entry.section.scaffold) continue;
     const Section& section = entry.section;
     // BERT's pooler is pretrained, and so belongs in a new head if the checkpoint has one.
     const bool optional = section.carried || (new_head && section.in_head);

@@ -31,6 +31,7 @@ constexpr Resume kCompared{Resume::compared};
 constexpr Resume kInRows = settled("@data");
 constexpr Resume kInLabels = settled("labels");
 constexpr Resume kRounding = harmless("it changes the rounding, and the resumed run says so");
+constexpr Resume kAfterTraining = harmless("it applies once the student is trained");
 constexpr Resume kNoState;  // for a call that is never resumed
 
 constexpr Python parameter(const char* name = "") { return {name}; }
@@ -250,7 +251,15 @@ std::vector<OptionGroup> groups_of(DistillOptions& options) {
            {"MODEL", &options.teacher, "", "The teacher: a folder or a Hub name", kAny, settled("teacher")}),
        revision(options.teacher_revision, settled("teacher")),
        {"temperature", &options.temperature, "X", "Softens the teacher's probabilities (default: 2)", kAny,
-        settled("@temperature")}}};
+        settled("@temperature")},
+       {"augment", &options.augment, "X", "Masked and recombined rows to add for each row (default: 1)", kAny,
+        settled("@augment")},
+       {"match_hidden", &options.match_hidden, "WEIGHT", "Of the hidden states in the loss (default: 1)",
+        kAny, settled("@match_hidden")},
+       {"cascade", &options.cascade, "", "Save a model that hands the student's unsure rows to the teacher",
+        kAny, kAfterTraining},
+       {"budget", &options.budget, "POINTS", "The loss allowed to a cascade (default: 0.3)", kAny,
+        kAfterTraining}}};
   OptionGroup data = data_group(o);
   data.options = {pick(data, "data"),
                   required(pick(data, "valid", "Labelled rows that pick the best student (required)")),

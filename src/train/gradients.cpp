@@ -11,12 +11,13 @@
 namespace tamis::training {
 
 GradientComputer::GradientComputer(const model::Network& network, Tape& tape, const infer::LabelledRows& rows,
-                                   Loss loss, Index token_budget)
+                                   Loss loss, Index token_budget, const Teacher* teacher)
     : network_(network),
       tape_(tape),
       rows_(rows),
       loss_(std::move(loss)),
       token_budget_(token_budget),
+      matched_(teacher != nullptr && teacher->match_hidden > 0 ? teacher : nullptr),
       row_logits_(network.outputs()) {}
 
 GradientComputer::Result GradientComputer::compute(std::span<const std::size_t> rows, RandomKey key,
@@ -67,18 +68,37 @@ Tensor GradientComputer::score(Pass rows, RandomKey key, double scale, bool samp
   if (sampling) tape_.replay().start_keeping();
   Tensor logits = forward(key);
   const Fetched all_logits(tape_.backend(), logits.value);
+  const Fetched all_projected(tape_.backend(), projected_.value);
 
   for (Index window = 0; Share & share : shares_) {
     const Index windows = rows_.tokens.windows(share.row);
     infer::pool_windows(all_logits.row_range(window, windows), row_logits_);
+    if (matched_ != nullptr) result.loss += scale * match(all_projected.row_range(window, windows), share);
     window += windows;
     result.loss += scale * loss_.value(row_logits_, rows_.targets.row(share.row), share.gradient);
-    const double square =
-        std::inner_product(share.gradient.begin(), share.gradient.end(), share.gradient.begin(), 0.0);
+    double square = 0;
+    for (const std::vector<float>* slopes : {&share.gradient, &share.summary_gradient})
+      square = std::inner_product(slopes->begin(), slopes->end(), slopes->begin(), square);
     result.squared_sizes += square;
     sizes.push_back(std::sqrt(square));
   }
   return logits;
+}
+
+// The weighted mean squared difference from the teacher's summary of the row.
+double GradientComputer::match(const Matrix& windows, Share& share) const {
+  const auto target = std::span(*matched_->summaries).subspan(share.row * windows.cols, windows.cols);
+  const double weight = matched_->match_hidden / static_cast<double>(windows.cols);
+  std::vector<float>& slopes = share.summary_gradient;
+  slopes.resize(target.size());
+  infer::pool_windows(windows, slopes);
+  double loss = 0;
+  for (std::size_t i = 0; i < target.size(); ++i) {
+    const double difference = slopes[i] - target[i];
+    loss += weight * difference * difference;
+    slopes[i] = static_cast<float>(2 * weight * difference);
+  }
+  return loss;
 }
 
 Tensor GradientComputer::forward(RandomKey key) {
@@ -86,7 +106,11 @@ Tensor GradientComputer::forward(RandomKey key) {
   for (const Share& share : shares_) rows_.tokens.add_to(batch_, share.row, key.fork(share.row));
   network_.round_out(batch_);
   tape_.begin(/*training=*/true);
-  return network_.logits(tape_, batch_);
+  if (matched_ == nullptr) return network_.logits(tape_, batch_);
+  Tensor summary;
+  Tensor logits = network_.logits(tape_, batch_, &summary);
+  projected_ = network_.project(tape_, summary);
+  return logits;
 }
 
 // Returns whether any was dropped. If so, the next forward pass recalls the results of those that are left.
@@ -107,8 +131,9 @@ bool GradientComputer::drop_rows(std::span<const float> weights) {
   return true;
 }
 
-void GradientComputer::backward(const Tensor& logits, bool accumulate) {
-  Buffer gradient = tape_.like(logits.value);
+// The rows' gradients, spread over their windows.
+Buffer GradientComputer::gathered(const Tensor& output, std::vector<float> Share::*of_row) {
+  Buffer gradient = tape_.like(output.value);
   fill_from_host(tape_.backend(), gradient, [&](const Matrix& slopes) {
     Index window = 0;
     for (const Share& share : shares_) {
@@ -116,14 +141,20 @@ void GradientComputer::backward(const Tensor& logits, bool accumulate) {
       for (const Index end = window + windows; window < end; ++window) {
         for (Index col = 0; col < gradient.cols; ++col) {
           slopes.floats(window)[col] =
-              static_cast<float>(share.gradient[col] * share.scale / static_cast<double>(windows));
+              static_cast<float>((share.*of_row)[col] * share.scale / static_cast<double>(windows));
         }
       }
     }
     // The sequences that rounded the batch out teach nothing.
     std::fill(slopes.floats(window), slopes.floats(slopes.rows), 0.F);
   });
-  tape_.backward(logits, std::move(gradient), accumulate);
+  return gradient;
+}
+
+void GradientComputer::backward(const Tensor& logits, bool accumulate) {
+  if (matched_ != nullptr)
+    tape_.add_gradient(projected_.slot, gathered(projected_, &Share::summary_gradient));
+  tape_.backward(logits, gathered(logits, &Share::gradient), accumulate);
 }
 
 }  // namespace tamis::training

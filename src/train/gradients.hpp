@@ -7,6 +7,7 @@
 
 #include "infer/evaluation.hpp"
 #include "model/network.hpp"
+#include "train/job.hpp"
 #include "train/loss.hpp"
 #include "train/reducer.hpp"
 
@@ -15,7 +16,7 @@ namespace tamis::training {
 class GradientComputer {
  public:
   GradientComputer(const model::Network& network, Tape& tape, const infer::LabelledRows& rows, Loss loss,
-                   Index token_budget);
+                   Index token_budget, const Teacher* teacher = nullptr);
 
   struct Result {
     double loss = 0;
@@ -38,8 +39,9 @@ class GradientComputer {
   // What a pass does with one row.
   struct Share {
     std::size_t row;
-    double scale;                 // of its loss
-    std::vector<float> gradient;  // of its loss, by its logits
+    double scale;                         // of its loss
+    std::vector<float> gradient;          // of its loss, by its logits
+    std::vector<float> summary_gradient;  // and by its projected summary, if that is matched
   };
 
   double loss_scale(std::span<const std::size_t> rows) const;
@@ -47,6 +49,8 @@ class GradientComputer {
   Tensor score(Pass rows, RandomKey key, double scale, bool sampling, Result& result,
                std::vector<double>& sizes);
   Tensor forward(RandomKey key);
+  double match(const Matrix& windows, Share& share) const;
+  Buffer gathered(const Tensor& output, std::vector<float> Share::*of_row);
   static RandomKey picking_key(RandomKey key, Pass rows) { return key.fork("picking").fork(rows.front()); }
   static std::vector<float> pick_together(std::span<const Pass> passes, std::span<const int> owners,
                                           std::span<const double> own_sizes, double typical, RandomKey key,
@@ -59,6 +63,8 @@ class GradientComputer {
   const infer::LabelledRows& rows_;
   Loss loss_;
   Index token_budget_;
+  const Teacher* matched_;  // null unless summaries are matched
+  Tensor projected_;        // the student's, from the last forward pass
   std::vector<Share> shares_;
   PackedBatch batch_;
   std::vector<float> row_logits_;

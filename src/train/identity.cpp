@@ -60,8 +60,8 @@ MarkedText subject_of(std::string key) {
 }
 
 // A difference in one of these also changes some that come later, so the first is the one to name.
-constexpr std::array kCauses = {"teacher", "@model", "@max_length", "@long_text",  "@max_windows", "@seed",
-                                "labels",  "@data",  "@valid",      "@batch_size", "steps"};
+constexpr std::array kCauses = {"teacher", "@augment", "@model", "@max_length", "@long_text",  "@max_windows",
+                                "@seed",   "labels",   "@data",  "@valid",      "@batch_size", "steps"};
 
 }  // namespace
 
@@ -86,6 +86,8 @@ std::string describe_run(const Job& job) {
                      {"@data", checksum_of(job.train, /*with_targets=*/!job.teacher)},
                      {"teacher", job.teacher ? job.teacher->checksum : "none"},
                      {"@temperature", job.teacher ? job.teacher->temperature : 1},
+                     {"@augment", job.teacher ? job.teacher->augment : 0},
+                     {"@match_hidden", job.teacher ? job.teacher->match_hidden : 0},
                      {"@valid", job.valid ? checksum_of(*job.valid) : "none"},
                      {"labels", job.settings.labels},
                      {"@task", describe_task(job.settings.task).name},
@@ -112,6 +114,7 @@ std::optional<Difference> first_difference(const std::string& saved, const std::
   const Json defaults = compared_options({});
   for (const auto& item : defaults.items()) before.emplace(item.key(), item.value());
   before.emplace("teacher", "none");
+  for (const char* option : {"augment", "match_hidden"}) before.emplace(flag_of(option), 0.0);
   const Json now = Json::parse(current);
   std::vector<std::string> keys(kCauses.begin(), kCauses.end());
   for (std::string& key : keys) key = MarkedText(key).text();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "infer/evaluation.hpp"
@@ -13,7 +14,12 @@ namespace tamis::training {
 struct Teacher {
   std::string checksum;
   double temperature = 1;
-  // Slow, so it is called only when nothing else can refuse the run.
+  double augment = 0;  // rows that were made, for each that was given
+  // With a weight above 0, the student's projected summary of a row is to match the teacher's.
+  double match_hidden = 0;
+  Index channels = 0;
+  std::shared_ptr<std::vector<float>> summaries = std::make_shared<std::vector<float>>();  // [rows, channels]
+  // Fills `summaries` too. Slow, so it is called only when nothing else can refuse the run.
   std::function<data::Targets()> score;
 };
 

@@ -77,6 +77,7 @@ model::Network& loaded(model::Network& network, const Job& job, Backend& backend
       .lowest_level = job.options.freeze_layers > 0 ? job.options.freeze_layers + 1 : 0,
       .used_ids = used_ids,
       .key = RandomKey(job.options.seed).fork("head")};
+  if (job.teacher && job.teacher->match_hidden > 0) network.add_projection(job.teacher->channels);
   bind_weights(network, job.base.checkpoint, job.new_head);
   check_memory(job, network, trainable, backend);
   load_weights(network, job.base.checkpoint, backend, &trainable);
@@ -97,7 +98,7 @@ Learner::Learner(const Job& job, Backend& backend)
       tape_(backend),
       gradients_(network_, tape_, job.train,
                  Loss(job.settings.task, job.class_weights, job.teacher ? job.teacher->temperature : 1),
-                 token_budget(job, backend)),
+                 token_budget(job, backend), job.teacher ? &*job.teacher : nullptr),
       order_(job.train.tokens.size()) {
   tape_.fast = job.options.fast;
   if (cluster::Team* team = team_of(job.options)) reducer_.emplace(network_, tape_, *team);

@@ -6,6 +6,7 @@
 
 #include "base/errors.hpp"
 #include "base/staged_folder.hpp"
+#include "model/cascade_folder.hpp"
 #include "model/settings.hpp"
 #include "report/report_seal.hpp"
 #include "text/tokenizer.hpp"
@@ -18,8 +19,8 @@ bool is_our_file(const fs::path& file) {
   const std::string name = file.filename().string();
   const auto tokenizer = text::kSavedFiles;
   return name == formats::kConfigFile || name == model::kSettingsFile || name == formats::kWeightsFile ||
-         name == formats::kInt8WeightsFile || name == kStateFile ||
-         std::ranges::find(tokenizer, name) != tokenizer.end();
+         name == formats::kInt8WeightsFile || name == kStateFile || name == model::kSmallFolder ||
+         name == model::kLargeFolder || std::ranges::find(tokenizer, name) != tokenizer.end();
 }
 
 bool names_a_description(std::string_view name) {
@@ -38,6 +39,11 @@ bool is_disposable(const fs::path& file) {
   return is_leftover(file) || (names_a_description(file.filename().string()) && report::is_sealed(file));
 }
 
+// The run of a cascade's student, which stays as the user's own files do, or what that run was saving.
+bool is_students(const fs::path& file) {
+  return file.filename() == model::kStudentFolder || file.stem() == fmt::format(".{}", model::kStudentFolder);
+}
+
 }  // namespace
 
 OutputFolder::OutputFolder(const fs::path& path) {
@@ -53,7 +59,8 @@ OutputFolder::OutputFolder(const fs::path& path) {
       refuse("{}: cannot write there: {}", path.string(), system_message());
     if (fs::equivalent(path_, fs::current_path()))
       refuse("@out cannot be the current folder, as saving replaces it; name one inside it");
-    if (!has_model() && !has_state() && !std::all_of(fs::directory_iterator(path_), {}, is_disposable)) {
+    const auto is_expected = [](const fs::path& file) { return is_disposable(file) || is_students(file); };
+    if (!has_model() && !has_state() && !std::all_of(fs::directory_iterator(path_), {}, is_expected)) {
       refuse("{}: is not empty and Tamis did not make it; give @out a new or empty folder", path.string());
     }
     // Refuses a file of that name that is someone else's.
@@ -74,7 +81,9 @@ OutputFolder::OutputFolder(const fs::path& path) {
 
 fs::path OutputFolder::state_file() const { return path_ / kStateFile; }
 
-bool OutputFolder::has_model() const { return !path_.empty() && fs::exists(path_ / model::kSettingsFile); }
+bool OutputFolder::has_model() const {
+  return !path_.empty() && (fs::exists(path_ / model::kSettingsFile) || model::is_cascade(path_));
+}
 
 void OutputFolder::replace(const std::function<void(const fs::path&)>& write) const {
   if (path_.empty()) return;

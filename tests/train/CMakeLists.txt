@@ -1,6 +1,6 @@
 tamis_test(train
   SOURCES api_test.cpp compress_test.cpp gradients_test.cpp shortcuts_test.cpp
-  LIBRARIES tamis_api tamis_train)
+  LIBRARIES tamis_api tamis_compress)
 
 if(TARGET tamis_cuda_simulated)
   target_sources(train_test PRIVATE gpu_test.cpp)

@@ -1,4 +1,5 @@
 // Quantizing and distilling through the public interface.
+#include "compress/transfer_text.hpp"
 #include "train/loss.hpp"
 #include "train/training_fixture.hpp"
 
@@ -59,6 +60,39 @@ TEST_F(Compressing, AStudentLearnsFromTextAlone) {
   const ModelInfo student = describe_model(lesson.training.out);
   EXPECT_EQ(student.layers, 1);
   EXPECT_THAT(student.labels, testing::ElementsAre("no", "yes"));
+}
+
+TEST(TransferText, RecombinesAndMasksWholeWordsAndRepeats) {
+  const Scratch scratch;
+  const text::Tokenizer tokenizer = text::Tokenizer::load(write_tiny_model(scratch));
+  const auto make = [&](const std::vector<Text>& rows, std::size_t count, std::uint64_t seed = 0) {
+    return compress::make_transfer_text(rows, count, RandomKey(seed), tokenizer);
+  };
+  const std::vector<Text> rows = {{"aa aa aa aa"}, {"bb bb bb bb"}, {""}};
+  const std::vector<Text> made = make(rows, 200);
+  EXPECT_EQ(make(rows, 50), std::vector(made.begin(), made.begin() + 50));
+  EXPECT_NE(make(rows, 200, 1), made);
+  std::string all;
+  for (const Text& text : made) {
+    EXPECT_THAT(text.first, testing::MatchesRegex(R"(((aa|bb|\[MASK\])( (aa|bb|\[MASK\])){0,7})?)"));
+    all += text.first + '\n';
+  }
+  EXPECT_THAT(all, testing::AllOf(HasSubstr("[MASK]"), HasSubstr("aa aa aa bb bb bb")));
+
+  all.clear();
+  for (const Text& text : make({{"很好很好"}, {"太慢太慢"}}, 200)) {
+    EXPECT_THAT(text.first, testing::MatchesRegex(R"((很|好|太|慢| |\[MASK\])+)"));
+    all += text.first + '\n';
+  }
+  EXPECT_THAT(all, HasSubstr("很太"));
+
+  const std::vector<Text> pairs = {{"aa aa", "bb bb"}, {"cc cc", "dd dd"}};
+  for (const Text& text : make(pairs, 50)) {
+    const auto shares_a_side = [&](const Text& row) {
+      return row.first == text.first || row.second == text.second;
+    };
+    EXPECT_TRUE(text.second && std::ranges::any_of(pairs, shares_a_side));
+  }
 }
 
 // T^2 * cross-entropy(softmax(logits / T), targets), and T * (softmax(logits / T) - targets).

@@ -81,6 +81,22 @@ TEST_F(OnGpu, AccumulatesPassesUnderAPooledHeadOverFrozenLayers) {
   expect_to_train_as_the_processor();
 }
 
+// int8 weights are fitted on the processor alone, so the GPU's cascade holds the student as it was trained.
+TEST_F(OnGpu, DistilsAsTheProcessorDoesIntoACascadeInFloat) {
+  train_on(Device::cpu, "teacher");
+  DistillOptions lesson{.teacher = options.out, .training = options, .layers = 1, .match_hidden = 1};
+  lesson.training.model.clear();
+  lesson.training.out = options.out = scratch.path() / "student";
+  distill(lesson);
+  const std::vector<float> expected = logits();
+  lesson.training.runtime.device = Device::cuda;
+  lesson.training.out = options.out = scratch.path() / "cascade";
+  lesson.cascade = true;
+  lesson.budget = 100;
+  distill(lesson);
+  EXPECT_THAT(logits(Device::cuda), Pointwise(FloatNear(1e-4F), expected));
+}
+
 // Steps that read stale bf16 copies would end far from the processor.
 TEST_F(OnGpu, TrainsInBf16) {
   options.runtime.precision = Precision::automatic;

@@ -14,14 +14,19 @@ namespace tamis::test {
 namespace {
 
 struct Rig {
-  Rig(Head head, Index token_budget)
+  Rig(Head head, Index token_budget, double match_hidden = 0)
       : options{.model = write_tiny_model(scratch),
                 .data = {write_tiny_rows(scratch, 7)},
                 .valid_fraction = 0,
                 .head = head},
         job(training::prepare_job(options, silent, pool)),
         network(*job.base.family, job.base.config, head, job.settings.outputs()),
-        computer(network, tape, job.train, training::Loss(Task::single_label, {1, 2}), token_budget) {
+        teacher{.match_hidden = match_hidden, .channels = 3},
+        computer(network, tape, job.train, training::Loss(Task::single_label, {1, 2}), token_budget,
+                 &teacher) {
+    if (match_hidden > 0) network.add_projection(teacher.channels);
+    for (Index i = 0; i < 7 * teacher.channels; ++i)
+      teacher.summaries->push_back(static_cast<float>(RandomKey(i).normal()));
     const std::vector<std::int32_t> ids = {2, 3, 5, 6, 7, 8, 9, 10, 11};
     const model::Trainable trainable{.used_ids = ids};
     bind_weights(network, job.base.checkpoint, /*new_head=*/true);
@@ -47,13 +52,15 @@ struct Rig {
   TrainOptions options;
   training::Job job;
   model::Network network;
+  training::Teacher teacher;
   training::GradientComputer computer;
   std::vector<std::size_t> rows = {0, 1, 2, 3, 4, 5, 6};
 };
 
 TEST(Gradients, WithDropoutOnTheyMatchFiniteDifferences) {
-  for (const Head head : {Head::standard, Head::mean}) {
-    Rig rig(head, 1000);
+  for (const auto& [head, match_hidden] :
+       {std::pair(Head::standard, 0.0), {Head::mean, 0}, {Head::standard, 0.5}}) {
+    Rig rig(head, 1000, match_hidden);
     ASSERT_NE(rig.loss(0), rig.loss(1)) << "dropout is not on";
     for (const model::TensorEntry& entry : rig.network.tensors().entries()) {
       const Parameter& parameter = entry.parameter;
@@ -88,6 +95,17 @@ TEST(Gradients, DoNotDependOnHowTheBatchIsCutIntoPasses) {
     const std::vector<float> actual = cut.gradients();
     for (std::size_t i = 0; i < expected.size(); ++i) ASSERT_NEAR(actual[i], expected[i], 1e-6) << i;
   }
+}
+
+TEST(Gradients, MatchedHiddenStatesAddToTheLossInAnyNumberOfPasses) {
+  Rig whole(Head::standard, 1000, 0.5);
+  Rig cut(Head::standard, 30, 0.5);
+  const double loss = whole.loss();
+  EXPECT_GT(loss, Rig(Head::standard, 1000).loss() + 0.1);
+  EXPECT_NEAR(cut.loss(), loss, 1e-6);
+  const std::vector<float> expected = whole.gradients();
+  const std::vector<float> actual = cut.gradients();
+  for (std::size_t i = 0; i < expected.size(); ++i) ASSERT_NEAR(actual[i], expected[i], 1e-6) << i;
 }
 
 TEST(Gradients, LaterStepsUseTheFirstOnesMemory) {
