@@ -13,8 +13,9 @@
 namespace tamis::compress {
 namespace {
 
-constexpr double kUsualAugment = 1;
-constexpr double kUsualMatchHidden = 1;
+constexpr double kUsualAugment = 1.5;
+// For classes. The other tasks' losses have other scales, against which no weight is known to help.
+constexpr double kUsualMatchHidden = 5;
 // Of the teacher's summary of a row. They are held for every row, so at a kilobyte each.
 constexpr Index kMostChannels = 256;
 
@@ -57,10 +58,12 @@ training::Teacher describe_teacher(const DistillOptions& options, const model::S
   };
   const bool has_words =
       std::ranges::none_of(texts, [](const Text& text) { return text.tokens.has_value(); });
-  training::Teacher teacher{.checksum = training::checksum_of(source),
-                            .temperature = options.temperature,
-                            .augment = chosen(options.augment, "augment", has_words ? kUsualAugment : 0),
-                            .match_hidden = chosen(options.match_hidden, "match_hidden", kUsualMatchHidden)};
+  const bool classes = describe_task(source.settings.task).exclusive;
+  training::Teacher teacher{
+      .checksum = training::checksum_of(source),
+      .temperature = options.temperature,
+      .augment = chosen(options.augment, "augment", has_words ? kUsualAugment : 0),
+      .match_hidden = chosen(options.match_hidden, "match_hidden", classes ? kUsualMatchHidden : 0)};
   if (teacher.augment > 0 && !has_words) refuse("@augment needs text, and @data holds tokens; leave it out");
   if (teacher.match_hidden > 0) teacher.channels = std::min(kMostChannels, source.config.hidden);
   return teacher;

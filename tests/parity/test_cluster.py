@@ -119,6 +119,13 @@ def test_distillation(tamis, flags, tmp_path):
     assert distance(weights(tmp_path / "2"), weights(tmp_path / "1")) < 1e-5
 
 
+def test_a_cascade_is_made_by_the_leader(tamis, flags, tmp_path):
+    words = ["distill", flags[1], *flags[2:], "--layers", 1, "--max-steps", 2, "--cascade", "--budget", 100]
+    shared = on_ranks(tamis, 2, *words, "--out", tmp_path / "out")
+    assert (shared["ranks"], shared["cascade"]["handed_on"]) == (2, 0)
+    assert json.loads(tamis("predict", tmp_path / "out", "--json", input="w1\n").stdout)["handed_on"] is False
+
+
 def test_only_the_embedding_rows_in_use_travel(tamis, flags, tmp_path):
     texts = ["w1 w2", "w2 w3", "w4", "w5 w6 w7 w8"] * 3
     rows = write_rows(tmp_path / "rows.jsonl", text=texts, label=[0, 1, 2] * 4)
