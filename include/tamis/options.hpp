@@ -11,7 +11,7 @@ namespace tamis {
 class Observer;
 
 enum class Precision {
-  automatic,  // bf16 on a GPU, or where the processor multiplies it natively, else f32
+  automatic,  // bf16 where the device has it, else int16 where that outruns f32, else f32
   f32,
   bf16,
   // For prediction. A float model is quantized as it loads, with no check of its accuracy; see quantize().

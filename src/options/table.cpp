@@ -164,7 +164,7 @@ OptionGroup group_of(RuntimeOptions& options) {
                                   {"reference", Device::reference}};
   return {"Hardware",
           {{"precision", in_order<Precision>(options.precision, kPrecisions), "",
-            "auto is bf16 where the device has it, else f32", kAny, kRounding},
+            "auto is the fastest of bf16, int16 and f32 here; f32 is exact", kAny, kRounding},
            {"device", choice_of(options.device, devices), "", "auto takes a GPU that passes a quick check",
             kAny, kRounding},
            {"threads", &options.threads, "N", "Default: every core that the process may use", kThreads,

@@ -1,5 +1,6 @@
 """int16 matmuls beside PyTorch's f32, and beside bf16."""
 
+from pathlib import Path
 from statistics import median
 
 import pytest
@@ -104,3 +105,22 @@ def test_a_rows_logits_are_the_same_in_any_batch(tamis, tiny_model, tmp_path):
 def test_other_devices_refuse_it(tamis, tiny_model, device):
     done = tamis("predict", tiny_model("bert"), "--device", device, *INT16, input="w1\n", status=2)
     assert "--precision int16" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("limit", "needs", "expected"),
+    [
+        ("SSE41", "sse4_1", "f32"),
+        ("AVX2", "avx2", "int16"),
+        ("AVX512_CORE", "avx512bw", "f32"),
+        ("AVX512_CORE_VNNI", "avx512_vnni", "int16"),
+        ("AVX512_CORE_BF16", "avx512_bf16", "bf16"),
+    ],
+)
+def test_it_is_the_default_where_it_is_the_fastest(tamis, tiny_model, tmp_path, limit, needs, expected):
+    if needs not in Path("/proc/cpuinfo").read_text().split():
+        pytest.skip(f"this processor has no {needs}")
+    rows, on = write_rows(tmp_path / "rows.jsonl", text=random_texts(5)), {"DNNL_MAX_CPU_ISA": limit}
+    assert json_column(tamis("info", "--json", env=on), "precision") == [expected]
+    named = logits_of(tamis, tiny_model("bert"), rows, "--precision", expected, env=on)
+    assert logits_of(tamis, tiny_model("bert"), rows, env=on).equal(named)

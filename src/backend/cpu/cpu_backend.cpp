@@ -211,6 +211,15 @@ class CpuBackend final : public Backend {
   std::vector<double> partial_norms_;
 };
 
+// Without VNNI, AVX-512 multiplies as many floats as int16 levels in a cycle. So does NEON.
+bool int16_outruns_f32(const cpu::Processor& processor) {
+#ifdef __x86_64__
+  return processor.vnni || processor.isa == cpu::Isa::avx2;
+#else
+  return processor.vnni;
+#endif
+}
+
 }  // namespace
 
 bool cpu_has_bf16() { return cpu::bf16_micro_kernel(cpu::detect_processor()).multiply != nullptr; }
@@ -222,7 +231,10 @@ std::unique_ptr<Backend> make_cpu_backend(ThreadPool& pool, const CpuOptions& op
   if (options.precision == Precision::bf16 && !has_bf16) {
     refuse("@precision bf16 needs a processor with {}; use f32 or auto", kWhatBf16Needs);
   }
-  if (options.precision == Precision::int16)
+  // oneDNN multiplies only floats, so asking for it asks for those.
+  const bool open = options.precision == Precision::automatic || options.precision == Precision::int8;
+  if (options.precision == Precision::int16 ||
+      (open && !has_bf16 && int16_outruns_f32(processor) && options.matmuls != MatmulSource::onednn))
     return std::make_unique<CpuBackend>(pool, processor, DType::i16, /*by_onednn=*/false);
   const bool bf16 = has_bf16 && options.precision != Precision::f32;
   const bool onednn_is_better = (bf16 && processor.amx) || processor.isa == cpu::Isa::portable;
