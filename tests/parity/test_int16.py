@@ -111,7 +111,8 @@ def test_other_devices_refuse_it(tamis, tiny_model, device):
     ("limit", "needs", "expected"),
     [
         ("SSE41", "sse4_1", "f32"),
-        ("AVX2", "avx2", "int16"),
+        # Zen 3 and Ice Lake brought this flag; Zen 2 and Haswell, where int16 gains nothing, lack it.
+        ("AVX2", "vaes", "int16"),
         ("AVX512_CORE", "avx512bw", "f32"),
         ("AVX512_CORE_VNNI", "avx512_vnni", "int16"),
         ("AVX512_CORE_BF16", "avx512_bf16", "bf16"),

@@ -211,10 +211,13 @@ class CpuBackend final : public Backend {
   std::vector<double> partial_norms_;
 };
 
-// Without VNNI, AVX-512 multiplies as many floats as int16 levels in a cycle. So does NEON.
+// Without VNNI, AVX-512 multiplies as many floats as int16 levels in a cycle. So do NEON, and the AVX2 cores
+// that have two multipliers for floats but one for integers.
 bool int16_outruns_f32(const cpu::Processor& processor) {
 #ifdef __x86_64__
-  return processor.vnni || processor.isa == cpu::Isa::avx2;
+  const bool one_multiplier = __builtin_cpu_is("haswell") || __builtin_cpu_is("broadwell") ||
+                              __builtin_cpu_is("amdfam15h") || __builtin_cpu_is("amdfam17h");
+  return processor.vnni || (processor.isa == cpu::Isa::avx2 && !one_multiplier);
 #else
   return processor.vnni;
 #endif
