@@ -1,4 +1,4 @@
-"""The time that a whole run takes to reach the score of tuned PyTorch's, exactly and with `--fast`.
+"""The time that a whole run takes to reach the score of tuned PyTorch's, by default and with `--fast`.
 
 Every side starts from one saved model, head included, with the same batches, order and learning rate.
 PyTorch trains for one epoch. Tamis makes whole runs of more and more steps, until one scores as well on the
@@ -124,13 +124,13 @@ class Race:
         return Side(steps, choosing, reported, peak_bytes, [seconds])
 
 
-def compare(name: str, model: str, count: int, rounds: int) -> None:
+def compare(name: str, model: str, count: int, rounds: int, modes: Sequence[str]) -> None:
     metric = "accuracy" if name == "sst2" else "AUC"
     print(f"\n{name}: {model}, {count} rows; {metric} on two sets of {JUDGED_ROWS[name]} rows", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         race = Race(name, model, count, Path(folder))
         peer = race.run_pytorch(None)
-        ours = {mode: race.shortest_run(mode, peer.choosing) for mode in OURS}
+        ours = {mode: race.shortest_run(mode, peer.choosing) for mode in modes}
         for _ in range(rounds - 1):
             race.run_pytorch(peer)
             for mode, side in ours.items():
@@ -160,10 +160,10 @@ def compare(name: str, model: str, count: int, rounds: int) -> None:
 
 
 def main(options: Namespace) -> None:
+    modes = [mode for mode in OURS if OURS[mode] or not options.fast_only]
     for name in options.tasks:
-        compare(
-            name, options.model or TASKS[name].model, options.rows or TASKS[name].run_rows, options.rounds
-        )
+        task = TASKS[name]
+        compare(name, options.model or task.model, options.rows or task.run_rows, options.rounds, modes)
 
 
 if __name__ == "__main__":

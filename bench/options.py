@@ -33,6 +33,7 @@ def parse(description: str | None, parts: tuple[str, ...] = ()) -> argparse.Name
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--steps", type=int, help=f"timed steps in a round, from 1 to {GROUP_BATCHES}")
     parser.add_argument("--rows", type=int, help="of a whole run, or of the short texts to predict")
+    parser.add_argument("--fast-only", action="store_true", help="make whole runs only with --fast")
     parser.add_argument("--threads", type=int, default=0, help="default: every core that Tamis may use")
     for flag, limit, to in (
         ("--avx2", machine.AVX2_ONLY, "AVX2"),
