@@ -43,6 +43,7 @@ JsonObject training_json(const TrainOptions& options, const TrainResult& result)
                     {"train_seconds", result.train_seconds},
                     {"loss", result.loss},
                     {"metrics", result.validation ? evaluation_json(*result.validation) : JsonObject()}};
+  if (result.added_rows > 0) object.emplace_back("added_rows", result.added_rows);
   if (result.ranks > 1) {
     object.emplace_back("ranks", std::int64_t{result.ranks});
     object.emplace_back("bytes_sent_a_step", result.bytes_sent_a_step);
@@ -60,6 +61,7 @@ JsonObject training_json(const TrainOptions& options, const TrainResult& result)
 std::string training_summary(const TrainOptions& options, const TrainResult& result) {
   std::string text =
       fmt::format("Trained {} on {}", printable(result.base_model), counted(result.rows, "row"));
+  if (result.added_rows > 0) text += fmt::format(" and {} made from them", with_commas(result.added_rows));
   if (result.truncated_rows > 0) {
     text += fmt::format(" ({} cut to the length limit)", with_commas(result.truncated_rows));
   }

@@ -110,27 +110,40 @@ def write_files(files: Files, folder: Path, *, durable: bool = False) -> None:
                 os.fsync(file.fileno())
 
 
-def _check_target(target: Path) -> None:
+def _is_cascade(folder: Path) -> bool:
+    try:
+        return bool(json.loads((folder / "config.json").read_bytes())["model_type"] == "tamis-cascade")
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
+
+
+def _check_target(target: Path, files: Files) -> None:
     if not target.is_dir():
         raise InputError(f"{target}: is a file; a model is saved as a folder")
     if target.samefile(os.curdir):
         raise InputError("a model cannot be saved as the current folder; name one inside it")
     if (target / _STATE).exists():
         raise InputError(f"{target}: holds an unfinished run; save to another folder")
-    if any(target.iterdir()) and not _find(target, (*_OURS, f"{MEMBERS[0]}/{SETTINGS}")):
+    if _is_cascade(target):
+        return
+    if any(target.iterdir()) and not _find(target, _OURS):
         raise InputError(f"{target}: is not empty and Tamis did not make it; give a new or empty folder")
+    for member in MEMBERS:
+        if f"{member}/config.json" in files and os.path.lexists(target / member):
+            raise InputError(f"{target / member}: is in the way of the cascade; save to another folder")
 
 
 def save_files(files: Files, path: str | os.PathLike[str]) -> None:
     """The folder appears whole. It replaces a saved model, whose folder keeps any other files."""
     target = Path(path).resolve()
     if target.exists():
-        _check_target(target)
+        _check_target(target, files)
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{target.name}.", dir=target.parent) as staging:
         new, old = Path(staging, "new"), Path(staging, "old")
         if target.exists():
-            stale = {file.name for file in _model_files(target)} | set(MEMBERS)
+            stale = {file.name for file in _model_files(target)}
+            stale.update(MEMBERS if _is_cascade(target) else ())
             shutil.copytree(
                 target,
                 new,

@@ -1,12 +1,16 @@
 // The calls that train or write a model.
 #include "tamis/train.hpp"
 
+#include <algorithm>
+
 #include "api/runtime.hpp"
 #include "base/errors.hpp"
 #include "base/limits.hpp"
 #include "compress/compress.hpp"
 #include "convert/convert.hpp"
+#include "model/cascade_folder.hpp"
 #include "tamis/error.hpp"
+#include "tamis/system.hpp"
 #include "train/run.hpp"
 #include "train/teamwork.hpp"
 
@@ -24,12 +28,22 @@ auto with_runtime(const RuntimeOptions& options, Observer* observer, const Work&
   }
 }
 
+// What takes the place of an automatic precision, for the run in `out`.
+Precision preferred_precision(const fs::path& out, const TrainOptions& options) {
+  const Precision begun_in = training::precision_begun_in(out, options);
+  cluster::Team* team = training::team_of(options);
+  if (team == nullptr || begun_in != Precision::automatic) return begun_in;
+  // Ranks must agree, and every processor has f32.
+  const auto defaults = team->exchange(describe_system({.device = Device::cpu, .threads = 1}).precision);
+  return std::ranges::count(defaults, defaults.front()) == team->size() ? begun_in : Precision::f32;
+}
+
 template <class Result, class Work>
-Result on_every_rank(const TrainOptions& options, const Work& work) {
+Result on_every_rank(const fs::path& out, const TrainOptions& options, const Work& work) {
   cluster::Team* team = training::team_of(options);
   RuntimeOptions runtime = options.runtime;
   const auto run = [&] {
-    return with_runtime(runtime, options.observer, work, training::precision_begun_in(options));
+    return with_runtime(runtime, options.observer, work, preferred_precision(out, options));
   };
   if (team == nullptr) return run();
   if (runtime.threads == 0) runtime.threads = std::max(1, usable_cores() / team->sharers());
@@ -41,7 +55,7 @@ Result on_every_rank(const TrainOptions& options, const Work& work) {
 }  // namespace
 
 TrainResult train(const TrainOptions& options) {
-  return on_every_rank<TrainResult>(options,
+  return on_every_rank<TrainResult>(options.out, options,
                                     [&](auto&... parts) { return training::run(options, parts...); });
 }
 
@@ -68,8 +82,9 @@ ConvertResult convert(const ConvertOptions& options) {
 }
 
 DistillResult distill(const DistillOptions& options) {
+  const fs::path& out = options.training.out;
   return on_every_rank<DistillResult>(
-      options.training, [&](auto&... parts) { return compress::run_distill(options, parts...); });
+      options.cascade ? out / model::kStudentFolder : out, options.training, [&](auto&... parts) { return compress::run_distill(options, parts...); });
 }
 
 }  // namespace tamis

@@ -41,9 +41,30 @@ void check_distill_options(const DistillOptions& options) {
         "distillation takes its labels from the teacher, and has no options for labels, splits or "
         "eval_before");
   }
-  std::error_code ignored;
-  if (fs::equivalent(options.teacher, training.out, ignored))
+  if (model::is_replaced_with(options.teacher, training.out))
     refuse("@out is the teacher's folder; save the student to another");
+  if (model::is_replaced_with(training.model, training.out))
+    refuse("@out is the folder of @student, which the run needs until its end; save to another");
+}
+
+// A cascade's run lies in a folder of its own, so the other kind of run would start from the beginning.
+void check_kind_of_run(const DistillOptions& options) {
+  const fs::path& out = options.training.out;
+  const auto has = [&](const fs::path& name) {
+    std::error_code ignored;
+    return fs::exists(out / name, ignored);
+  };
+  const bool own_run = has(training::kStateFile) || has(model::kSettingsFile);
+  const bool students_run = has(model::kStudentFolder);
+  if (options.training.resume && !options.cascade && students_run && !own_run)
+    refuse("{}: holds the run of a cascade; go on with @cascade", out.string());
+  if (!options.cascade) return;
+  if (has(training::kStateFile) || (options.training.resume && own_run && !students_run))
+    refuse("{}: holds a run that is not a cascade's; give @out another folder", out.string());
+  for (const std::string_view member : {model::kSmallFolder, model::kLargeFolder}) {
+    if (has(member) && !model::is_cascade(out))
+      refuse("{}: is in the way of the cascade; give @out another folder", (out / member).string());
+  }
 }
 
 class Distillation {
@@ -175,9 +196,6 @@ DistillResult distill_cascade(DistillOptions options, Backend& backend, ThreadPo
   if (training.out.empty()) refuse("there is nowhere to save the model; give a folder with @out");
   const bool leads = training::leads(training);
   const training::OutputFolder out = leads ? training::OutputFolder(training.out) : training::OutputFolder();
-  if (out.has_state())
-    refuse("{}: holds an unfinished run that is not a cascade's; give @out another folder",
-           training.out.string());
   const bool existed = fs::exists(out.path());
   training.out /= model::kStudentFolder;
   check_distill_options(options);
@@ -199,6 +217,7 @@ DistillResult distill_cascade(DistillOptions options, Backend& backend, ThreadPo
 DistillResult run_distill(const DistillOptions& options, Backend& backend, ThreadPool& pool) {
   Observer silent;
   check_distill_options(options);
+  if (training::leads(options.training) && !options.training.out.empty()) check_kind_of_run(options);
   Observer& observer = options.training.observer != nullptr ? *options.training.observer : silent;
   if (options.cascade) return distill_cascade(options, backend, pool, observer);
   return Distillation(options, backend, pool, observer).train(backend);

@@ -103,6 +103,7 @@ void set_lessons(training::Job& job, const DistillOptions& options, infer::Opene
   training::Teacher& lessons = job.teacher.emplace(describe_teacher(options, teacher.source, texts));
   const auto made =
       static_cast<std::size_t>(std::llround(lessons.augment * static_cast<double>(texts.size())));
+  lessons.added_rows = static_cast<Index>(made);
   if (made > 0) note(&bench.observer, "adding {}, masked and recombined (@augment)", counted(made, "row"));
   const auto all_rows = [&](const model::Source& source, const text::Fit& fit) {
     const RandomKey key = RandomKey(options.training.seed).fork("transfer");

@@ -5,6 +5,7 @@
 #include "compress/compress.hpp"
 #include "data/split.hpp"
 #include "metrics/intervals.hpp"
+#include "model/cascade_folder.hpp"
 #include "model/int8_weights.hpp"
 #include "tasks/kind.hpp"
 #include "train/output_folder.hpp"
@@ -24,7 +25,11 @@ void check_quantize_options(const QuantizeOptions& options) {
 
 // Quantizing cannot be undone, so it never takes the place of float weights.
 void require_no_float_model(const training::OutputFolder& out, const fs::path& as_given) {
-  if (out.has_state() || fs::exists(out.path() / formats::kWeightsFile))
+  const auto has_floats = [&](const fs::path& part) {
+    return fs::exists(out.path() / part / formats::kWeightsFile);
+  };
+  if (out.has_state() || has_floats({}) ||
+      (model::is_cascade(out.path()) && (has_floats(model::kSmallFolder) || has_floats(model::kLargeFolder))))
     refuse("{}: holds a float model or an unfinished run; give @out another folder", as_given.string());
 }
 

@@ -23,6 +23,12 @@ bool is_cascade(const fs::path& folder) {
   return type != config.end() && type->is_string() && type->get<std::string>() == kCascadeType;
 }
 
+bool is_replaced_with(const fs::path& model, const fs::path& folder) {
+  std::error_code ignored;
+  const auto is = [&](const fs::path& other) { return fs::equivalent(model, other, ignored); };
+  return is(folder) || ((is(folder / kSmallFolder) || is(folder / kLargeFolder)) && is_cascade(folder));
+}
+
 CascadeConfig read_cascade_config(const fs::path& folder) {
   const fs::path file = folder / formats::kConfigFile;
   const Json object = read_json_object(file);

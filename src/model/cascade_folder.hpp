@@ -22,6 +22,9 @@ struct CascadeConfig {
 
 bool is_cascade(const fs::path& folder);
 
+// Whether saving to `folder` takes `model` away: it is that folder, or one of the cascade there.
+bool is_replaced_with(const fs::path& model, const fs::path& folder);
+
 // Refuses a damaged config, or one from a newer release.
 CascadeConfig read_cascade_config(const fs::path& folder);
 void write_cascade_config(const fs::path& folder, const CascadeConfig& config);

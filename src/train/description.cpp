@@ -10,6 +10,8 @@ std::string recipe_of(const Job& job, const TrainResult& result, const report::L
   std::string text = fmt::format("{} on {}: {}. The seed was {}.",
                                  job.teacher ? "Distilled from a teacher's scores" : "Trained",
                                  counted(result.rows, "row"), job.plan.summary(), job.options.seed);
+  if (result.added_rows > 0)
+    text += fmt::format(" Masking and recombining them added {}.", counted(result.added_rows, "row"));
   if (job.options.fast) text += MarkedText(" It ran with `@fast`.").text();
   if (log.step < job.plan.steps) text += fmt::format(" It stopped early, after step {}.", log.step);
   if (job.valid) {

@@ -15,6 +15,7 @@ struct Teacher {
   std::string checksum;
   double temperature = 1;
   double augment = 0;  // rows that were made, for each that was given
+  Index added_rows = 0;
   // With a weight above 0, the student's projected summary of a row is to match the teacher's.
   double match_hidden = 0;
   Index channels = 0;

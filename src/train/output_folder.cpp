@@ -19,8 +19,14 @@ bool is_our_file(const fs::path& file) {
   const std::string name = file.filename().string();
   const auto tokenizer = text::kSavedFiles;
   return name == formats::kConfigFile || name == model::kSettingsFile || name == formats::kWeightsFile ||
-         name == formats::kInt8WeightsFile || name == kStateFile || name == model::kSmallFolder ||
-         name == model::kLargeFolder || std::ranges::find(tokenizer, name) != tokenizer.end();
+         name == formats::kInt8WeightsFile || name == kStateFile ||
+         std::ranges::find(tokenizer, name) != tokenizer.end();
+}
+
+// Anywhere else, a folder of such a name is the user's.
+bool is_in_cascade(const fs::path& file) {
+  return (file.filename() == model::kSmallFolder || file.filename() == model::kLargeFolder) &&
+         model::is_cascade(file.parent_path());
 }
 
 bool names_a_description(std::string_view name) {
@@ -91,7 +97,7 @@ void OutputFolder::replace(const std::function<void(const fs::path&)>& write) co
   write(staged.path());
   if (fs::exists(path_)) {
     for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
-      if (is_our_file(entry.path()) || is_disposable(entry.path())) continue;
+      if (is_our_file(entry.path()) || is_in_cascade(entry.path()) || is_disposable(entry.path())) continue;
       fs::remove(staged.path() / entry.path().filename());
       // Links, so that a log which is being written goes on growing.
       fs::copy(entry.path(), staged.path() / entry.path().filename(),

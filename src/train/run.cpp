@@ -6,6 +6,7 @@
 
 #include "base/notes.hpp"
 #include "infer/opened_model.hpp"
+#include "model/cascade_folder.hpp"
 #include "train/description.hpp"
 #include "train/identity.hpp"
 #include "train/teamwork.hpp"
@@ -15,10 +16,8 @@ namespace tamis::training {
 namespace {
 
 void check_output(const TrainOptions& options, const OutputFolder& out) {
-  std::error_code ignored;
-  if (fs::equivalent(options.model, out.path(), ignored)) {
+  if (model::is_replaced_with(options.model, out.path()))
     refuse("@out is the folder of @model, which the run needs until its end; save to another");
-  }
   if (out.has_state() && !options.resume) {
     refuse("{}: holds an unfinished run; go on with @resume, or delete {} to start again",
            options.out.string(), (options.out / kStateFile).string());
@@ -152,9 +151,9 @@ class Reporter {
 
 }  // namespace
 
-Precision precision_begun_in(const TrainOptions& options) {
+Precision precision_begun_in(const fs::path& out, const TrainOptions& options) {
   std::error_code unreadable;
-  const fs::path file = options.out / kStateFile;
+  const fs::path file = out / kStateFile;
   const bool resumes = options.resume && leads(options) && fs::exists(file, unreadable);
   std::string runtime = resumes ? SavedState(file).header().runtime : "";
   if (cluster::Team* team = team_of(options)) runtime = team->exchange(runtime).front();
@@ -175,8 +174,9 @@ TrainResult run(const TrainOptions& options, Backend& backend, ThreadPool& pool,
   Index bytes_sent = 0;
   const Progress progress = train_or_resume(job, backend, out, pool.size(), bytes_sent);
 
+  const Index added_rows = job.teacher ? job.teacher->added_rows : 0;
   TrainResult result{.base_model = job.base.name,
-                     .rows = static_cast<Index>(job.train.tokens.size()),
+                     .rows = static_cast<Index>(job.train.tokens.size()) - added_rows,
                      .steps = progress.step,
                      .tokens = progress.tokens,
                      .train_seconds = progress.seconds,
@@ -185,7 +185,8 @@ TrainResult run(const TrainOptions& options, Backend& backend, ThreadPool& pool,
                      .stopped_early = progress.step > 0 && progress.step < job.plan.steps,
                      .truncated_rows = job.train.tokens.truncated_rows(),
                      .ranks = ranks_of(options),
-                     .bytes_sent_a_step = bytes_sent};
+                     .bytes_sent_a_step = bytes_sent,
+ .added_rows = added_rows};
   if (!leads(options)) return result;
   Reporter reporter(job, backend, out, progress);
   if (job.valid) {

@@ -14,7 +14,7 @@ using JobMaker = std::function<Job(const TrainOptions& options, Observer& observ
 
 // Of the run that is to be resumed, so that it ends as an unbroken one would, whatever the default has
 // become. Automatic if there is none. Every rank calls it.
-Precision precision_begun_in(const TrainOptions& options);
+Precision precision_begun_in(const fs::path& out, const TrainOptions& options);
 
 // `make_job` is called once the options and the output folder have been found sound.
 TrainResult run(const TrainOptions& options, Backend& backend, ThreadPool& pool,

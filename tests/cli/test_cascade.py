@@ -94,6 +94,36 @@ def test_another_budget_needs_no_training_and_keeps_the_users_files(tamis, tmp_p
     assert "handed_on" not in predict(tamis, tmp_path, ["w1"])[0]
 
 
+def test_a_users_folder_with_a_members_name_stays(tamis, tmp_path):
+    train = ["train", "--model", STORED / "classes/base", "--data", ROWS, "--label", "topic"]
+    train += ["--max-steps", 1, "--out", tmp_path]
+    tamis(*train)
+    assert "not a cascade's" in distill(tamis, "classes/model", tmp_path, "--resume", status=2).stderr
+    mine = shutil.copytree(STORED / "classes/model", tmp_path / "tamis-small")
+    tamis(*train)
+    assert_one_line(distill(tamis, "classes/model", tmp_path, status=2), "tamis-small: is in the way")
+    assert names_in(mine) == names_in(STORED / "classes/model")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("train --model MEMBER --data ROWS --label topic", "the folder of --model"),
+        ("distill MEMBER --layers 1 --data ROWS --valid ROWS", "the teacher's folder"),
+        ("distill MEMBER --layers 1 --data ROWS --valid ROWS --cascade", "the teacher's folder"),
+        ("distill OTHER --student MEMBER --data ROWS --valid ROWS --cascade", "the folder of --student"),
+        ("quantize MEMBER --valid ROWS", "holds a float model"),
+    ],
+)
+def test_no_command_saves_over_the_member_that_it_reads(tamis, tmp_path, words, message):
+    out, other = shutil.copytree(KEPT, tmp_path / "out"), STORED / "classes/model"
+    shutil.rmtree(out / "tamis-large")
+    member = shutil.copytree(other, out / "tamis-large")
+    given = [{"MEMBER": member, "OTHER": other, "ROWS": ROWS}.get(word, word) for word in words.split()]
+    assert_one_line(tamis(*given, "--out", out, status=2), message)
+    assert names_in(member) == names_in(other)
+
+
 def test_an_int8_teacher_is_kept_as_it_is(tamis, tmp_path):
     distill(
         tamis,

@@ -122,7 +122,7 @@ def test_a_one_logit_teacher_teaches_a_hub_student(tamis, toxic_model, toxic_fil
     texts.write_text("".join(f"{text}\n" for text, _ in sentiment_rows()))
     flags = ["--student", TINY, "--epochs", 8, "--batch-size", 8, "--lr", 5e-4, "--out", tmp_path / "student"]
     report = summary(tamis("distill", toxic_model, "--data", texts, "--valid", toxic_file, *flags, "--json"))
-    assert report["rows"] == 2.5 * 144
+    assert (report["rows"], report["added_rows"]) == (144, 216)
     assert report["comparison"]["agreement"] > 0.95
     assert report["comparison"]["teacher"]["rows_per_second"] > 0
     assert [row["label"] for row in predict(tamis, tmp_path / "student", TEXTS)] == ["0", "1"]

@@ -165,6 +165,13 @@ def test_ranks_of_two_precisions_are_refused(tamis, flags, tmp_path):
     assert "in --precision" in refusal(launch(tamis, *one, ":", *other))
 
 
+def test_processors_whose_defaults_differ_agree_on_f32(tamis, flags, tmp_path):
+    unnamed = [word for word in flags if word not in ("--precision", "f32")]
+    command = [tamis.path, "train", *unnamed, "--out", tmp_path / "out"]
+    done = launch(tamis, "-n", 1, *command, ":", "-n", 1, "env", "DNNL_MAX_CPU_ISA=SSE41", *command)
+    assert done.returncode == 0 and ", f32, " in done.stderr
+
+
 def test_the_launcher_of_another_mpi_is_refused(tamis, flags, tmp_path):
     environment = mpirun(tamis)[1] | {"PMI_SIZE": "2", "PMI_RANK": "1"}
     done = tamis("train", *flags, "--out", tmp_path / "out", status=2, env=environment)

@@ -57,12 +57,14 @@ def test_an_interrupted_cascade_resumes_bit_for_bit(tamis, words, tmp_path):
     flags = [*words, "--epochs", 6, "--lr", 1e-3, "--fast", "--cascade", "--budget", 100]
     lessons = ["--augment", 2, "--match-hidden", 0.5]
     unbroken, out = tmp_path / "unbroken", tmp_path / "out"
-    assert json.loads(tamis(*flags, *lessons, "--out", unbroken, "--json").stdout)["rows"] == 144
+    assert json.loads(tamis(*flags, *lessons, "--out", unbroken, "--json").stdout)["added_rows"] == 96
     stop_early(tamis, *flags, *lessons, "--out", out)
     assert (out / "tamis-student" / STATE).exists()
     tamis("predict", out, input="w1\n", status=2)
     assert "differs in --augment" in tamis(*flags, "--augment", 1, "--out", out, "--resume", status=2).stderr
-    assert "resuming after step" in tamis(*flags, "--out", out, "--resume").stderr
+    assert "go on with --cascade" in tamis(*flags[:-3], "--out", out, "--resume", status=2).stderr
+    unnamed = [word for word in flags if word not in ("--precision", "f32")]
+    assert "resuming after step" in tamis(*unnamed, "--out", out, "--resume").stderr
     for file in ("config.json", "tamis-student/model.safetensors", "tamis-small/tamis-int8.safetensors"):
         assert (out / file).read_bytes() == (unbroken / file).read_bytes()
     assert (

@@ -76,3 +76,14 @@ def test_distill_takes_several_labels_and_names_its_parameters(tmp_path):
         distill(TEACHER, X, valid=(X, Y), out=tmp_path / "b", budget=1, **LESSON)
     with pytest.raises(TypeError, match="epoch"):
         distill(TEACHER, X, valid=(X, Y), out=tmp_path / "b", epoch=1)
+
+
+def test_saving_keeps_a_users_folder_with_a_members_name(tmp_path):
+    mine = shutil.copytree(TEACHER, tmp_path / "tamis-small")
+    with pytest.raises(InputError, match="Tamis did not make it"):
+        Classifier.load(TEACHER).save(tmp_path)
+    shutil.copytree(TEACHER, tmp_path, dirs_exist_ok=True)
+    Classifier.load(TEACHER).save(tmp_path)
+    with pytest.raises(InputError, match="in the way"):
+        Classifier.load(KEPT).save(tmp_path)
+    assert (mine / "model.safetensors").read_bytes() == (TEACHER / "model.safetensors").read_bytes()
