@@ -125,7 +125,9 @@ std::string info_body(const std::string& name, const std::string& precision, con
   }
   return dumped({{"model_id", name},
                  {"model_sha", model.commit.empty() ? nlohmann::json() : nlohmann::json(model.commit)},
-                 {"model_dtype", precision == "int8" ? "int8" : precision == "bf16" ? "bfloat16" : "float32"},
+                 {"model_dtype", precision == "int8"   ? "int8"
+                                 : precision == "bf16" ? "bfloat16"
+                                                       : "float32"},
                  {"precision", precision},
                  {"model_type", {{"classifier", classifier}}},
                  {"max_concurrent_requests", settings.max_concurrent_requests},

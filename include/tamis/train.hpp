@@ -96,7 +96,7 @@ struct TrainResult {
   std::optional<Evaluation> test;
   int ranks = 1;
   std::int64_t bytes_sent_a_step = 0;  // of gradients, by each rank
-  std::int64_t added_rows = 0;  // that distillation made from `rows`, and trained on too
+  std::int64_t added_rows = 0;         // that distillation made from `rows`, and trained on too
 };
 
 // Whatever happens, `options.out` holds a whole model or none, and a whole training state or none.

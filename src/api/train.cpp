@@ -84,7 +84,8 @@ ConvertResult convert(const ConvertOptions& options) {
 DistillResult distill(const DistillOptions& options) {
   const fs::path& out = options.training.out;
   return on_every_rank<DistillResult>(
-      options.cascade ? out / model::kStudentFolder : out, options.training, [&](auto&... parts) { return compress::run_distill(options, parts...); });
+      options.cascade ? out / model::kStudentFolder : out, options.training,
+      [&](auto&... parts) { return compress::run_distill(options, parts...); });
 }
 
 }  // namespace tamis

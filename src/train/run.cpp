@@ -186,7 +186,7 @@ TrainResult run(const TrainOptions& options, Backend& backend, ThreadPool& pool,
                      .truncated_rows = job.train.tokens.truncated_rows(),
                      .ranks = ranks_of(options),
                      .bytes_sent_a_step = bytes_sent,
- .added_rows = added_rows};
+                     .added_rows = added_rows};
   if (!leads(options)) return result;
   Reporter reporter(job, backend, out, progress);
   if (job.valid) {
