@@ -23,13 +23,26 @@ constexpr const char* kWhatBf16Needs = "ARM's BF16 extension, and this one lacks
 constexpr const char* kWhatBf16Needs = "AVX-512 BF16 or AMX, and this one has neither";
 #endif
 
+// Without VNNI, AVX-512 multiplies as many floats as int16 levels in a cycle. So do NEON, and the AVX2 cores
+// that have two multipliers for floats but one for integers.
+bool int16_outruns_f32(const cpu::Processor& processor) {
+#ifdef __x86_64__
+  const bool one_multiplier = __builtin_cpu_is("haswell") || __builtin_cpu_is("broadwell") ||
+                              __builtin_cpu_is("amdfam15h") || __builtin_cpu_is("amdfam17h");
+  return processor.vnni || (processor.isa == cpu::Isa::avx2 && !one_multiplier);
+#else
+  return processor.vnni;
+#endif
+}
+
 class CpuBackend final : public Backend {
  public:
   CpuBackend(ThreadPool& threads, const cpu::Processor& processor, DType precision, bool by_onednn)
       : workers_(threads, processor, by_onednn),
         kernels_(workers_.kernels),
         pool_(threads),
-        precision_(precision) {}
+        precision_(precision),
+        processor_(processor) {}
 
   // A saved state holds these words, and other words would count as other rounding.
   std::string description() const override {
@@ -182,8 +195,12 @@ class CpuBackend final : public Backend {
   }
 
  private:
-  // oneDNN is used with AMX, and where the int8 kernel is a plain loop. Only tiles make int8 gain there.
-  bool int8_gains() const { return !workers_.f32.by_onednn || workers_.int8.kernel.tiles != nullptr; }
+  bool int8_gains() const {
+    // AVX2 multiplies as many int16 levels in a cycle as bytes, and they are far more exact.
+    if (precision_ == DType::i16 && int16_outruns_f32(processor_) && !processor_.vnni) return false;
+    // oneDNN is used with AMX, and where the int8 kernel is a plain loop. Only tiles make int8 gain there.
+    return !workers_.f32.by_onednn || workers_.int8.kernel.tiles != nullptr;
+  }
 
   static void scale_row(const Matrix& row, float factor) {
     for (float& value : std::span(row.floats(), row.cols)) value *= factor;
@@ -204,24 +221,13 @@ class CpuBackend final : public Backend {
   const cpu::Kernels& kernels_;
   ThreadPool& pool_;
   DType precision_;
+  cpu::Processor processor_;
   cpu::TiledMatmuls exact_{workers_, nullptr};
   cpu::TiledMatmuls encoder_{workers_, precision_ == DType::i16 ? &workers_.int16 : nullptr};
   cpu::TiledMatmuls int8_{workers_, &workers_.int8};
   cpu::PathMatmuls along_path_{workers_, encoder_};
   std::vector<double> partial_norms_;
 };
-
-// Without VNNI, AVX-512 multiplies as many floats as int16 levels in a cycle. So do NEON, and the AVX2 cores
-// that have two multipliers for floats but one for integers.
-bool int16_outruns_f32(const cpu::Processor& processor) {
-#ifdef __x86_64__
-  const bool one_multiplier = __builtin_cpu_is("haswell") || __builtin_cpu_is("broadwell") ||
-                              __builtin_cpu_is("amdfam15h") || __builtin_cpu_is("amdfam17h");
-  return processor.vnni || (processor.isa == cpu::Isa::avx2 && !one_multiplier);
-#else
-  return processor.vnni;
-#endif
-}
 
 }  // namespace
 
