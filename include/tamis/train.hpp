@@ -72,8 +72,8 @@ struct TrainOptions {
   RuntimeOptions runtime;
   Observer* observer = nullptr;
 
-  // Multiplies in int8, and skips the backward pass for most rows that the model already gets right,
-  // reweighting the rest.
+  // Multiplies in int8 where that is faster, and skips the backward pass for most rows that the model
+  // already gets right, reweighting the rest.
   bool fast = false;
 
   Cluster* cluster = nullptr;  // the ranks that share each batch; null: this process alone

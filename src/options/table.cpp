@@ -134,7 +134,8 @@ OptionGroup optimiser_group(TrainOptions& o) {
        {"clip", &o.clip, "NORM", "The largest gradient norm (default: 1; 0: any)", kNorm, kCompared},
        {"seed", &o.seed, "N", "Default: 0", kAny, kCompared, parameter("random_state")},
        {"no_shuffle", &o.shuffle, "", "Take the rows in file order", kAny, kCompared},
-       {"fast", &o.fast, "", "Multiply in int8, and skip the backward pass for easy rows", kAny, kCompared}}};
+       {"fast", &o.fast, "", "Skip easy rows' backward pass, and use int8 where it is faster", kAny,
+        kCompared}}};
 }
 
 OptionGroup validation_group(TrainOptions& o) {
