@@ -1,5 +1,7 @@
 // One call of tamis::quantize: round every dense layer, then give back the sensitive ones until within
 // budget.
+#include <algorithm>
+
 #include "base/notes.hpp"
 #include "compress/budget.hpp"
 #include "compress/compress.hpp"
@@ -25,11 +27,8 @@ void check_quantize_options(const QuantizeOptions& options) {
 
 // Quantizing cannot be undone, so it never takes the place of float weights.
 void require_no_float_model(const training::OutputFolder& out, const fs::path& as_given) {
-  const auto has_floats = [&](const fs::path& part) {
-    return fs::exists(out.path() / part / formats::kWeightsFile);
-  };
-  if (out.has_state() || has_floats({}) ||
-      (model::is_cascade(out.path()) && (has_floats(model::kSmallFolder) || has_floats(model::kLargeFolder))))
+  const auto has_floats = [](const fs::path& folder) { return fs::exists(folder / formats::kWeightsFile); };
+  if (out.has_state() || std::ranges::any_of(model::replaced_folders(out.path()), has_floats))
     refuse("{}: holds a float model or an unfinished run; give @out another folder", as_given.string());
 }
 

@@ -1,5 +1,6 @@
 #include "model/cascade_folder.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
@@ -23,10 +24,15 @@ bool is_cascade(const fs::path& folder) {
   return type != config.end() && type->is_string() && type->get<std::string>() == kCascadeType;
 }
 
+std::vector<fs::path> replaced_folders(const fs::path& folder) {
+  if (!is_cascade(folder)) return {folder};
+  return {folder, folder / kSmallFolder, folder / kLargeFolder};
+}
+
 bool is_replaced_with(const fs::path& model, const fs::path& folder) {
   std::error_code ignored;
-  const auto is = [&](const fs::path& other) { return fs::equivalent(model, other, ignored); };
-  return is(folder) || ((is(folder / kSmallFolder) || is(folder / kLargeFolder)) && is_cascade(folder));
+  return std::ranges::any_of(replaced_folders(folder),
+                             [&](const fs::path& other) { return fs::equivalent(model, other, ignored); });
 }
 
 CascadeConfig read_cascade_config(const fs::path& folder) {

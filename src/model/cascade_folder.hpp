@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "base/files.hpp"
 #include "tamis/model.hpp"
@@ -22,7 +23,10 @@ struct CascadeConfig {
 
 bool is_cascade(const fs::path& folder);
 
-// Whether saving to `folder` takes `model` away: it is that folder, or one of the cascade there.
+// The folders whose models go when one is saved to `folder`: itself, and the members of a cascade there.
+// Anywhere else, a folder with a member's name is the user's.
+std::vector<fs::path> replaced_folders(const fs::path& folder);
+// Whether `model` is one of them.
 bool is_replaced_with(const fs::path& model, const fs::path& folder);
 
 // Refuses a damaged config, or one from a newer release.

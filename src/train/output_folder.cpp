@@ -23,12 +23,6 @@ bool is_our_file(const fs::path& file) {
          std::ranges::find(tokenizer, name) != tokenizer.end();
 }
 
-// Anywhere else, a folder of such a name is the user's.
-bool is_in_cascade(const fs::path& file) {
-  return (file.filename() == model::kSmallFolder || file.filename() == model::kLargeFolder) &&
-         model::is_cascade(file.parent_path());
-}
-
 bool names_a_description(std::string_view name) {
   return name == report::kReportFile || name == report::kCardFile || name == report::kLogFile;
 }
@@ -96,8 +90,10 @@ void OutputFolder::replace(const std::function<void(const fs::path&)>& write) co
   StagedFolder staged(path_);
   write(staged.path());
   if (fs::exists(path_)) {
+    const std::vector<fs::path> replaced = model::replaced_folders(path_);
     for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
-      if (is_our_file(entry.path()) || is_in_cascade(entry.path()) || is_disposable(entry.path())) continue;
+      const bool member = std::ranges::find(replaced, entry.path()) != replaced.end();
+      if (member || is_our_file(entry.path()) || is_disposable(entry.path())) continue;
       fs::remove(staged.path() / entry.path().filename());
       // Links, so that a log which is being written goes on growing.
       fs::copy(entry.path(), staged.path() / entry.path().filename(),

@@ -11,8 +11,8 @@ from tiny_models import FAMILIES, Peer, json_column, random_texts, write_rows
 from torch.nn import functional
 
 
-def default_precision(program):
-    return json.loads(program("info", "--json").stdout)["precision"]
+def default_precision(program, env=None):
+    return json.loads(program("info", "--json", env=env).stdout)["precision"]
 
 
 @pytest.fixture(scope="module", params=["instruction", "stand_in"])

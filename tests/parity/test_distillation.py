@@ -57,7 +57,8 @@ def test_an_interrupted_cascade_resumes_bit_for_bit(tamis, words, tmp_path):
     flags = [*words, "--epochs", 6, "--lr", 1e-3, "--fast", "--cascade", "--budget", 100]
     lessons = ["--augment", 2, "--match-hidden", 0.5]
     unbroken, out = tmp_path / "unbroken", tmp_path / "out"
-    assert json.loads(tamis(*flags, *lessons, "--out", unbroken, "--json").stdout)["added_rows"] == 96
+    report = json.loads(tamis(*flags, *lessons, "--out", unbroken, "--json").stdout)
+    assert (report["rows"], report["added_rows"]) == (48, 96)
     stop_early(tamis, *flags, *lessons, "--out", out)
     assert (out / "tamis-student" / STATE).exists()
     tamis("predict", out, input="w1\n", status=2)

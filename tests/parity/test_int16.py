@@ -6,6 +6,7 @@ from statistics import median
 import pytest
 import torch
 from cli_support import sentiment_rows, write_csv
+from test_bf16 import default_precision
 from test_outputs import F32, SMALL, TEXTS, full, logits_of
 from test_training import EXACT, gradients_of, untrained
 from tiny_models import FAMILIES, Peer, distance, json_column, random_texts, write_rows
@@ -122,6 +123,6 @@ def test_it_is_the_default_where_it_is_the_fastest(tamis, tiny_model, tmp_path, 
     if needs not in Path("/proc/cpuinfo").read_text().split():
         pytest.skip(f"this processor has no {needs}")
     rows, on = write_rows(tmp_path / "rows.jsonl", text=random_texts(5)), {"DNNL_MAX_CPU_ISA": limit}
-    assert json_column(tamis("info", "--json", env=on), "precision") == [expected]
+    assert default_precision(tamis, on) == expected
     named = logits_of(tamis, tiny_model("bert"), rows, "--precision", expected, env=on)
     assert logits_of(tamis, tiny_model("bert"), rows, env=on).equal(named)

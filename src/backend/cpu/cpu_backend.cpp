@@ -196,7 +196,7 @@ class CpuBackend final : public Backend {
 
  private:
   bool int8_gains() const {
-    // AVX2 multiplies as many int16 levels in a cycle as bytes, and they are far more exact.
+    // AVX2 multiplies int16 levels nearly as fast as bytes, and they are far more exact.
     if (precision_ == DType::i16 && int16_outruns_f32(processor_) && !processor_.vnni) return false;
     // oneDNN is used with AMX, and where the int8 kernel is a plain loop. Only tiles make int8 gain there.
     return !workers_.f32.by_onednn || workers_.int8.kernel.tiles != nullptr;
