@@ -19,7 +19,7 @@ include(cmake/Embed.cmake)
 
 # In dependency order: a folder may use only those before it.
 set(TAMIS_FOLDERS
-  base tensor formats text hub data metrics tasks backend autograd model infer report cluster options train compress convert api)
+  base tensor formats text hub data metrics tasks backend vectors autograd model infer report cluster options train compress convert api)
 foreach(folder IN LISTS TAMIS_FOLDERS)
   add_subdirectory(src/${folder})
 endforeach()

@@ -39,8 +39,7 @@ deb: build
 	cpack --config build/CPackConfig.cmake -B dist
 
 demo: build
-	$(TAMIS) train --model sentence-transformers/all-MiniLM-L6-v2 --data examples/tickets.csv \
-	  --out build/demo-model --epochs 6 --batch-size 16 --lr 1e-4
+	$(TAMIS) train --data examples/tickets.csv --out build/demo-model
 	$(TAMIS) predict build/demo-model examples/new-tickets.csv --keep text
 
 test:

@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 import machine
 from harness import TAMIS, measure
+from labelled_sets import SETS
 
 from tasks import GROUP_BATCHES, MODES, RUNTIMES, TASKS
 
@@ -18,6 +19,8 @@ def parse(description: str | None, parts: tuple[str, ...] = ()) -> argparse.Name
             "parts", nargs="*", default=parts, help=f"some of {', '.join(parts)}; default: all"
         )
     parser.add_argument("--task", choices=TASKS, help="to train on; default: each")
+    parser.add_argument("--sets", nargs="+", choices=SETS, help="for few and time; default: all of theirs")
+    parser.add_argument("--seconds", nargs="+", type=int, default=[10, 100], help="the limits for time")
     parser.add_argument("--model", help="to train, in place of the task's own: a folder or a Hub name")
     parser.add_argument(
         "--classifier", help="to predict with: a RoBERTa trained on SST-2; default: train one"

@@ -1,10 +1,12 @@
 """Every timed benchmark, one after another. docs/performance.md has the method and the results."""
 
 import explain
+import few_labels
 import finetune
 import predict
 import scale
 import serve
+import time_limit
 
 import cluster
 import train
@@ -18,6 +20,8 @@ PARTS = {
     "serve": serve.main,
     "scale": scale.main,
     "cluster": cluster.main,
+    "few": few_labels.main,
+    "time": time_limit.main,
     "finetune": finetune.main,
 }
 

@@ -7,6 +7,7 @@ add_executable(tamis
   arguments.cpp
   attention.cpp
   audit.cpp
+  calibrate.cpp
   comparison.cpp
   completion.cpp
   console.cpp
@@ -25,14 +26,17 @@ add_executable(tamis
   output.cpp
   predict.cpp
   quantize.cpp
+  pairing.cpp
   recipe.cpp
   rows.cpp
+  select.cpp
   selftest.cpp
   serve.cpp
   signals.cpp
   tokenize.cpp
   train.cpp
-  training.cpp)
+  training.cpp
+  zero_shot.cpp)
 target_link_libraries(tamis PRIVATE
   tamis_api tamis_server CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 

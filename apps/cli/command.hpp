@@ -33,7 +33,7 @@ struct Command {
 
 Run train_command, eval_command, predict_command, explain_command, attention_command, audit_command,
     quantize_command, distill_command, convert_command, tokenize_command, embed_command, serve_command,
-    info_command, selftest_command, completion_command;
+    info_command, calibrate_command, select_command, selftest_command, completion_command;
 
 // What could stand as the last of `words`, which follow "tamis": one a line, with its help after a tab.
 // Nothing means a file's name.

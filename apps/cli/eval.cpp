@@ -3,8 +3,10 @@
 #include "json.hpp"
 #include "metric_tables.hpp"
 #include "output.hpp"
+#include "pairing.hpp"
 #include "tamis/error.hpp"
 #include "tamis/model.hpp"
+#include "zero_shot.hpp"
 
 namespace tamis::cli {
 namespace {
@@ -28,36 +30,55 @@ void eval_command(const Parser& parse, Console& console) {
   std::filesystem::path file;
   TableOptions table;
   std::filesystem::path report;
+  std::string against;
+  ZeroShotOptions classes;
   bool json = false;
   const Usage usage{
       .examples =
           "  tamis eval my-model test.csv --report report.html\n"
+          "  tamis eval my-model test.csv --against old-model\n"
           "  tamis eval my-model validation.csv --text comment_text --label toxic --by lang --json",
       .groups = {{"Options",
                   {required(model_argument(model)),
                    required({"FILE", &file, "", "The labelled rows"}),
                    {"report", &report, "PAGE.html", "Also write a page of curves and mistakes"},
+                   {"against", &against, "MODEL", "Also give the difference from this model, row by row"},
                    json_flag(json)}},
+                 group_of(classes),
                  group_of(table),
                  group_of(load),
                  group_of(load.runtime)}};
   if (!parse(usage)) return;
-  Evaluation evaluation;
-  if (report.empty()) {
-    evaluation = Model::load(model, load).evaluate(file, table, &console);
-  } else {
+  std::optional<Output> page;
+  if (!report.empty()) {
     check_report_path(report, file);
-    Output page(report);
-    if (page.is_standard())
+    if (page.emplace(report).is_standard())
       throw InputError("--report names standard output, where the metrics go; name a file");
-    Report made = Model::load(model, load).report(file, table, &console);
-    page.write(made.page);
-    page.commit();
+    if (!against.empty()) throw InputError("a report is of one model; leave out --report or --against");
+  }
+  const Model scored = load_for(model, load, classes);
+  std::optional<PairedEvaluation> paired;
+  Evaluation evaluation;
+  if (page) {
+    Report made = scored.report(file, table, &console);
+    page->write(made.page);
+    page->commit();
     evaluation = std::move(made.evaluation);
+  } else if (!against.empty()) {
+    load.revision.clear();
+    paired = scored.evaluate_against(Model::load(against, load), file, table, &console);
+    evaluation = paired->model;
+  } else {
+    evaluation = scored.evaluate(file, table, &console);
   }
   console.settle();
-  if (json) return print(json_line(evaluation_json(evaluation)));
+  if (json) {
+    JsonObject object = evaluation_json(evaluation);
+    if (paired) object.emplace_back("against", pairing_json(*paired, against));
+    return print(json_line(object));
+  }
   print(metric_tables({.title = file.string(), .evaluation = evaluation, .by = table.by}));
+  if (paired) print(pairing_text(*paired, model, against));
 }
 
 }  // namespace tamis::cli

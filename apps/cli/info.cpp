@@ -4,6 +4,7 @@
 #include "command.hpp"
 #include "json.hpp"
 #include "layout.hpp"
+#include "metric_tables.hpp"
 #include "output.hpp"
 #include "tamis/model.hpp"
 #include "tamis/system.hpp"
@@ -64,6 +65,8 @@ void add_model(Facts& facts, const ModelInfo& model) {
   facts.add("base_commit", model.base_commit);
   facts.add("text_columns", model.text_columns);
   facts.add("label_columns", model.label_columns);
+  if (model.abstention)
+    facts.add("abstention", abstention_json(*model.abstention), abstention_words(*model.abstention));
   if (const std::optional<CascadeInfo>& cascade = model.cascade) {
     facts.add(
         "cascade", cascade_json(*cascade),

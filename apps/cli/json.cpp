@@ -11,13 +11,24 @@
 namespace tamis::cli {
 namespace {
 
-JsonObject metrics_json(const Metrics& metrics) {
-  JsonObject object{{"rows", metrics.rows}};
-  JsonObject intervals;
-  for (const Score& score : metrics.scores) {
+void add_scores(std::span<const Score> scores, JsonObject& object, JsonObject& intervals) {
+  for (const Score& score : scores) {
     object.emplace_back(score.name, score.value);
     if (score.interval)
       intervals.emplace_back(score.name, std::vector{score.interval->low, score.interval->high});
+  }
+}
+
+JsonObject metrics_json(const Metrics& metrics, const std::optional<Coverage>& coverage = {}) {
+  JsonObject object{{"rows", metrics.rows}};
+  JsonObject intervals;
+  add_scores(metrics.scores, object, intervals);
+  if (coverage) {
+    add_scores(coverage->scores, object, intervals);
+    if (coverage->answered_rows == 0) object.emplace_back("accuracy_answered", JsonValue());
+    object.insert(object.end(), {{"answered_rows", coverage->answered_rows},
+                                 {"out_of_scope_rows", coverage->out_of_scope_rows},
+                                 {"out_of_scope_answered", coverage->out_of_scope_answered}});
   }
   object.emplace_back("intervals", intervals);
   if (!metrics.positive.empty()) object.emplace_back("positive", metrics.positive);
@@ -58,7 +69,7 @@ JsonValue JsonValue::verbatim(std::string_view json) {
 }
 
 JsonObject evaluation_json(const Evaluation& evaluation) {
-  JsonObject object = metrics_json(evaluation.metrics);
+  JsonObject object = metrics_json(evaluation.metrics, evaluation.coverage);
   object.emplace_back("truncated_rows", evaluation.truncated_rows);
   if (const auto handed_on = evaluation.handed_on_rows) {
     object.emplace_back("handed_on_rows", *handed_on);
@@ -70,6 +81,21 @@ JsonObject evaluation_json(const Evaluation& evaluation) {
     groups.emplace_back(group.value, metrics_json(group.metrics));
   if (!groups.empty()) object.emplace_back("groups", groups);
   return object;
+}
+
+JsonObject scores_json(std::span<const Score> scores) {
+  JsonObject object;
+  JsonObject intervals;
+  add_scores(scores, object, intervals);
+  object.emplace_back("intervals", intervals);
+  return object;
+}
+
+JsonObject abstention_json(const AbstentionInfo& abstention) {
+  return {{"accuracy", abstention.accuracy},
+          {"least_score", abstention.least_score},
+          {"most_novelty", abstention.most_novelty},
+          {"known_rows", abstention.known_rows}};
 }
 
 JsonObject cascade_json(const CascadeInfo& cascade) {

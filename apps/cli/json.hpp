@@ -63,5 +63,8 @@ std::vector<JsonValue> in_runs_of(std::size_t size, const std::vector<T>& items)
 // What `eval --json` prints.
 JsonObject evaluation_json(const Evaluation& evaluation);
 JsonObject cascade_json(const CascadeInfo& cascade);
+JsonObject abstention_json(const AbstentionInfo& abstention);
+// Each by its name, and then their `intervals`.
+JsonObject scores_json(std::span<const Score> scores);
 
 }  // namespace tamis::cli

@@ -51,6 +51,8 @@ void run_program(std::vector<std::string> words, Console& console, std::unique_p
       {"train", train_command, "Fine-tune a model on labelled text", /*trains=*/true},
       {"eval", eval_command, "Score a model on a labelled file"},
       {"predict", predict_command, "Label each row of a file, or each line of standard input"},
+      {"select", select_command, "Pick the unlabelled rows that are most worth labelling"},
+      {"calibrate", calibrate_command, "Save a classifier that abstains, to reach an accuracy"},
       {"explain", explain_command, "Show which words drove each row's score"},
       {"attention", attention_command, "Draw where each head of each layer attends"},
       {"audit", audit_command, "Rank the rows most likely to be mislabelled", /*trains=*/true},

@@ -27,12 +27,21 @@ bool is_headline(std::string_view name, const Metrics& metrics) {
 std::string figure(double value) { return fmt::format("{:.4f}", value); }
 
 std::string with_interval(const Metrics& metrics, std::string_view name) {
-  for (const Score& score : metrics.scores) {
-    if (score.name != name) continue;
-    if (!score.interval) return figure(score.value);
-    return fmt::format("{:.4f} [{:.3f}, {:.3f}]", score.value, score.interval->low, score.interval->high);
+  return score_cell(metrics.scores, name);
+}
+
+std::string coverage_table(const Coverage& coverage) {
+  std::string heading =
+      fmt::format("It answers {} of {}", with_commas(coverage.answered_rows), counted(coverage.rows, "row"));
+  if (coverage.out_of_scope_rows > 0) {
+    heading +=
+        fmt::format(", and {} of the {} that are out of scope", with_commas(coverage.out_of_scope_answered),
+                    with_commas(coverage.out_of_scope_rows));
   }
-  return "-";
+  Grid grid;
+  for (const Score& score : coverage.scores)
+    grid.push_back({score.name, score_cell(coverage.scores, score.name)});
+  return heading + ". The tables above take every row in scope as answered.\n\n" + aligned(grid, 2);
 }
 
 std::string score_table(const MetricReport& report) {
@@ -96,6 +105,25 @@ std::string confusion_table(const Metrics& metrics) {
 
 }  // namespace
 
+std::string score_cell(std::span<const Score> scores, std::string_view name) {
+  for (const Score& score : scores) {
+    if (score.name != name) continue;
+    if (!score.interval) return figure(score.value);
+    return fmt::format("{:.4f} [{:.3f}, {:.3f}]", score.value, score.interval->low, score.interval->high);
+  }
+  return "-";
+}
+
+std::string abstention_words(const AbstentionInfo& abstention) {
+  std::string words = fmt::format("abstains for an accuracy of {:g}", abstention.accuracy);
+  if (abstention.least_score > 0)
+    words += fmt::format(", at a score of {:.4g} or less", abstention.least_score);
+  if (abstention.known_rows > 0)
+    words += fmt::format(", {}at a novelty above {:.3g}", abstention.least_score > 0 ? "and " : "",
+                         abstention.most_novelty);
+  return words;
+}
+
 std::string metric_tables(const MetricReport& report) {
   const Metrics& metrics = report.evaluation.metrics;
   std::string heading = fmt::format("{}: {}", report.title, counted(metrics.rows, "row"));
@@ -112,6 +140,7 @@ std::string metric_tables(const MetricReport& report) {
   if (!metrics.confusion.empty() && metrics.confusion.size() <= kLargestConfusion) {
     text.append("\n").append(confusion_table(metrics));
   }
+  if (report.evaluation.coverage) text.append("\n").append(coverage_table(*report.evaluation.coverage));
   return text;
 }
 

@@ -29,6 +29,9 @@ struct RowSettings {
 std::vector<OptionGroup> row_flags(RowSettings& settings, std::vector<Option> own,
                                    std::string_view files = ".csv, .tsv or .jsonl");
 
+// `settings.out`. Refuses one that would replace an input.
+const std::filesystem::path& checked_out(const RowSettings& settings);
+
 enum class RowFormat { csv, tsv, json_lines, terminal, page };
 
 enum class RowShape {
@@ -42,6 +45,9 @@ RowFormat choose_format(const std::filesystem::path& out, bool json, bool termin
 
 // A model's own files are input too, and some have the extensions that rows are written under.
 void refuse_overwriting_model(const std::filesystem::path& model, const std::filesystem::path& out);
+
+// A kept column gives way to a result of the same name, since scripts look results up by name.
+std::vector<std::string> distinct_names(const std::vector<std::string>& kept, std::vector<std::string> taken);
 
 // Of CSV or TSV.
 std::string table_line(std::span<const std::string> cells, RowFormat format);

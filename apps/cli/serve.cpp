@@ -11,6 +11,7 @@
 #include "server/service.hpp"
 #include "signals.hpp"
 #include "tamis/error.hpp"
+#include "zero_shot.hpp"
 
 namespace tamis::cli {
 namespace {
@@ -41,6 +42,7 @@ OptionGroup limit_flags(server::Settings& server) {
       {limit("payload_limit", "BYTES", server.payload_limit, "Of a request's body"),
        limit("max_client_batch_size", "N", server.max_client_batch_size, "Texts in a request"),
        limit("max_concurrent_requests", "N", server.max_concurrent_requests, "Texts in the queue"),
+       limit("max_classes", "N", server.max_classes, "Candidate labels in a zero-shot request"),
        limit("max_batch_tokens", "N", server.max_batch_tokens, "Tokens in a shared batch"),
        limit("max_explanations", "N", server.max_explanations, "Texts in /explain's queue; 0 turns it off",
              0),
@@ -54,6 +56,7 @@ void serve_command(const Parser& parse, Console& console) {
   std::string model;
   LoadOptions load{.observer = &console};
   server::Settings settings;
+  ZeroShotOptions classes;
   bool json = false;
   const OptionGroup address{
       "Options",
@@ -65,11 +68,12 @@ void serve_command(const Parser& parse, Console& console) {
        {"cors_allow_origin", &settings.cors_origins, "ORIGIN...",
         "Web pages from these origins may call it; * for any"},
        json_flag(json)}};
-  const Usage usage{.examples =
-                        "  tamis serve my-model\n"
-                        "  curl localhost:3000/predict -d '{\"inputs\": \"A joy from start to finish.\"}'\n"
-                        "  TAMIS_API_KEY=$(cat key.txt) tamis serve my-model --host 0.0.0.0 --port 8080",
-                    .groups = {address, limit_flags(settings), group_of(load), group_of(load.runtime)}};
+  const Usage usage{
+      .examples =
+          "  tamis serve my-model\n"
+          "  curl localhost:3000/predict -d '{\"inputs\": \"A joy from start to finish.\"}'\n"
+          "  TAMIS_API_KEY=$(cat key.txt) tamis serve my-model --host 0.0.0.0 --port 8080",
+      .groups = {address, group_of(classes), limit_flags(settings), group_of(load), group_of(load.runtime)}};
   if (!parse(usage)) return;
   std::string& key = settings.api_key;
   const char* inherited = std::getenv("TAMIS_API_KEY");
@@ -83,7 +87,7 @@ void serve_command(const Parser& parse, Console& console) {
   }
   allow_every_descriptor();
   server::Listener listener(settings);
-  server::Service service(model, load, settings);
+  server::Service service(load_for(model, load, classes), model, load, settings);
   console.settle();
   if (!listener.is_loopback() && settings.api_key.empty())
     console.on_warning("anyone who can reach this address can use the model; TAMIS_API_KEY sets a key");

@@ -17,7 +17,8 @@ std::string training_text(const TrainOptions& options, const TrainResult& result
       text.append(metric_tables({title, *after, before ? &*before : nullptr, options.table.by})).append("\n");
   };
   add("Training data", result.training, result.training_before);
-  add("Validation", result.validation, result.before);
+  add(result.cross_validated ? "Cross-validation of the head, before tuning" : "Validation",
+      result.validation, result.before);
   add("Test", result.test, std::nullopt);
 
   return text + training_summary(options, result);
@@ -33,6 +34,8 @@ void train_command(const Parser& parse, Console& console) {
   const Usage usage{
       .examples =
           "  tamis train --data reviews.csv --out my-model\n"
+          "  tamis train --data reviews.csv --time 10m --out my-model\n"
+          "  tamis train --data unlabelled.csv --classes billing delivery account --out my-model\n"
           "  tamis train --model FacebookAI/roberta-base --data train.tsv --valid dev.tsv --out my-model\n"
           "  tamis train --recipe recipes/sst2.toml --epochs 1 --data train.tsv --out my-model --resume",
       .groups = groups,

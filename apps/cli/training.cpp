@@ -43,6 +43,7 @@ JsonObject training_json(const TrainOptions& options, const TrainResult& result)
                     {"train_seconds", result.train_seconds},
                     {"loss", result.loss},
                     {"metrics", result.validation ? evaluation_json(*result.validation) : JsonObject()}};
+  if (result.cross_validated) object.emplace_back("cross_validated", true);
   if (result.added_rows > 0) object.emplace_back("added_rows", result.added_rows);
   if (result.ranks > 1) {
     object.emplace_back("ranks", std::int64_t{result.ranks});

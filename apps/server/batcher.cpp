@@ -72,7 +72,10 @@ void Batcher::run_batch() {
       return entry.taken < entry.job.texts.size() &&
              (texts.empty() || tokens + entry.job.tokens[entry.taken] <= limits_.tokens);
     };
-    while (!waiting_.empty() && fits(waiting_.front())) {
+    const auto may_join = [&](const Entry& entry) {
+      return batch.empty() || batch.front().job.zero_shot == entry.job.zero_shot;
+    };
+    while (!waiting_.empty() && fits(waiting_.front()) && may_join(waiting_.front())) {
       batch.splice(batch.end(), waiting_, waiting_.begin());
       for (Entry& entry = batch.back(); fits(entry); ++entry.taken) {
         texts.push_back(std::move(entry.job.texts[entry.taken]));

@@ -30,6 +30,8 @@ struct Job {
   ExplainOptions explain;
   std::shared_ptr<const std::atomic<bool>> abandoned;
   std::function<void(Outcome)> done;  // called once, on any thread; it must not throw
+  // Classes of its own. Such a job shares its batches with no other.
+  std::shared_ptr<const ZeroShotOptions> zero_shot;
 
   bool is_abandoned() const { return abandoned && *abandoned; }
 };

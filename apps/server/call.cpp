@@ -21,9 +21,10 @@ Refusal too_many_texts(int most_texts) {
 }
 
 // Depth and size are checked as the parser goes, so a body past either costs little.
-Json parse_body(std::string_view body, int most_texts) {
+Json parse_body(std::string_view body, int most_texts, int most_classes) {
   constexpr int kDeepest = 16;
-  std::int64_t events_left = 1024 + 6 * std::int64_t{most_texts};  // {"text": a, "text_pair": b} is six
+  std::int64_t events_left =
+      1024 + 6 * std::int64_t{most_texts} + most_classes;  // {"text": a, "text_pair": b} is six
   const auto check = [&](int depth, Json::parse_event_t, Json&) {
     if (depth > kDeepest)
       throw Refusal(kMalformed, fmt::format("the body is nested more than {} levels deep", kDeepest));
@@ -107,9 +108,24 @@ void read_inputs(const Json& body, CallKind kind, int most_texts, Call& call) {
     call.texts.push_back(read_text(item, fmt::format("inputs[{}]", call.texts.size())));
 }
 
-void read_parameters(const Json& parameters, Call& call) {
+ZeroShotOptions read_classes(const Json& labels, const Json& parameters, int most_classes) {
+  ZeroShotOptions options{.multi_label = truth(parameters, "multi_label", false)};
+  if (!labels.is_array() || labels.empty() || std::ssize(labels) > most_classes ||
+      !std::ranges::all_of(labels, [](const Json& label) { return label.is_string(); }))
+    refuse_field("candidate_labels", fmt::format("a list of 1 to {} texts", most_classes));
+  labels.get_to(options.classes);
+  if (const Json* pattern = field(parameters, "hypothesis_template")) {
+    if (!pattern->is_string() || pattern->get_to(options.hypothesis_template).find("{}") == std::string::npos)
+      refuse_field("hypothesis_template", "a text with {} where the label goes");
+  }
+  return options;
+}
+
+void read_parameters(const Json& parameters, int most_classes, Call& call) {
   if (!parameters.is_object()) refuse_field("parameters", "an object");
   call.top_k = count(parameters, "top_k", std::numeric_limits<int>::max());
+  if (const Json* labels = field(parameters, "candidate_labels"))
+    call.zero_shot = std::make_shared<const ZeroShotOptions>(read_classes(*labels, parameters, most_classes));
   const std::string function = choice(parameters, "function_to_apply", {"sigmoid", "softmax", "none"});
   if (function.empty()) return;
   call.scores = function == "none"      ? Scores::logits
@@ -132,8 +148,9 @@ Tokens last_tokens(const Text& text, const Tokenizer& tokenizer, int max_length)
 
 }  // namespace
 
-Call read_call(std::string_view body, CallKind kind, const ModelInfo& model, int most_texts) {
-  const Json json = parse_body(body, most_texts);
+Call read_call(std::string_view body, CallKind kind, const ModelInfo& model, const Settings& limits) {
+  const int most_texts = limits.max_client_batch_size;
+  const Json json = parse_body(body, most_texts, limits.max_classes);
   Call call;
   read_inputs(json, kind, most_texts, call);
   call.truncate = truth(json, "truncate", true);
@@ -146,7 +163,14 @@ Call read_call(std::string_view body, CallKind kind, const ModelInfo& model, int
     call.explain.label = choice(json, "label", model.labels);
     call.explain.steps = count(json, "steps", ExplainOptions::kMostSteps);
   }
-  if (const Json* parameters = field(json, "parameters")) read_parameters(*parameters, call);
+  if (const Json* parameters = field(json, "parameters"))
+    read_parameters(*parameters, limits.max_classes, call);
+  if (call.zero_shot && (!model.zero_shot || kind == CallKind::explain)) {
+    throw Refusal(kInvalid,
+                  kind == CallKind::explain
+                      ? "/explain takes no `candidate_labels`"
+                      : "`candidate_labels` needs a sentence encoder or an NLI model, and this is neither");
+  }
   return call;
 }
 

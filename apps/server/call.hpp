@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "server/settings.hpp"
 #include "tamis/model.hpp"
 #include "tamis/tokenizer.hpp"
 
@@ -23,6 +24,7 @@ struct Call {
   int top_k = 0;  // 0: every label
   bool special_tokens = true;
   ExplainOptions explain;
+  std::shared_ptr<const ZeroShotOptions> zero_shot;  // the request's own classes, if it has any
 };
 
 struct Fitted {
@@ -32,7 +34,7 @@ struct Fitted {
 
 // Both throw Refusal.
 
-Call read_call(std::string_view body, CallKind kind, const ModelInfo& model, int most_texts);
+Call read_call(std::string_view body, CallKind kind, const ModelInfo& model, const Settings& limits);
 
 // Applies the call's own rules for long texts.
 Fitted fit_texts(Call& call, const Tokenizer& tokenizer, const ModelInfo& model);

@@ -12,7 +12,8 @@ struct Series {
   std::string_view name;
   std::string_view help;
   std::string_view label;  // a counter's
-  double first_bound = 1;  // a histogram's
+  double first_bound = 1;  // a histogram's; each is twice the one before
+  bool even = false;       // they are its multiples instead
 };
 
 constexpr double kShortestSeconds = 1e-4;
@@ -26,7 +27,9 @@ constexpr std::array kCounterSeries{
     Series{"te_predict_success", "Texts that were scored."},
     Series{"tamis_truncated_inputs_total", "Texts that were answered from only a part."},
     Series{"tamis_explanations_total", "Texts that were explained."},
-    Series{"tamis_handed_on_total", "Texts that a cascade's large model scored."}};
+    Series{"tamis_handed_on_total", "Texts that a cascade's large model scored."},
+    Series{"tamis_abstained_total", "Texts that got no answer."},
+    Series{"tamis_predicted_labels_total", "Texts that got each label.", "label"}};
 constexpr std::array kHistogramSeries{
     Series{"te_request_duration", "Seconds to answer a request for predictions.", "", kShortestSeconds},
     Series{"te_request_tokenization_duration", "Of those, reading and tokenizing.", "", kShortestSeconds},
@@ -34,7 +37,10 @@ constexpr std::array kHistogramSeries{
     Series{"te_request_inference_duration", "Of those, in the model.", "", kShortestSeconds},
     Series{"te_request_input_length", "Tokens read of each text."},
     Series{"te_batch_next_size", "Texts in each batch."},
-    Series{"te_batch_next_tokens", "Tokens in each batch."}};
+    Series{"te_batch_next_tokens", "Tokens in each batch."},
+    Series{"tamis_confidence", "Each text's highest score.", "", 0.05, /*even=*/true},
+    Series{"tamis_novelty", "Each text's distance from those that the model knows.", "", 0.05,
+           /*even=*/true}};
 
 std::string heading(const Series& series, std::string_view type) {
   return fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", series.name, series.help, type);
@@ -44,13 +50,26 @@ std::string gauge(const Series& series, std::int64_t value) {
   return fmt::format("{}{} {}\n", heading(series, "gauge"), series.name, value);
 }
 
-double bound(const Series& series, int bucket) { return std::ldexp(series.first_bound, bucket); }
+double bound(const Series& series, int bucket) {
+  return series.even ? (bucket + 1) / std::round(1 / series.first_bound)
+                     : std::ldexp(series.first_bound, bucket);
+}
+
+// A label's name is the user's text.
+std::string label_value(std::string_view text) {
+  std::string value;
+  for (const char c : text) {
+    if (c == '\\' || c == '"' || c == '\n') value += '\\';
+    value += c == '\n' ? 'n' : c;
+  }
+  return value;
+}
 
 }  // namespace
 
 void Meters::count(Counter counter, std::string_view label, std::int64_t amount) {
   const std::lock_guard lock(mutex_);
-  counters_.at(static_cast<std::size_t>(counter))[label] += amount;
+  counters_.at(static_cast<std::size_t>(counter))[std::string(label)] += amount;
 }
 
 void Meters::observe(Histogram histogram, double value) {
@@ -73,8 +92,9 @@ std::string Meters::render(std::int64_t to_predict, std::int64_t to_explain) con
     text += heading(series, "counter");
     if (series.label.empty() && counters_[kind].empty()) text += fmt::format("{} 0\n", series.name);
     for (const auto& [label, count] : counters_[kind]) {
-      text += label.empty() ? fmt::format("{} {}\n", series.name, count)
-                            : fmt::format("{}{{{}=\"{}\"}} {}\n", series.name, series.label, label, count);
+      text += series.label.empty()
+                  ? fmt::format("{} {}\n", series.name, count)
+                  : fmt::format("{}{{{}=\"{}\"}} {}\n", series.name, series.label, label_value(label), count);
     }
   }
   for (std::size_t kind = 0; kind < kHistograms; ++kind) {

@@ -18,23 +18,35 @@ enum class Counter {
   inputs_scored,
   inputs_cut,
   inputs_explained,
-  inputs_handed_on
+  inputs_handed_on,
+  inputs_abstained,
+  labels
 };
-enum class Histogram { duration, tokenizing, queueing, inference, input_tokens, batch_size, batch_tokens };
+enum class Histogram {
+  duration,
+  tokenizing,
+  queueing,
+  inference,
+  input_tokens,
+  batch_size,
+  batch_tokens,
+  confidence,
+  novelty
+};
 
 // Any number of threads may call it.
 class Meters {
  public:
-  // `label` is the value of the counter's one label, if it has one. It must be a literal.
+  // `label` is the value of the counter's one label, if it has one.
   void count(Counter counter, std::string_view label = {}, std::int64_t amount = 1);
   void observe(Histogram histogram, double value);
 
   std::string render(std::int64_t to_predict, std::int64_t to_explain) const;
 
  private:
-  static constexpr std::size_t kCounters = 8;
-  static constexpr std::size_t kHistograms = 7;
-  static constexpr int kBuckets = 20;  // each bound is twice the one before
+  static constexpr std::size_t kCounters = 10;
+  static constexpr std::size_t kHistograms = 9;
+  static constexpr int kBuckets = 20;
 
   struct Distribution {
     std::array<std::int64_t, kBuckets + 1> counts{};  // the last is beyond every bound
@@ -42,7 +54,7 @@ class Meters {
   };
 
   mutable std::mutex mutex_;
-  std::array<std::map<std::string_view, std::int64_t>, kCounters> counters_;
+  std::array<std::map<std::string, std::int64_t>, kCounters> counters_;
   std::array<Distribution, kHistograms> histograms_;
 };
 

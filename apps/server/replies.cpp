@@ -54,9 +54,10 @@ std::string ranked_labels(const Prediction& row, const Call& call, const ModelIn
   items.reserve(ids.size());
   for (const int id : ids) {
     // Of several labels, the scores alone do not say which passed their thresholds.
-    const std::string chosen = describe_task(model.task).has_thresholds()
-                                   ? fmt::format(R"(,"chosen":{})", std::ranges::count(row.labels, id) > 0)
-                                   : "";
+    std::string chosen = describe_task(model.task).has_thresholds() || model.abstention
+                             ? fmt::format(R"(,"chosen":{})", std::ranges::count(row.labels, id) > 0)
+                             : "";
+    if (model.abstention) chosen += fmt::format(R"(,"abstained":{})", row.abstained);
     items.push_back(
         fmt::format(R"({{"score":{},"label":{}{}}})", scores[id], dumped(model.labels[id]), chosen));
   }
@@ -83,7 +84,13 @@ std::string token_list(const Text& text, const Encoding& encoding, const Call& c
 
 }  // namespace
 
-std::string answers_body(std::span<const Answer> answers, const Call& call, const ModelInfo& model) {
+std::string answers_body(std::span<const Answer> answers, const Call& call, const ModelInfo& served) {
+  ModelInfo asked;
+  if (call.zero_shot) {
+    asked.labels = call.zero_shot->classes;
+    asked.task = call.zero_shot->task();
+  }
+  const ModelInfo& model = call.zero_shot ? asked : served;
   std::vector<std::string> items;
   for (const Answer& answer : answers) {
     const auto* row = std::get_if<Prediction>(&answer);
@@ -111,7 +118,7 @@ std::string tokens_body(const Call& call, const Tokenizer& tokenizer) {
 std::string info_body(const std::string& name, const std::string& precision, const ModelInfo& model,
                       const Settings& settings) {
   const TaskInfo& task = describe_task(model.task);
-  nlohmann::json classifier;
+  nlohmann::json classifier{{"id2label", nlohmann::json::object()}, {"label2id", nlohmann::json::object()}};
   for (std::size_t id = 0; id < model.labels.size(); ++id) {
     classifier["id2label"][std::to_string(id)] = model.labels[id];
     classifier["label2id"][model.labels[id]] = id;
@@ -123,6 +130,10 @@ std::string info_body(const std::string& name, const std::string& precision, con
                {"budget", own->budget},
                {"handed_on", own->handed_on}};
   }
+  nlohmann::json abstention;
+  if (const std::optional<AbstentionInfo>& own = model.abstention)
+    abstention = {
+        {"accuracy", own->accuracy}, {"least_score", own->least_score}, {"most_novelty", own->most_novelty}};
   return dumped({{"model_id", name},
                  {"model_sha", model.commit.empty() ? nlohmann::json() : nlohmann::json(model.commit)},
                  {"model_dtype", precision == "int8"   ? "int8"
@@ -149,7 +160,10 @@ std::string info_body(const std::string& name, const std::string& precision, con
                  {"temperature", model.temperature},
                  {"thresholds", model.thresholds},
                  {"text_columns", model.text_columns},
-                 {"cascade", cascade}});
+                 {"cascade", cascade},
+                 {"abstention", abstention},
+                 {"zero_shot", model.zero_shot},
+                 {"max_classes", settings.max_classes}});
 }
 
 std::string error_body(const Refusal& refusal) {

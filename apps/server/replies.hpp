@@ -11,7 +11,7 @@
 
 namespace tamis::server {
 
-std::string answers_body(std::span<const Answer> answers, const Call& call, const ModelInfo& model);
+std::string answers_body(std::span<const Answer> answers, const Call& call, const ModelInfo& served);
 
 // Refuses texts with more tokens than a reply may hold.
 std::string tokens_body(const Call& call, const Tokenizer& tokenizer);

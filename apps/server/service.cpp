@@ -21,6 +21,11 @@ std::string precision_of(const ModelInfo& model, const RuntimeOptions& runtime) 
   return model.int8_layers > 0 ? "int8" : describe_system(runtime).precision;
 }
 
+Settings limits_for(const ModelInfo& model, Settings settings) {
+  if (model.head.empty() || model.head == "zero-shot") settings.max_explanations = 0;
+  return settings;
+}
+
 std::array<unsigned char, SHA256_DIGEST_LENGTH> digest(std::string_view text) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
   SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), bytes.data());
@@ -53,14 +58,14 @@ struct Service::Route {
   bool open = false;  // it needs no key
 };
 
-Service::Service(const std::string& model, const LoadOptions& options, Settings settings)
-    : settings_(std::move(settings)),
-      model_(Model::load(model, options)),
-      tokenizer_(Tokenizer::load(model, {.revision = model_.info().commit})),
-      info_(info_body(model, precision_of(model_.info(), options.runtime), model_.info(), settings_)),
+Service::Service(Model model, const std::string& name, const LoadOptions& options, Settings settings)
+    : settings_(limits_for(model.info(), std::move(settings))),
+      model_(std::move(model)),
+      tokenizer_(Tokenizer::load(name, {.revision = model_.info().commit})),
+      info_(info_body(name, precision_of(model_.info(), options.runtime), model_.info(), settings_)),
       predictions_(predicting(model_, meters_),
                    {.queue = settings_.max_concurrent_requests, .tokens = settings_.max_batch_tokens}),
-      explanations_(explaining(model_, model, options), {.queue = settings_.max_explanations, .tokens = 0}) {}
+      explanations_(explaining(model_, name, options), {.queue = settings_.max_explanations, .tokens = 0}) {}
 
 // `methods` gets those that the path takes.
 const Service::Route* Service::find_route(const Request& request, std::string* methods) {
@@ -147,9 +152,8 @@ std::optional<Reply> Service::perform(Action action, const Request& request, con
     case Action::info:
       return Reply{.body = info_};
     case Action::tokenize:
-      return Reply{.body = tokens_body(read_call(request.body, CallKind::list, model_.info(),
-                                                 settings_.max_client_batch_size),
-                                       tokenizer_)};
+      return Reply{
+          .body = tokens_body(read_call(request.body, CallKind::list, model_.info(), settings_), tokenizer_)};
     default:
       enqueue(action, request, respond);
       return std::nullopt;
@@ -160,17 +164,21 @@ void Service::enqueue(Action action, const Request& request, const Respond& resp
   const Clock::time_point began = Clock::now();
   const bool explains = action == Action::explain;
   if (explains && settings_.max_explanations == 0)
-    throw Refusal(kNoRoute, "explanations are off; --max-explanations turns them on");
+    throw Refusal(kNoRoute,
+                  "explanations are off; --max-explanations turns them on, for a trained classifier");
   const CallKind kind = explains                     ? CallKind::explain
                         : action == Action::classify ? CallKind::list
                                                      : CallKind::predict;
-  Call call = read_call(request.body, kind, model_.info(), settings_.max_client_batch_size);
+  Call call = read_call(request.body, kind, model_.info(), settings_);
+  if (!call.zero_shot && model_.info().head.empty())
+    throw Refusal(kInvalid,
+                  R"(this model has no labels of its own; send "parameters": {"candidate_labels": [...]})");
   const std::string_view method = call.batch ? "batch" : "single";
   meters_.count(Counter::requests, method);
   if (!explains) meters_.count(Counter::inputs, {}, std::ssize(call.texts));
   if (explains && call.keep_end)
     throw Refusal(kInvalid, "/explain takes no `truncation_direction` but Right");
-  if (action == Action::classify) call.batch = true;
+  if (action == Action::classify && !call.zero_shot) call.batch = true;
   Batcher& batcher = explains ? explanations_ : predictions_;
   const auto overloaded = [] { return Refusal(kOverloaded, "the queue is full; try again shortly"); };
   // Asked before tokenizing too, so that a refusal takes little from the requests that were admitted.
@@ -180,14 +188,21 @@ void Service::enqueue(Action action, const Request& request, const Respond& resp
   Job job{.texts = std::exchange(call.texts, {}),
           .tokens = fitted.tokens,
           .explain = call.explain,
-          .abandoned = request.abandoned};
+          .abandoned = request.abandoned,
+          .zero_shot = call.zero_shot};
+  // An NLI model reads a text once for each class, and a batch should not hold up other requests for longer.
+  if (call.zero_shot && !model_.info().head.empty()) {
+    for (int& tokens : job.tokens)
+      tokens = static_cast<int>(
+          std::min<std::int64_t>(std::ssize(call.zero_shot->classes) * tokens, settings_.max_batch_tokens));
+  }
   job.done = [=, this, queued = Clock::now()](const Outcome& outcome) {
     Reply reply;
     try {
       if (outcome.failure) std::rethrow_exception(outcome.failure);
       reply.body = answers_body(outcome.answers, call, model_.info());
     } catch (...) {
-      return respond(refuse_current_exception(kBackend));
+      return respond(refuse_current_exception(call.zero_shot ? kInvalid : kBackend));
     }
     meters_.count(Counter::successes, method);
     meters_.count(explains ? Counter::inputs_explained : Counter::inputs_scored, {},
@@ -197,16 +212,32 @@ void Service::enqueue(Action action, const Request& request, const Respond& resp
     reply.headers = {
         {"x-compute-tokens", std::to_string(std::reduce(fitted.tokens.begin(), fitted.tokens.end()))},
         {"x-truncated-inputs", std::to_string(fitted.truncated)}};
-    if (!explains && model_.info().cascade) {
-      const auto handed_on = std::ranges::count_if(
-          outcome.answers, [](const Answer& answer) { return std::get<Prediction>(answer).handed_on; });
-      meters_.count(Counter::inputs_handed_on, {}, handed_on);
-      reply.headers.emplace_back("x-handed-on-inputs", std::to_string(handed_on));
-    }
+    if (!explains && !call.zero_shot) count_answers(outcome.answers, reply);
     if (!explains) report_times(began, queued, outcome.in_model, meters_, reply);
     respond(std::move(reply));
   };
   if (!batcher.submit(std::move(job))) throw overloaded();
+}
+
+void Service::count_answers(std::span<const Answer> answers, Reply& reply) {
+  const ModelInfo& model = model_.info();
+  std::int64_t handed_on = 0;
+  std::int64_t abstained = 0;
+  for (const Answer& answer : answers) {
+    const auto& row = std::get<Prediction>(answer);
+    handed_on += row.handed_on ? 1 : 0;
+    abstained += row.abstained ? 1 : 0;
+    // /metrics needs no key, so it names the labels only where /info would too.
+    for (const int id : row.labels)
+      meters_.count(Counter::labels, settings_.api_key.empty() ? model.labels[id] : std::to_string(id));
+    if (describe_task(model.task).probabilities)
+      meters_.observe(Histogram::confidence, std::ranges::max(row.scores));
+    if (model.abstention) meters_.observe(Histogram::novelty, row.novelty);
+  }
+  meters_.count(Counter::inputs_handed_on, {}, handed_on);
+  meters_.count(Counter::inputs_abstained, {}, abstained);
+  if (model.cascade) reply.headers.emplace_back("x-handed-on-inputs", std::to_string(handed_on));
+  if (model.abstention) reply.headers.emplace_back("x-abstained-inputs", std::to_string(abstained));
 }
 
 Reply Service::refuse_current_exception(const Fault& of_input) {

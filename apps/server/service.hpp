@@ -14,8 +14,8 @@ namespace tamis::server {
 // Any number of threads may call it.
 class Service {
  public:
-  // Loads the model and tries it, so that one that cannot answer is refused here.
-  Service(const std::string& model, const LoadOptions& options, Settings settings);
+  // Tries the model, so that one that cannot answer is refused here. It was loaded by `name` and `options`.
+  Service(Model model, const std::string& name, const LoadOptions& options, Settings settings);
 
   // The refusal of a request whose header is enough to refuse it, so that its body need not be read.
   std::optional<Reply> screen(const Request& request);
@@ -36,6 +36,7 @@ class Service {
   bool holds_key(std::string_view authorization) const;
   std::optional<Reply> perform(Action action, const Request& request, const Respond& respond);
   void enqueue(Action action, const Request& request, const Respond& respond);
+  void count_answers(std::span<const Answer> answers, Reply& reply);
   Reply refuse_current_exception(const Fault& of_input);
 
   const Settings settings_;

@@ -20,6 +20,7 @@ struct Settings {
   int max_concurrent_requests = 512;  // texts that wait or are being scored
   int max_batch_tokens = 1024;
   int max_explanations = 8;  // texts that wait or are being explained; 0: /explain is off
+  int max_classes = 256;     // candidate labels in a zero-shot request
 };
 
 }  // namespace tamis::server

@@ -39,11 +39,17 @@ class ClientWatch final : public Observer {
 
 Work predicting(const Model& model, Meters& meters) {
   // A model that cannot answer is refused here, and the first request finds the memory ready.
-  signature(model);
-  return [model, &meters](const Batch& batch) {
+  signature(model.info().zero_shot && model.info().head.empty() ? model.with_classes({{"ready"}}) : model);
+  // A client sends the same classes again and again, and a sentence encoder need read them only once.
+  return [model, &meters, asked = ZeroShotOptions(), chooser = model](const Batch& batch) mutable {
     meters.observe(Histogram::batch_size, static_cast<double>(batch.texts.size()));
     meters.observe(Histogram::batch_tokens, static_cast<double>(batch.tokens));
-    return as_answers(model.predict(batch.texts));
+    const auto& own = batch.first.zero_shot;
+    if (own && *own != asked) {
+      chooser = model.with_classes(*own);
+      asked = *own;
+    }
+    return as_answers((own ? chooser : model).predict(batch.texts));
   };
 }
 

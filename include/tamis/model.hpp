@@ -27,6 +27,14 @@ struct CascadeInfo {
   double handed_on = 0;  // the share of the rows that it was fitted on
 };
 
+// When a classifier gives no answer; see calibrate().
+struct AbstentionInfo {
+  double accuracy = 0;          // that it was calibrated for; with several labels, each one's precision
+  float least_score = 0;        // a class is an answer only with a score above this
+  float most_novelty = 0;       // a text whose novelty is above this gets none
+  std::int64_t known_rows = 0;  // that novelty is measured from; with none, every text's is 0
+};
+
 // A cascade's is its large model's, but for `folder` and `cascade`.
 struct ModelInfo {
   std::filesystem::path folder;
@@ -42,7 +50,7 @@ struct ModelInfo {
   int max_windows = 1;  // of a row; what lies beyond them is cut
   std::int64_t parameters = 0;
 
-  std::string head;  // "default", "cls", "mean" or "mean-max"; empty for a plain encoder
+  std::string head;  // as --head spells it, or "zero-shot"; empty for a plain encoder
   Task task = Task::single_label;
   std::vector<std::string> labels;  // in label-id order; empty for a plain encoder
 
@@ -58,16 +66,20 @@ struct ModelInfo {
   int int8_layers = 0;   // how many of those are stored in int8
 
   std::optional<CascadeInfo> cascade;
+  std::optional<AbstentionInfo> abstention;
+  bool zero_shot = false;  // it is a sentence encoder or an NLI model, which is what with_classes() needs
 };
 
 struct Prediction {
   // Indices into ModelInfo::labels: exactly one for a single-label task, any number for a multi-label one,
-  // and none for regression.
+  // and none for regression or where the model abstains.
   std::vector<int> labels;
   std::vector<float> scores;  // one for each of ModelInfo::labels: probabilities, or regression's values
   std::vector<float> logits;  // as the head gave them; a one-logit head gives one
   bool truncated = false;
   bool handed_on = false;  // a cascade's large model answered
+  bool abstained = false;
+  float novelty = 0;  // of a model that abstains: the distance from the texts that it knows, from 0 to 2
 };
 
 enum class ColumnChoice {
@@ -84,6 +96,31 @@ struct OutputColumn {
 
 // Of a table of predictions. They refer to `model`, which must outlive them.
 std::vector<OutputColumn> output_columns(const ModelInfo& model, ColumnChoice choice, bool logits);
+
+struct ZeroShotOptions {
+  std::vector<std::string> classes;
+  // A sentence with {} where the class goes. Empty: "This example is {}." for an NLI model, and the name
+  // alone for a sentence encoder.
+  std::string hypothesis_template;
+  bool multi_label = false;  // each class is scored by itself, as a single class always is
+
+  Task task() const { return multi_label || classes.size() == 1 ? Task::multi_label : Task::single_label; }
+  bool operator==(const ZeroShotOptions&) const = default;
+};
+
+struct SelectOptions {
+  static constexpr std::int64_t kMostRows = 10'000;
+
+  std::int64_t rows = 0;
+  std::vector<Text> labelled;  // never selected, whatever their letter case and spacing
+  Observer* observer = nullptr;
+};
+
+struct SelectedRow {
+  std::size_t row = 0;    // among the texts that were given
+  float doubt = 1;        // from 0 to 1, which is a tie between two answers
+  Prediction prediction;  // empty for a plain encoder
+};
 
 enum class Pooling { none, cls, mean };
 
@@ -106,6 +143,10 @@ class Model {
 
   const ModelInfo& info() const;
 
+  // A classifier of classes that no model was trained on, which shares this one's weights. It can predict,
+  // evaluate and select, but not explain.
+  Model with_classes(const ZeroShotOptions& options) const;
+
   // Throws InputError if the model is a plain encoder, as predict and evaluate do.
   void require_classifier() const;
 
@@ -120,6 +161,14 @@ class Model {
   // The same, with a page of curves and mistakes.
   Report report(const std::filesystem::path& file, const TableOptions& table = {},
                 Observer* observer = nullptr) const;
+
+  // Scores both models on one file. They need the same task, and each must know the file's labels.
+  PairedEvaluation evaluate_against(const Model& other, const std::filesystem::path& file,
+                                    const TableOptions& table = {}, Observer* observer = nullptr) const;
+
+  // The texts that are most worth labelling next, the best first: those that the model doubts, and unlike
+  // each other. A plain encoder or a regression model goes by variety alone. Duplicates count once.
+  std::vector<SelectedRow> select(std::span<const Text> texts, const SelectOptions& options) const;
 
   // Of the text's beginning, whatever the long-text policy. It works on a plain encoder too.
   Attention attention(const Text& text) const;

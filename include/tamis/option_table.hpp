@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "tamis/audit.hpp"
+#include "tamis/calibrate.hpp"
 #include "tamis/compress.hpp"
 #include "tamis/convert.hpp"
 #include "tamis/inspect.hpp"
@@ -119,11 +120,13 @@ OptionGroup group_of(TableOptions& options);
 OptionGroup unlabelled_group_of(TableOptions& options);
 OptionGroup group_of(ExplainOptions& options);
 OptionGroup group_of(ConvertOptions& options);
+OptionGroup group_of(ZeroShotOptions& options);
 
 std::vector<OptionGroup> groups_of(TrainOptions& options);
 std::vector<OptionGroup> groups_of(AuditOptions& options);
 std::vector<OptionGroup> groups_of(DistillOptions& options);
 std::vector<OptionGroup> groups_of(QuantizeOptions& options);
+std::vector<OptionGroup> groups_of(CalibrateOptions& options);
 
 // Those of groups_of(), in one list.
 std::vector<Option> options_of(TrainOptions& options);

@@ -18,6 +18,7 @@ struct ReaderOptions {
   std::vector<std::string> preferred_text;
   std::vector<std::string> keep;  // columns to pass through
   Observer* observer = nullptr;   // told which columns were chosen; must outlive the reader
+  bool keep_all = false;          // every column is passed through, in place of `keep`
 };
 
 struct TextRow {

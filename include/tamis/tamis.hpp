@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tamis/audit.hpp"
+#include "tamis/calibrate.hpp"
 #include "tamis/cluster.hpp"
 #include "tamis/compress.hpp"
 #include "tamis/convert.hpp"

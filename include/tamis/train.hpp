@@ -15,10 +15,11 @@ namespace tamis {
 class Cluster;
 
 enum class Head {
-  standard,  // the family's own in transformers; "default" on the command line
-  cls,       // one dense layer on the first token
-  mean,      // one dense layer on the mean of the tokens
-  mean_max,  // dense, tanh, dense on the mean and the maximum side by side; one logit for two classes
+  standard,   // the family's own in transformers; "default" on the command line
+  cls,        // one dense layer on the first token
+  mean,       // one dense layer on the mean of the tokens
+  mean_max,   // dense, tanh, dense on the mean and the maximum side by side; one logit for two classes
+  mean_norm,  // LayerNorm and one dense layer on the mean; it starts fitted to the encoder, not at random
 };
 
 enum class Schedule { linear, constant };
@@ -41,7 +42,7 @@ struct TrainOptions {
   // The share of `data` to hold out when there is no `valid`; 0 trains on all and keeps the last model.
   std::optional<double> valid_fraction;
 
-  std::optional<Head> head;  // unset: the head that `model` already has, else the standard one
+  std::optional<Head> head;  // unset: the head that `model` already has, else one that suits the rows
   int max_length = 0;
   std::optional<LongText> long_text;  // unset: as `model` was trained, else head
   int max_windows = 0;                // with LongText::windows, the most for one row; 0: 8
@@ -77,6 +78,16 @@ struct TrainOptions {
   bool fast = false;
 
   Cluster* cluster = nullptr;  // the ranks that share each batch; null: this process alone
+
+  // How long the whole call may take, downloads aside: "90s", "10m", "2h" or "1h30m". What is left unset is
+  // then chosen to suit it.
+  std::string time;
+  std::string weight;  // a column that says how much each row of `data` counts
+
+  // With these, `data` needs no labels: a model labels its texts from the names alone.
+  std::vector<std::string> classes;
+  std::string hypothesis_template;  // as in ZeroShotOptions
+  std::string labeller;             // that model; empty: `model`, or the one that is chosen
 };
 
 struct TrainResult {
@@ -97,6 +108,9 @@ struct TrainResult {
   int ranks = 1;
   std::int64_t bytes_sent_a_step = 0;  // of gradients, by each rank
   std::int64_t added_rows = 0;         // that distillation made from `rows`, and trained on too
+  // There were too few rows to hold any out. `validation` then has each training row's score by a head that
+  // was fitted on the others, with the encoder as it was before training.
+  bool cross_validated = false;
 };
 
 // Whatever happens, `options.out` holds a whole model or none, and a whole training state or none.

@@ -40,6 +40,7 @@ struct ValueReader {
     if (nb::try_cast(value, *field)) return;
     if (std::is_same_v<T, bool>) refuse("True or False");
     if (std::is_integral_v<T>) refuse("a whole number within its range");
+    if (std::is_same_v<T, std::vector<std::string>>) refuse("a list of strings");
     refuse(std::is_constructible_v<std::optional<double>, T> ? "a number" : "a string");
   }
 

@@ -40,19 +40,28 @@ Model load_model(const nb::dict& given, nb::handle listener) {
   read_options({{"model", &name, "MODEL"}}, given);
   read_options(group_of(options).options, given);
   read_options(group_of(options.runtime).options, given);
-  return without_gil([&] { return Model::load(name, options); });
+  ZeroShotOptions classes;
+  read_options(group_of(classes).options, given);
+  return without_gil([&] {
+    const Model model = Model::load(name, options);
+    return classes == ZeroShotOptions() ? model : model.with_classes(classes);
+  });
 }
 
-nb::tuple predict_texts(const Model& model, TextColumns columns) {
+nb::dict predict_texts(const Model& model, TextColumns columns) {
   return as_arrays(without_gil([&] { return model.predict(texts_of(std::move(columns))); }));
 }
 
-nb::object hands_on(const Model& model, TextColumns columns) {
+nb::object select_texts(const Model& model, TextColumns columns, TextColumns labelled, const nb::dict& given,
+                        nb::handle listener) {
+  Relay relay(listener);
+  SelectOptions options{.labelled = texts_of(std::move(labelled)), .observer = &relay};
+  read_options({{"rows", &options.rows}}, given);
   return as_array(without_gil([&] {
-    std::vector<std::uint8_t> flags;
-    for (const Prediction& row : model.predict(texts_of(std::move(columns))))
-      flags.push_back(row.handed_on ? 1 : 0);
-    return flags;
+    std::vector<std::int64_t> rows;
+    for (const SelectedRow& pick : model.select(texts_of(std::move(columns)), options))
+      rows.push_back(static_cast<std::int64_t>(pick.row));
+    return rows;
   }));
 }
 
@@ -68,11 +77,23 @@ nb::object embed_texts(const Model& model, TextColumns columns, const nb::dict& 
   }));
 }
 
-nb::dict report_on_rows(const Model& model, const nb::dict& given, nb::handle listener) {
-  Relay relay(listener);
+TableOptions table_options(const nb::dict& given) {
   TableOptions table;
   read_options(group_of(table).options, given);
   read_tables(table, given);
+  return table;
+}
+
+nb::dict compare_on_rows(const Model& model, const Model& other, const nb::dict& given, nb::handle listener) {
+  Relay relay(listener);
+  const TableOptions table = table_options(given);
+  return as_dict(
+      without_gil([&] { return model.evaluate_against(other, table.in_memory.at(0)->name, table, &relay); }));
+}
+
+nb::dict report_on_rows(const Model& model, const nb::dict& given, nb::handle listener) {
+  Relay relay(listener);
+  const TableOptions table = table_options(given);
   const Report report = without_gil([&] { return model.report(table.in_memory.at(0)->name, table, &relay); });
   nb::dict result = as_dict(report.evaluation);
   result["html"] = as_text(report.page);
@@ -105,6 +126,7 @@ nb::dict train_on_rows(const nb::dict& given, nb::handle listener) {
   const TrainResult trained = without_gil([&] { return train(options); });
   nb::dict result;
   result["steps"] = trained.steps;
+  result["cross_validated"] = trained.cross_validated;
   result["validation"] = trained.validation ? nb::object(as_dict(*trained.validation)) : nb::none();
   return result;
 }
@@ -124,6 +146,14 @@ nb::dict distill_model(const nb::dict& given, nb::handle listener) {
   return as_dict(without_gil([&] { return distill(options); }));
 }
 
+void calibrate_model(const nb::dict& given, nb::handle listener) {
+  Relay relay(listener);
+  CalibrateOptions options{.load = {.observer = &relay}};
+  for (const OptionGroup& group : groups_of(options)) read_options(group.options, given);
+  read_tables(options.table, given);
+  without_gil([&] { return calibrate(options); });
+}
+
 nb::dict convert_model(const nb::dict& given, nb::handle listener) {
   Relay relay(listener);
   ConvertOptions options{.observer = &relay};
@@ -141,11 +171,13 @@ void define_module(nb::module_& module) {
   module.def("train", train_on_rows);
   module.def("audit", audit_rows);
   module.def("distill", distill_model);
+  module.def("calibrate", calibrate_model);
   module.def("convert", convert_model);
   nb::class_<Model>(module, "Model")
       .def("info", [](const Model& model) { return as_dict(model.info()); })
       .def("predict", predict_texts)
-      .def("handed_on", hands_on)
+      .def("select", select_texts)
+      .def("compare", compare_on_rows)
       .def("embed", embed_texts)
       .def("report", report_on_rows)
       .def("attention", attend)

@@ -20,6 +20,27 @@ nb::object cascade_of(const std::optional<CascadeInfo>& cascade) {
   return d;
 }
 
+nb::object abstention_of(const std::optional<AbstentionInfo>& abstention) {
+  if (!abstention) return nb::none();
+  nb::dict d;
+  d["accuracy"] = abstention->accuracy;
+  d["least_score"] = abstention->least_score;
+  d["most_novelty"] = abstention->most_novelty;
+  d["known_rows"] = abstention->known_rows;
+  return d;
+}
+
+// To the dicts "scores" and "intervals" of `d`.
+void add_scores(nb::dict& d, std::span<const Score> scores) {
+  const nb::object values = d.attr("setdefault")("scores", nb::dict());
+  const nb::object intervals = d.attr("setdefault")("intervals", nb::dict());
+  for (const Score& score : scores) {
+    values[as_text(score.name)] = score.value;
+    if (score.interval)
+      intervals[as_text(score.name)] = nb::make_tuple(score.interval->low, score.interval->high);
+  }
+}
+
 }  // namespace
 
 nb::str as_text(std::string_view bytes) {
@@ -28,16 +49,33 @@ nb::str as_text(std::string_view bytes) {
   return nb::steal<nb::str>(text);
 }
 
-nb::tuple as_arrays(std::span<const Prediction> predictions) {
+nb::dict as_arrays(std::span<const Prediction> predictions) {
   std::vector<float> scores;
+  std::vector<float> logits;
+  std::vector<float> novelty;
   std::vector<std::uint8_t> chosen;
+  std::vector<std::uint8_t> handed_on;
+  std::vector<std::uint8_t> abstained;
   for (const Prediction& prediction : predictions) {
     const std::size_t row = scores.size();
     scores.insert(scores.end(), prediction.scores.begin(), prediction.scores.end());
+    // Where two classes share a logit, it is the second's and the first has 0.
+    logits.resize(scores.size() - prediction.logits.size());
+    logits.insert(logits.end(), prediction.logits.begin(), prediction.logits.end());
     chosen.resize(scores.size());
     for (const int label : prediction.labels) chosen[row + label] = 1;
+    handed_on.push_back(prediction.handed_on ? 1 : 0);
+    abstained.push_back(prediction.abstained ? 1 : 0);
+    novelty.push_back(prediction.novelty);
   }
-  return nb::make_tuple(as_array(std::move(scores)), as_array(std::move(chosen)));
+  nb::dict d;
+  d["scores"] = as_array(std::move(scores));
+  d["logits"] = as_array(std::move(logits));
+  d["chosen"] = as_array(std::move(chosen));
+  d["handed_on"] = as_array(std::move(handed_on));
+  d["abstained"] = as_array(std::move(abstained));
+  d["novelty"] = as_array(std::move(novelty));
+  return d;
 }
 
 nb::dict as_dict(const ModelInfo& info) {
@@ -58,17 +96,12 @@ nb::dict as_dict(const ModelInfo& info) {
   d["text_columns"] = info.text_columns;
   d["label_columns"] = info.label_columns;
   d["cascade"] = cascade_of(info.cascade);
+  d["abstention"] = abstention_of(info.abstention);
+  d["zero_shot"] = info.zero_shot;
   return d;
 }
 
 nb::dict as_dict(const Metrics& metrics) {
-  nb::dict scores;
-  nb::dict intervals;
-  for (const Score& score : metrics.scores) {
-    scores[as_text(score.name)] = score.value;
-    if (score.interval)
-      intervals[as_text(score.name)] = nb::make_tuple(score.interval->low, score.interval->high);
-  }
   nb::dict classes;
   for (const ClassMetrics& one : metrics.classes) {
     nb::dict figures;
@@ -80,8 +113,7 @@ nb::dict as_dict(const Metrics& metrics) {
   }
   nb::dict d;
   d["rows"] = metrics.rows;
-  d["scores"] = scores;
-  d["intervals"] = intervals;
+  add_scores(d, metrics.scores);
   d["classes"] = classes;
   d["confusion"] = metrics.confusion;
   d["positive"] = metrics.positive.empty() ? nb::none() : nb::object(as_text(metrics.positive));
@@ -94,8 +126,25 @@ nb::dict as_dict(const Evaluation& evaluation) {
   nb::dict d = as_dict(evaluation.metrics);
   d["groups"] = groups;
   d["truncated_rows"] = evaluation.truncated_rows;
+  if (const std::optional<Coverage>& coverage = evaluation.coverage) {
+    add_scores(d, coverage->scores);
+    d["out_of_scope_rows"] = coverage->out_of_scope_rows;
+  }
   if (const auto handed_on = evaluation.handed_on_rows)
     d["handed_on"] = static_cast<double>(*handed_on) / static_cast<double>(evaluation.metrics.rows);
+  return d;
+}
+
+nb::dict as_dict(const PairedEvaluation& paired) {
+  std::vector<std::int64_t> rows;
+  // In memory, a row's line is its number from 1.
+  for (const DifferingRow& row : paired.rows) rows.push_back(row.line - 1);
+  nb::dict d;
+  add_scores(d, paired.differences);
+  d["differences"] = d.attr("pop")("scores");
+  d["model"] = as_dict(paired.model);
+  d["other"] = as_dict(paired.other);
+  d["rows"] = as_array(std::move(rows));
   return d;
 }
 

@@ -20,12 +20,14 @@ nb::object as_array(std::vector<T> values) {
   return nb::ndarray<nb::numpy, T>(held->data(), {held->size()}, owner).cast();
 }
 
-// The scores, and a 1 for each label that is chosen: both [texts, labels], flattened.
-nb::tuple as_arrays(std::span<const Prediction> predictions);
+// "scores", "logits", and "chosen" with a 1 for each label that is: all [texts, labels], flattened. Then
+// "handed_on", "abstained" and "novelty", with a value for each text.
+nb::dict as_arrays(std::span<const Prediction> predictions);
 
 nb::dict as_dict(const ModelInfo& info);
 nb::dict as_dict(const Metrics& metrics);
 nb::dict as_dict(const Evaluation& evaluation);
+nb::dict as_dict(const PairedEvaluation& paired);
 nb::dict as_dict(const Explanation& explanation);
 nb::dict as_dict(const AuditResult& result);
 nb::dict as_dict(const DistillResult& result);

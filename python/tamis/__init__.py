@@ -8,12 +8,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 __all__ = [
+    "AbstentionInfo",
     "Attention",
     "Audit",
     "CascadeInfo",
     "Classifier",
+    "Comparison",
     "Conversion",
     "Distillation",
+    "Embedder",
     "Error",
     "Evaluation",
     "Explanation",
@@ -29,13 +32,16 @@ __all__ = [
 if TYPE_CHECKING:
     from tamis._classifier import Classifier
     from tamis._distill import distill
+    from tamis._embedder import Embedder
     from tamis._errors import Error, InputError
     from tamis._model import Model, convert
     from tamis._regressor import Regressor
     from tamis._results import (
+        AbstentionInfo,
         Attention,
         Audit,
         CascadeInfo,
+        Comparison,
         Conversion,
         Distillation,
         Evaluation,
@@ -50,6 +56,7 @@ else:
     _HOMES = {
         "Classifier": "_classifier",
         "Regressor": "_regressor",
+        "Embedder": "_embedder",
         "Error": "_errors",
         "InputError": "_errors",
         "Model": "_model",

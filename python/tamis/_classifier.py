@@ -1,20 +1,21 @@
 """The scikit-learn classifier, and the way from Python's labels to a model's names and back."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 
-from tamis._columns import Column, cell_of, column_key
+from tamis._columns import Column, Table, cell_of, column_key, read_texts
 from tamis._errors import InputError
-from tamis._estimator import Estimator, LabelTypes, Options
-from tamis._model import Model
+from tamis._estimator import Estimator, LabelTypes, Options, validation_table
+from tamis._model import Answers, Model, class_names
 from tamis._parameters import ClassifierParameters
 
 
@@ -28,31 +29,60 @@ class Classifier(ClassifierMixin, ClassifierParameters, Estimator):
     `model` is a folder or a Hub name. The other parameters are the flags of `tamis train --help`, with
     `learning_rate` for --lr and `random_state` for --seed. What is left as None is chosen, and reported.
 
+    With `classes`, a list of names, `fit(X)` needs no y: a model labels the texts from the names.
+
     Fitting sets `classes_`, `model_`, `validation_`, `history_` and `n_iter_`.
     """
 
     __module__ = "tamis"
 
     class_weight: Literal["balanced"] | Mapping[Any, float] | None = None  # type: ignore[assignment]
+    classes: Sequence[str] | None = None  # type: ignore[assignment]
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """One of `classes_` for each text; with several labels a row, an indicator for each."""
-        return self._classes(self._fitted()._predict(X)[1])
+        """One of `classes_` for each text, or None where it abstains; with several labels, indicators."""
+        return self._decisions(self._fitted()._predict(X))
+
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """The logits, [texts, classes_]; with two classes, [texts] of the second's less the first's."""
+        logits = self._fitted().logits(X)[:, self._label_ids].astype(np.float64)
+        return logits[:, 1] - logits[:, 0] if self.model_.info.exclusive and logits.shape[1] == 2 else logits
+
+    def top_k(self, X: Any, k: int) -> tuple[NDArray[Any], NDArray[np.float32]]:
+        """Each text's `k` likeliest of `classes_`, the best first, and their probabilities."""
+        ids, scores = self._fitted()._ranked(X, k)
+        return self.classes_[np.argsort(self._label_ids)][ids], scores
+
+    def abstain(self, X: Any, y: Any, *, accuracy: float, data: Any = None, unfamiliar: float = 0.05) -> Self:
+        """Makes `predict` abstain so that its answers have `accuracy`: see `Model.calibrate`."""
+        model = self._fitted().calibrate(X, y, accuracy=accuracy, data=data, unfamiliar=unfamiliar)
+        self._adopt(model, self._label_types())
+        return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """[texts, classes_]."""
         return self._probabilities(self._fitted().scores(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy; with several labels a row, the share of rows that have them all right."""
-        return super().score(X, self._truth(y), sample_weight)
+        """The accuracy, with every row answered; with several labels, the share that have them all right."""
+        answers = self._fitted()._predict(X)
+        given = self._classes(answers["scores" if self.model_.info.exclusive else "chosen"])
+        return float(accuracy_score(self._truth(y), given, sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
+        tags.target_tags.required = self.classes is None
         return tags
 
-    def _classes(self, chosen: NDArray[np.uint8]) -> NDArray[Any]:
+    def _decisions(self, answers: Answers) -> NDArray[Any]:
+        labels = self._classes(answers["chosen"])
+        if self.model_.info.abstention and self.model_.info.exclusive:
+            labels = labels.astype(object)
+            labels[answers["abstained"] == 1] = None
+        return labels
+
+    def _classes(self, chosen: NDArray[Any]) -> NDArray[Any]:
         if not self.model_.info.exclusive:
             return chosen.astype(self._dtype)
         return self.classes_[chosen[:, self._label_ids].argmax(axis=1)]
@@ -61,6 +91,26 @@ class Classifier(ClassifierMixin, ClassifierParameters, Estimator):
         wide = scores[:, self._label_ids].astype(np.float64)
         # scikit-learn checks the sums in double precision.
         return wide / wide.sum(axis=1, keepdims=True) if self.model_.info.exclusive else wide
+
+    def _job(
+        self, X: Any, y: Any, folder: Path, valid: Any = None, groups: Any = None, weights: Any = None
+    ) -> tuple[Options, LabelTypes]:
+        if self.classes is None:
+            return super()._job(X, y, folder, valid, groups, weights)
+        if any(given is not None for given in (y, groups, weights)):
+            raise InputError("classes is for texts with no labels; leave it out, or give only X and valid")
+        names, texts = class_names(self.classes), read_texts(X)
+        if not names:
+            raise InputError("classes is empty; name some, or leave it as None")
+        table = Table("the training data", texts, [])
+        options = table.options() | {"data": [table.name], "classes": names}
+        if valid is not None:
+            judged = validation_table(valid, table)
+            options |= judged.options() | judged.with_texts([one.values for one in texts])
+            options["valid"] = judged.name
+        if isinstance(self.class_weight, Mapping):
+            options["class_weight"] = _weights_as_text(self.class_weight, {name: name for name in names})
+        return self._train_options() | options, {"classes": names, "dtype": "object"}
 
     def _read_labels(
         self, labels: list[Column], names: list[str], folder: Path

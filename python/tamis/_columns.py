@@ -191,6 +191,13 @@ class Table:
         self._columns.append((name, [cell_of(value) for value in column.values]))
         return name
 
+    def with_texts(self, texts: list[list[str]]) -> dict[str, Any]:
+        """The options that add unlabelled texts as the data, beside this table."""
+        if len(texts) != len(self.text):
+            raise InputError(f"{self.name} must have as many columns of texts as the other texts have")
+        unlabelled = ("the texts", list(zip(self.text, texts, strict=True)))
+        return {"tables": [(self.name, self._columns), unlabelled], "data": [unlabelled[0]]}
+
     def options(self, *others: "Table") -> dict[str, Any]:
         """`others` have the same columns of texts and labels, whatever their names."""
         names = self.label + self.text

@@ -11,7 +11,7 @@ from tamis._parameters import Parameters
 from tamis._progress import Listener
 from tamis._results import Distillation, Evaluation
 
-_TRAINING = {field.name for field in fields(Parameters)} - {"valid_fraction"} | {"calibrate"}
+_TRAINING = {field.name for field in fields(Parameters)} - {"valid_fraction", "time"} | {"calibrate"}
 
 
 def distill(
@@ -44,9 +44,8 @@ def distill(
     opened = Model(teacher, revision=params.get("revision"), device="cpu", threads=1, verbose=verbose)
     judged, texts = _tables(opened, X, valid)
     del opened
-    options = judged.options()
-    options["tables"].append(("the texts", list(zip(judged.text, texts, strict=True))))
-    options |= {"MODEL": teacher, "data": ["the texts"], "valid": judged.name, "out": out, "resume": resume}
+    options = judged.options() | judged.with_texts(texts)
+    options |= {"MODEL": teacher, "valid": judged.name, "out": out, "resume": resume}
     options |= {"student": student, "layers": layers, "temperature": temperature, "augment": augment}
     options |= {"match_hidden": match_hidden, "cascade": cascade, "budget": budget}
     with Listener(verbose) as listener:

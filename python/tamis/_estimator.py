@@ -3,7 +3,7 @@
 import json
 import tempfile
 from dataclasses import KW_ONLY, dataclass, fields
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,17 +18,17 @@ from tamis._columns import Column, Table, read_labels, read_one_column, read_tex
 from tamis._errors import InputError
 from tamis._exiting import Call
 from tamis._files import LABEL_TYPES, REPORT, save_files
-from tamis._model import PICKLE_FORMAT, Location, Model, check_format, engine_options
+from tamis._model import PICKLE_FORMAT, Location, Model, by_row, check_format, engine_options
 from tamis._parameters import Parameters
 from tamis._progress import Listener
-from tamis._results import Attention, Audit, Evaluation, Explanations
+from tamis._results import Attention, Audit, Comparison, Evaluation, Explanations
 
 Options = dict[str, Any]
 # What a model's folder cannot say: the classes as Python had them, in label-id order, and their dtype.
 LabelTypes = dict[str, Any]
 
 _RUNNING = ("precision", "device", "threads", "verbose")
-_LOADING = ("revision", "max_length", "long_text", *_RUNNING)
+_LOADING = ("revision", "max_length", "long_text", "classes", "template", *_RUNNING)
 
 
 @dataclass(repr=False, eq=False)
@@ -38,17 +38,27 @@ class Estimator(Parameters, BaseEstimator):
     # Where Python's type or default is not the one that follows from the table of options.
     freeze_layers: int = 0
     random_state: Any = 0
+    time: str | float | None = None  # type: ignore[assignment]
     verbose: bool = True
 
-    def fit(self, X: Any, y: Any, *, valid: tuple[Any, Any] | None = None, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        valid: tuple[Any, Any] | None = None,
+        groups: Any = None,
+    ) -> Self:
         """Fine-tunes `model` afresh, and keeps the weights that did best on the validation rows.
 
         Those are `valid`, a pair (X, y), or else are held out of X. Rows that share a value of `groups` stay
-        on one side of that split. If the call fails or is interrupted, the estimator stays as it was.
+        on one side of that split. `sample_weight` says how much each row counts, and 0 leaves it out. If the call
+        fails or is interrupted, the estimator stays as it was.
         """
         with Call(), tempfile.TemporaryDirectory(prefix="tamis-", ignore_cleanup_errors=True) as folder:
             out = Path(folder, "model")
-            options, types = self._job(X, y, valid, groups, Path(folder))
+            options, types = self._job(X, y, Path(folder), valid, groups, sample_weight)
             with Listener(self.verbose) as listener:
                 result = _core.train(engine_options(options | {"out": out}), listener)
             model = Model(out, **{name: getattr(self, name) for name in _RUNNING})
@@ -59,7 +69,9 @@ class Estimator(Parameters, BaseEstimator):
         self.validation_: Evaluation | None = None
         if result["validation"]:
             html = bytes(model._files().get(REPORT, b"")).decode(errors="replace")
-            self.validation_ = Evaluation._of(result["validation"] | {"html": html})
+            self.validation_ = Evaluation._of(
+                result["validation"] | {"html": html, "cross_validated": result["cross_validated"]}
+            )
         return self
 
     def audit(self, X: Any, y: Any, *, folds: int = 5, groups: Any = None) -> Audit:
@@ -68,9 +80,11 @@ class Estimator(Parameters, BaseEstimator):
         It trains one model for each fold. Rows that share a value of `groups` stay in one fold.
         """
         with Listener(self.verbose) as listener, tempfile.TemporaryDirectory(prefix="tamis-") as folder:
-            options, types = self._job(X, y, None, groups, Path(folder))
+            options, types = self._job(X, y, Path(folder), groups=groups)
             found = _core.audit(engine_options(options | {"folds": folds}), listener)
-        scores, chosen = (flat.reshape(len(found["doubt"]), -1) for flat in found.pop("predictions"))
+        flat = found.pop("predictions")
+        answers = by_row(flat, len(flat["scores"]) // len(found["doubt"]))
+        scores, chosen = answers["scores"], answers["chosen"]
         evaluation = Evaluation._of(found.pop("evaluation"))
         suggested = self._suggested(scores, chosen, types)
         return Audit(**found, scores=scores, suggested=suggested, evaluation=evaluation)
@@ -78,6 +92,14 @@ class Estimator(Parameters, BaseEstimator):
     def evaluate(self, X: Any, y: Any, *, by: Any = None) -> Evaluation:
         """Metrics and a report. `by` is a column such as the language; each of its values is also scored."""
         return self._fitted().evaluate(X, y, by=by)
+
+    def compare(self, other: "Estimator | Model", X: Any, y: Any) -> Comparison:
+        """Its scores less those of `other` on the same rows, with intervals, and the rows where they differ."""
+        return self._fitted().compare(other if isinstance(other, Model) else other._fitted(), X, y)
+
+    def select(self, X: Any, rows: int, *, labelled: Any = None) -> NDArray[np.int64]:
+        """The positions in X of the `rows` texts that are most worth labelling next, the best first."""
+        return self._fitted().select(X, rows, labelled=labelled)
 
     def explain(
         self, X: Any, *, label: object = None, steps: int | None = None, logits: bool = False
@@ -99,7 +121,7 @@ class Estimator(Parameters, BaseEstimator):
     def load(cls, path: Location, **params: Any) -> Self:
         """A fitted estimator from a folder or a Hub name, whoever trained it. `path` becomes its `model`."""
         estimator = cls(path, **params)
-        model = Model(path, **{name: getattr(estimator, name) for name in _LOADING})
+        model = Model(path, **{name: value for name, value in vars(estimator).items() if name in _LOADING})
         estimator._adopt(model, _saved_types(model))
         return estimator
 
@@ -125,13 +147,18 @@ class Estimator(Parameters, BaseEstimator):
         columns = [column.values for column in self._fitted()._labels(y)]
         return np.array(columns[0]) if len(columns) == 1 else np.array(columns).T
 
-    def _job(self, X: Any, y: Any, valid: Any, groups: Any, folder: Path) -> tuple[Options, LabelTypes]:
+    def _job(
+        self, X: Any, y: Any, folder: Path, valid: Any = None, groups: Any = None, weights: Any = None
+    ) -> tuple[Options, LabelTypes]:
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         labels = read_labels(y)
         table = Table("the training data", read_texts(X), labels)
         options = self._train_options()
-        if groups is not None:
-            options["group"] = table.add(read_one_column(groups, "groups"), "group", "groups")
-        others = [] if valid is None else [_validation_table(valid, table)]
+        for option, name, column in (("group", "groups", groups), ("weight", "sample_weight", weights)):
+            if column is not None:
+                options[option] = table.add(read_one_column(column, name), option, name)
+        others = [] if valid is None else [validation_table(valid, table)]
         options |= table.options(*others) | {
             "data": [table.name],
             "valid": others[0].name if others else None,
@@ -141,6 +168,8 @@ class Estimator(Parameters, BaseEstimator):
 
     def _train_options(self) -> Options:
         options = {field.name: getattr(self, field.name) for field in fields(self)}
+        if isinstance(self.time, Real):
+            options["time"] = f"{float(self.time):f}".rstrip("0").rstrip(".") + "s"
         if not isinstance(self.random_state, Integral):
             try:
                 options["random_state"] = check_random_state(self.random_state).randint(2**31)
@@ -166,7 +195,7 @@ class Estimator(Parameters, BaseEstimator):
         return {}
 
 
-def _validation_table(valid: tuple[Any, Any], train: Table) -> Table:
+def validation_table(valid: tuple[Any, Any], train: Table) -> Table:
     if not isinstance(valid, tuple | list) or len(valid) != 2:
         raise InputError("valid must be a pair (X, y); valid_fraction sets a share to hold out")
     try:

@@ -19,6 +19,8 @@ LABEL_TYPES = "tamis-python.json"
 REPORT = "report.html"
 SETTINGS = "tamis.json"
 MEMBERS = ("tamis-small", "tamis-large")  # a cascade's two folders
+_MODULES = ("tamis-pooling", "tamis-norm", "tamis-output")  # the head, for sentence-transformers
+_FOLDERS = {*MEMBERS, *_MODULES, *(f"{member}/{module}" for member in MEMBERS for module in _MODULES)}
 _OURS = (SETTINGS, LABEL_TYPES)
 _STATE = "tamis-state.safetensors"
 _SHARD_INDEX = "model.safetensors.index.json"
@@ -28,6 +30,7 @@ _VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe
 _OTHERS = (
     *_OURS,
     *_VOCABULARIES,
+    "tamis-known.safetensors",
     *("config.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "merges.txt"),
 )
 _DESCRIPTIONS = (REPORT, "README.md", "log.jsonl")
@@ -52,8 +55,14 @@ def _shards(folder: Path) -> list[Path]:
     return [path for path in folder.iterdir() if path.name in names and path.is_file()]
 
 
+def _module_files(folder: Path) -> list[Path]:
+    inner = _find(folder, tuple(f"{module}/*" for module in _MODULES))
+    return inner and inner + _find(folder, ("modules.json", "sentence_bert_config.json"))
+
+
 def _model_files(folder: Path) -> list[Path]:
-    return _find(folder, _WEIGHTS + _OTHERS) + _shards(folder) + _sealed_descriptions(folder)
+    whole = _find(folder, _WEIGHTS + _OTHERS) + _shards(folder) + _module_files(folder)
+    return whole + _sealed_descriptions(folder)
 
 
 def named_checkpoint(model: str | os.PathLike[str]) -> Path | None:
@@ -86,7 +95,7 @@ def hold_files(folder: Path) -> Files:
     """Empty unless it is a folder in transformers' layout, with safetensors."""
     if not all(_find(folder, names) for names in (_WEIGHTS, _VOCABULARIES, ("config.json",))):
         return {}
-    return {path.name: _hold(path) for path in sorted(_model_files(folder))}
+    return {str(path.relative_to(folder)): _hold(path) for path in sorted(_model_files(folder))}
 
 
 def hold_cascade(folder: Path) -> Files:
@@ -101,8 +110,8 @@ def hold_cascade(folder: Path) -> Files:
 def write_files(files: Files, folder: Path, *, durable: bool = False) -> None:
     for name, content in files.items():
         parent = Path(name).parent
-        inside = folder / parent if str(parent) in MEMBERS else folder
-        inside.mkdir(exist_ok=True)
+        inside = folder / parent if str(parent) in _FOLDERS else folder
+        inside.mkdir(parents=True, exist_ok=True)
         with open(inside / Path(name).name, "wb") as file:
             file.write(content)
             if durable:
@@ -142,7 +151,7 @@ def save_files(files: Files, path: str | os.PathLike[str]) -> None:
     with tempfile.TemporaryDirectory(prefix=f".{target.name}.", dir=target.parent) as staging:
         new, old = Path(staging, "new"), Path(staging, "old")
         if target.exists():
-            stale = {file.name for file in _model_files(target)}
+            stale = {file.relative_to(target).parts[0] for file in _model_files(target)}
             stale.update(MEMBERS if _is_cascade(target) else ())
             shutil.copytree(
                 target,

@@ -3,6 +3,8 @@
 import os
 import threading
 import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 _turns: "weakref.WeakSet[threading.RLock]" = weakref.WeakSet()
 _changing = threading.RLock()
@@ -14,6 +16,16 @@ def new_turn() -> "threading.RLock":
     with _changing:
         _turns.add(turn := threading.RLock())
     return turn
+
+
+@contextmanager
+def holding(*turns: "threading.RLock") -> Iterator[None]:
+    """Several at once. No other thread takes several meanwhile, so their order does not matter."""
+    with ExitStack() as stack:
+        with _changing:
+            for turn in turns:
+                stack.enter_context(turn)
+        yield
 
 
 def _hold_all() -> None:

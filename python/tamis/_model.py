@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -25,11 +25,13 @@ from tamis._files import (
     stamps_of,
     write_files,
 )
-from tamis._forking import new_turn
+from tamis._forking import holding, new_turn
 from tamis._progress import Listener
 from tamis._results import (
+    AbstentionInfo,
     Attention,
     CascadeInfo,
+    Comparison,
     Conversion,
     Evaluation,
     Explanation,
@@ -42,6 +44,7 @@ LongText = Literal["head", "head-tail", "windows"]
 Precision = Literal["auto", "f32", "bf16", "int8", "int16"]
 Device = Literal["auto", "cpu", "cuda", "reference"]
 _Result = TypeVar("_Result")
+Answers = dict[str, NDArray[Any]]
 
 PICKLE_FORMAT = 1
 # A release that reads only the first would put both models' files in one folder, and load one of them.
@@ -59,6 +62,10 @@ def check_format(state: dict[str, Any]) -> None:
 
 def _plain(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value.item() if isinstance(value, np.generic) else value for name, value in options.items()}
+
+
+def class_names(classes: Iterable[object]) -> list[str]:
+    return [cell_of(one) for one in read_one_column(classes, "classes").values]
 
 
 def engine_options(options: dict[str, Any]) -> dict[str, Any]:
@@ -85,6 +92,9 @@ class Model:
 
     It never changes, and threads may share it. It holds its safetensors, so it can be saved or pickled
     whatever becomes of the folder. Weights in another format are read again for that, once.
+
+    With `classes`, a sentence encoder or an NLI model chooses among them with no training. `template` is a
+    sentence with {} where a class goes, and `multi_label` scores each class by itself.
     """
 
     __module__ = "tamis"
@@ -100,9 +110,11 @@ class Model:
         device: Device = "auto",
         threads: int | None = None,
         verbose: bool = True,
+        classes: Iterable[object] | None = None,
+        template: str | None = None,
+        multi_label: bool = False,
     ) -> None:
-        self._name = os.fsencode(model).decode(errors="replace")
-        self._options: dict[str, Any] = {
+        options: dict[str, Any] = {
             "max_length": max_length,
             "long_text": long_text,
             "precision": precision,
@@ -110,9 +122,25 @@ class Model:
             "threads": threads,
             "verbose": verbose,
         }
+        if classes is not None:
+            options |= {"classes": class_names(classes), "template": template, "multi_label": multi_label}
+            if not options["classes"]:
+                raise InputError("classes is empty; name some, or leave it as None")
+        elif template or multi_label:
+            raise InputError("template and multi_label need the names of the classes; give classes")
+        if not self._open(model, revision, options) and classes is not None:
+            self._listener().warning(
+                f"{self._name} is neither a sentence encoder nor an NLI model, so its answers will be poor"
+            )
+
+    def _open(self, model: Location, revision: str | None, options: dict[str, Any]) -> bool:
+        """Returns whether the model is one for zero-shot answers."""
+        self._name = os.fsencode(model).decode(errors="replace")
+        self._options = options
         with self._listener() as listener:
-            options = engine_options(self._options | {"model": model, "revision": revision})
-            self._core = _core.load(options, listener)
+            self._core = _core.load(
+                engine_options(options | {"model": model, "revision": revision}), listener
+            )
         facts = self._core.info()
         folder: Path = facts.pop("folder")
         # The folder of a checkpoint may hold another model too.
@@ -120,21 +148,76 @@ class Model:
         self._held = hold_cascade(self._source) if facts["cascade"] else hold_files(self._source)
         self._stamps = {} if self._held else stamps_of(self._source)
         self._turn = new_turn()
-        cascade = facts.pop("cascade")
-        self.info = ModelInfo(**facts, cascade=cascade and CascadeInfo(**cascade))
+        cascade, abstention, zero_shot = (facts.pop(key) for key in ("cascade", "abstention", "zero_shot"))
+        self.info = ModelInfo(
+            **facts,
+            cascade=cascade and CascadeInfo(**cascade),
+            abstention=abstention and AbstentionInfo(**abstention),
+        )
+        return bool(zero_shot)
 
     def __repr__(self) -> str:
         return f"<tamis.Model {self._name}: {self.info.family}, {self.info.task or 'encoder'}>"
 
     def scores(self, X: Any) -> NDArray[np.float32]:
         """[texts, info.labels]: probabilities, or regression's values."""
-        return self._predict(X)[0]
+        return self._predict(X)["scores"]
+
+    def logits(self, X: Any) -> NDArray[np.float32]:
+        """[texts, info.labels], as the head gives them."""
+        return self._predict(X)["logits"]
+
+    def top_k(self, X: Any, k: int) -> tuple[NDArray[Any], NDArray[np.float32]]:
+        """Each text's `k` best labels, the best first, and their scores: both [texts, k]."""
+        ids, scores = self._ranked(X, k)
+        return np.array(self.info.labels, dtype=object)[ids], scores
+
+    def abstains(self, X: Any) -> NDArray[np.bool_]:
+        """For each text, whether the model gives no answer."""
+        return self._predict(X)["abstained"].astype(bool)
+
+    def novelty(self, X: Any) -> NDArray[np.float32]:
+        """Each text's distance from those that a calibrated model knows, from 0 to 2."""
+        if not self.info.abstention or not self.info.abstention.known_rows:
+            raise InputError(f"{self._name}: knows no texts to measure from; calibrate gives it some")
+        return self._predict(X)["novelty"]
+
+    def select(self, X: Any, rows: int, *, labelled: Any = None) -> NDArray[np.int64]:
+        """The positions in X of the `rows` texts that are most worth labelling next, the best first.
+
+        The texts of `labelled` are passed over.
+        """
+        texts, others = self._texts(X), [[]] if labelled is None else self._texts(labelled)
+        with self._turn, self._listener() as listener:
+            return self._core.select(texts, others, _plain({"rows": rows}), listener)
+
+    def calibrate(
+        self, X: Any, y: Any, *, accuracy: float, data: Any = None, unfamiliar: float = 0.05
+    ) -> "Model":
+        """A copy that abstains, so that its answers have `accuracy`. It must not have been trained on X.
+
+        `data` is the texts that it was trained on. `unfamiliar` is the share of usual texts that may be turned
+        away as too unlike those and X.
+        """
+        table = self._table("valid", X, y)
+        options = table.options() | {"valid": table.name, "accuracy": accuracy, "unfamiliar": unfamiliar}
+        if data is not None:
+            options |= table.with_texts(self._texts(data))
+        with tempfile.TemporaryDirectory(prefix="tamis-", ignore_cleanup_errors=True) as folder:
+            source, out = Path(folder, "source"), Path(folder, "model")
+            self.save(source)
+            with self._listener() as listener:
+                places = {"MODEL": source, "out": out}
+                _core.calibrate(engine_options(self._options | options | places), listener)
+            calibrated = Model(out, **self._options)
+        calibrated._name = self._name
+        return calibrated
 
     def handed_on(self, X: Any) -> NDArray[np.bool_]:
         """For each text, whether a cascade's large model answers it. Their mean is the share handed on."""
         if not self.info.cascade:
             raise InputError(f"{self._name}: is one model, and only a cascade hands texts on")
-        return np.concatenate(self._in_pieces(X, self._core.handed_on)).astype(bool)
+        return self._predict(X)["handed_on"].astype(bool)
 
     def embed(self, X: Any, *, pool: Literal["mean", "cls"] = "mean") -> NDArray[np.float32]:
         """[texts, info.hidden_size]: the last hidden states, averaged or of the first token."""
@@ -147,6 +230,13 @@ class Model:
         groups = None if by is None else table.add(read_one_column(by, "by"), "group", "by")
         with self._turn, self._listener() as listener:
             return Evaluation._of(self._core.report(table.options() | {"by": groups}, listener))
+
+    def compare(self, other: "Model", X: Any, y: Any) -> Comparison:
+        """Its scores less those of `other` on the same rows, with intervals, and the rows where they differ."""
+        table = self._table("the data", X, y)
+        with holding(self._turn, other._turn), self._listener() as listener:
+            found = self._core.compare(other._core, table.options(), listener)
+        return Comparison(**found | {side: Evaluation._of(found[side]) for side in ("model", "other")})
 
     def explain(
         self, X: Any, *, label: object = None, steps: int | None = None, logits: bool = False
@@ -178,7 +268,7 @@ class Model:
         check_format(state)
         with tempfile.TemporaryDirectory(prefix="tamis-", ignore_cleanup_errors=True) as folder:
             write_files(state["files"], Path(folder))
-            Model.__init__(self, folder, **state["options"])
+            self._open(folder, None, state["options"])
         self._name = state["name"]
 
     def __deepcopy__(self, _: object) -> "Model":
@@ -198,6 +288,10 @@ class Model:
 
     def _files_to_save(self) -> Files:
         """They always have the settings, which mark a saved model and say how this one cuts its texts."""
+        if "classes" in self._options:
+            raise InputError(
+                "a zero-shot model has no folder of its own; pickle it, or fit Classifier(classes=...)"
+            )
         files = dict(self._files())
         cutting = {name: self._options[name] for name in ("max_length", "long_text") if self._options[name]}
         for file in [f"{member}/{SETTINGS}" for member in MEMBERS] if self.info.cascade else [SETTINGS]:
@@ -237,11 +331,24 @@ class Model:
                 listener.scored(rows.stop, len(columns[0]))
         return results
 
-    def _predict(self, X: Any) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
-        """The scores, and a 1 for each label that is chosen."""
-        scores, chosen = zip(*self._in_pieces(X, self._core.predict), strict=True)
-        width = len(self.info.labels)
-        return np.concatenate(scores).reshape(-1, width), np.concatenate(chosen).reshape(-1, width)
+    def _predict(self, X: Any) -> Answers:
+        parts = self._in_pieces(X, self._core.predict)
+        whole = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+        return by_row(whole, len(self.info.labels))
+
+    def _ranked(self, X: Any, k: int) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+        if k < 1:
+            raise InputError(f"k must be 1 or more, not {k}")
+        scores = self.scores(X)
+        if not self.info.probabilities:
+            raise InputError(f"{self._name}: predicts values, which have no ranks")
+        ids = np.argsort(-scores, axis=1, kind="stable")[:, :k]
+        return ids, np.take_along_axis(scores, ids, axis=1)
+
+
+def by_row(answers: Answers, labels: int) -> Answers:
+    """The engine's arrays, with a row for each text where they have a value for each label."""
+    return answers | {key: answers[key].reshape(-1, labels) for key in ("scores", "logits", "chosen")}
 
 
 def convert(

@@ -49,6 +49,20 @@ class CascadeInfo:
 
 
 @dataclass(frozen=True, kw_only=True)
+class AbstentionInfo:
+    """When a classifier gives no answer."""
+
+    accuracy: float
+    """That it was calibrated for; with several labels, each one's precision."""
+    least_score: float
+    """A class is an answer only with a score above this."""
+    most_novelty: float
+    """A text whose novelty is above this gets none."""
+    known_rows: int
+    """The texts that novelty is measured from."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class ModelInfo:
     """A model's shape, and what it was trained for. A cascade has its large model's."""
 
@@ -69,6 +83,7 @@ class ModelInfo:
     text_columns: list[str]
     label_columns: list[str]
     cascade: CascadeInfo | None = None
+    abstention: AbstentionInfo | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,11 +103,29 @@ class Evaluation(Page):
     truncated_rows: int = field(default=0, repr=False)
     handed_on: float | None = None
     """Of a cascade, the share of the rows that its large model answered."""
+    out_of_scope_rows: int = field(default=0, repr=False)
+    """Those whose label a model that abstains lacks. They count only in `coverage` and `accuracy_answered`."""
+    cross_validated: bool = field(default=False, repr=False)
+    """Each training row was scored by a head that was fitted on the others, before the encoder was tuned."""
 
     @classmethod
     def _of(cls, fields: dict[str, Any]) -> Self:
         groups = {value: Evaluation(**group) for value, group in fields.pop("groups").items()}
         return cls(**fields, groups=groups)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Comparison:
+    """Two models on the same rows."""
+
+    differences: dict[str, float]
+    """The model's scores less the other's."""
+    intervals: dict[str, tuple[float, float]] = field(repr=False)
+    """Of those, at 95%."""
+    rows: NDArray[np.int64] = field(repr=False)
+    """The positions in X of the rows that get other labels. With values, the furthest apart come first."""
+    model: Evaluation = field(repr=False)
+    other: Evaluation = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -182,7 +215,9 @@ class Conversion:
 
 
 for _result in (
+    AbstentionInfo,
     CascadeInfo,
+    Comparison,
     ModelInfo,
     Evaluation,
     Attention,

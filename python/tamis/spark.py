@@ -76,14 +76,23 @@ def _hold(key: str, load: Callable[[], Classifier | Regressor]) -> Classifier | 
 def _answers(estimator: Classifier | Regressor, texts: Any) -> dict[str, np.ndarray]:
     if isinstance(estimator, Regressor):
         return {"prediction": estimator.predict(texts)}
-    scores, chosen = estimator._fitted()._predict(texts)
-    return {"prediction": estimator._classes(chosen), "probability": estimator._probabilities(scores)}
+    answers = estimator._fitted()._predict(texts)
+    return {
+        "prediction": estimator._decisions(answers),
+        "probability": estimator._probabilities(answers["scores"]),
+    }
 
 
 def _schema_of(estimator: Classifier | Regressor) -> Any:
     schema = types.StructType()
     for name, empty in _answers(estimator, []).items():
-        element = _SPARK_TYPES.get(empty.dtype.kind, types.StringType())
+        # The classes of a model that abstains come as objects, whatever they are.
+        dtype = (
+            estimator.classes_.dtype
+            if isinstance(estimator, Classifier) and empty.dtype == object
+            else empty.dtype
+        )
+        element = _SPARK_TYPES.get(dtype.kind, types.StringType())
         schema.add(name, types.ArrayType(element) if empty.ndim > 1 else element)
     return schema
 

@@ -66,6 +66,11 @@ AuditResult audit(const AuditOptions& options) {
                       [&](auto&... parts) { return training::run_audit(options, parts...); });
 }
 
+CalibrateResult calibrate(const CalibrateOptions& options) {
+  return with_runtime(options.load.runtime, options.load.observer,
+                      [&](auto&... parts) { return training::run_calibrate(options, parts...); });
+}
+
 QuantizeResult quantize(const QuantizeOptions& options) {
   RuntimeOptions runtime = options.load.runtime;
   if (runtime.device == Device::cuda)

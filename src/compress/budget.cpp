@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
+
 #include <numeric>
 
 #include "base/notes.hpp"
@@ -92,15 +92,6 @@ bool meet_budget(infer::OpenedModel& model, const data::Dataset& rows, const Ans
     return true;
   }
   return false;
-}
-
-void write_beside_weights(const infer::OpenedModel& model, const fs::path& folder) {
-  model::Settings settings = model.source.settings;
-  settings.set_fit(model.fit);
-  settings.training.clear();
-  write_json(folder / formats::kConfigFile, *model.source.config_json);
-  model::write_settings_file(folder, settings);
-  model.source.tokenizer.save(folder);
 }
 
 }  // namespace tamis::compress

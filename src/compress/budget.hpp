@@ -12,7 +12,4 @@ std::optional<double> points_lost(const Comparison& comparison, const std::strin
 bool meet_budget(infer::OpenedModel& model, const data::Dataset& rows, const Answers& exact, double budget,
                  const Bench& bench, QuantizeResult& result);
 
-// All of a model's files but its weights.
-void write_beside_weights(const infer::OpenedModel& model, const fs::path& folder);
-
 }  // namespace tamis::compress

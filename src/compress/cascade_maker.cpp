@@ -10,7 +10,7 @@
 #include "compress/budget.hpp"
 #include "metrics/intervals.hpp"
 #include "model/int8_weights.hpp"
-#include "model/weights.hpp"
+#include "model/saving.hpp"
 #include "tasks/kind.hpp"
 
 namespace tamis::compress {
@@ -61,16 +61,10 @@ class CascadeMaker {
 
   void write_member(infer::OpenedModel& member, const char* role, const fs::path& folder) const {
     fs::create_directory(folder);
-    write_beside_weights(member, folder);
-    const formats::Checkpoint& checkpoint = member.source.checkpoint;
-    if (checkpoint.is_int8()) {
-      AtomicFile copy(folder / formats::kInt8WeightsFile);
-      copy.write(MappedFile(checkpoint.path()).bytes());
-      return copy.commit();
-    }
-    if (quantize_member(member, role))
-      return model::save_int8_weights(member.network, folder / formats::kInt8WeightsFile);
-    model::save_weights(member.network, checkpoint, folder / formats::kWeightsFile);
+    if (member.source.checkpoint.is_int8() || !quantize_member(member, role))
+      return model::save_copy(member.network, member.source, member.fit, folder);
+    model::write_beside_weights(member.source, member.fit, folder);
+    model::save_int8_weights(member.network, folder / formats::kInt8WeightsFile);
   }
 
   bool quantize_member(infer::OpenedModel& member, const char* role) const {
@@ -156,6 +150,8 @@ std::string cascade_metric(const DistillOptions& options, const model::Source& t
   if (!describe_task(settings.task).probabilities) {
     refuse("{}: predicts values, which do not say how sure a student is; leave out @cascade", teacher.name);
   }
+  if (settings.abstention)
+    refuse("{}: abstains, and a cascade cannot; give the model that it was made from", teacher.name);
   const std::string& asked = options.training.metric;
   std::string metric = !asked.empty() && metrics::higher_is_better(asked)
                            ? asked
@@ -184,9 +180,11 @@ Answers answer(infer::Cascade& cascade, const data::Dataset& rows, const Bench& 
   cascade.small().load(bench.tape.backend());
   const infer::OpenedModel& large = cascade.large().load(bench.tape.backend());
   const auto start = std::chrono::steady_clock::now();
-  const infer::Cascade::Answers answers = cascade.answer(bench.tape, rows.texts, bench.pool, &bench.observer);
+  const infer::Outputs answers = cascade.answer(bench.tape, rows.texts, bench.pool, &bench.observer);
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
-  return {{cascade.evaluate(answers, large.labelled(rows, bench.pool, nullptr), nullptr), spent.count()},
+  return {{infer::evaluate_outputs(answers, large.labelled(rows, bench.pool, nullptr), large.source.settings,
+                                   nullptr),
+           spent.count()},
           large.decide(answers.logits, large.source.settings.temperature)};
 }
 

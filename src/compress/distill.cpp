@@ -126,17 +126,11 @@ class Distillation {
 
  private:
   std::vector<Text> read_texts() const {
-    std::vector<Text> texts;
-    const auto wanted = [&] { return training_.limit == 0 || std::ssize(texts) < training_.limit; };
-    for (const fs::path& file : training_.data) {
-      data::TextSource source(file, {.table = training_.table,
-                                     .preferred_text = teacher_->source.settings.text_columns,
-                                     .observer = &bench_.observer});
-      for (TextRow row; wanted() && source.next(row);) texts.push_back(std::move(row.text));
-    }
-    if (std::ranges::all_of(texts, [](const Text& text) { return text.first.empty() && !text.tokens; }))
-      refuse("{}: there is no text to learn from; check the file and @text", training_.data.front().string());
-    return texts;
+    return data::read_texts(training_.data, {.table = training_.table,
+                                             .preferred_text = teacher_->source.settings.text_columns,
+                                             .limit = training_.limit,
+                                             .observer = &bench_.observer})
+        .texts;
   }
 
   model::Source open_student(std::span<const Text> texts) const {

@@ -21,17 +21,7 @@ constexpr Index kMostChannels = 256;
 
 // What the run that is being resumed had for an option; one that is older than the option had 0.
 std::optional<double> resumed_value(const TrainOptions& training, std::string_view option) {
-  std::string run;
-  if (training.resume && training::leads(training)) {
-    const fs::path state = training.out / training::kStateFile;
-    if (fs::exists(state)) {
-      run = training::SavedState(state).header().run;
-    } else if (const auto record = training::read_record(model::read_settings_file(training.out).training,
-                                                         training.out.string())) {
-      run = record->run;
-    }
-  }
-  if (cluster::Team* team = training::team_of(training)) run = team->exchange(run).front();
+  const std::string run = training::resumed_run(training);
   if (run.empty()) return std::nullopt;
   const Json object = parse_json_object(run, training.out.string());
   return std::clamp(JsonFields(object, training.out.string()).number(flag_of(option)).value_or(0), 0.0,

@@ -9,6 +9,7 @@
 #include "metrics/intervals.hpp"
 #include "model/cascade_folder.hpp"
 #include "model/int8_weights.hpp"
+#include "model/saving.hpp"
 #include "tasks/kind.hpp"
 #include "train/output_folder.hpp"
 #include "train/plan.hpp"
@@ -70,7 +71,7 @@ Halves read_halves(const QuantizeOptions& options, const model::Settings& settin
 void save_quantized(const infer::OpenedModel& model, const training::OutputFolder& out) {
   out.replace([&](const fs::path& folder) {
     model::save_int8_weights(model.network, folder / formats::kInt8WeightsFile);
-    write_beside_weights(model, folder);
+    model::write_beside_weights(model.source, model.fit, folder);
   });
 }
 

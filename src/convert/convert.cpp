@@ -56,7 +56,7 @@ ConvertResult account_for_tensors(const formats::Checkpoint& checkpoint,
     // The reader made it up, so it is not the file's.
     if (renamed && tensor.origin.empty()) continue;
     const std::string& origin = renamed ? tensor.origin : name;
-    const std::string_view reason = why_left_out(origin);
+    const std::string_view reason = tensor.bytes.empty() ? "empty" : why_left_out(origin);
     // Pretraining's head and the spare copies may share memory with tensors that are written.
     if (addresses.contains(tensor.bytes.data()) && !reason.starts_with("pretraining") &&
         !name.starts_with("fairseq/")) {
@@ -80,6 +80,8 @@ class Conversion {
   }
 
   ConvertResult account() const { return account_for_tensors(original_.source.checkpoint, tensors()); }
+
+  bool abstains() const { return original_.source.settings.abstention.has_value(); }
 
   void write(const fs::path& path) const {
     switch (options_.format) {
@@ -192,6 +194,9 @@ ConvertResult run_convert(const ConvertOptions& options, Backend& backend, Threa
   } else {
     move_files_out(staged.path(), options.target);
   }
+  if (!folder && conversion.abstains())
+    warn(options.observer, "the source abstains, but {} holds only its weights, and answers every text",
+         options.target.string());
   const auto head = std::ranges::find(result.left_out, kUnusedHead, &LeftOutTensor::reason);
   if (head != result.left_out.end() && !options.encoder_only && options.head.empty() &&
       options.observer != nullptr) {

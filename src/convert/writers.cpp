@@ -5,6 +5,7 @@
 
 #include "base/errors.hpp"
 #include "formats/tf_bundle.hpp"
+#include "model/sentence_modules.hpp"
 #include "model/weights.hpp"
 #include "text/tables.hpp"
 
@@ -77,6 +78,7 @@ void write_transformers_folder(const infer::OpenedModel& model, const fs::path& 
   save_weights(model.network, source.checkpoint, folder / formats::kWeightsFile);
   write_config_file(folder, *source.config_json, *source.family, source.settings);
   write_companions(source, folder);
+  model::write_sentence_modules(folder, source.settings);
 }
 
 void write_tensorflow_folder(const infer::OpenedModel& model, const fs::path& folder) {

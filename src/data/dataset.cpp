@@ -24,6 +24,7 @@ std::unique_ptr<Table> open_labelled(const fs::path& file, const DatasetOptions&
   append_all(request.required, options.table.label);
   append_all(request.required, name_if_given(options.table.by));
   append_all(request.required, name_if_given(options.group));
+  append_all(request.required, name_if_given(options.weight));
   append_all(request.preferred, options.preferred_label);
   std::unique_ptr<Table> table = open_table(file, options.table, request);
   if (table->sample().empty())
@@ -89,6 +90,16 @@ void check_not_totals(const Dataset& dataset, std::size_t first_row, const Row& 
   }
 }
 
+float weight_in(const Table& table, const Row& row, std::size_t column) {
+  constexpr double kHeaviest = 1e12;
+  const double weight = parse_number(trimmed(row.cells[column]), table.has_decimal_commas()).value_or(-1);
+  if (weight < 0 || weight > kHeaviest) {
+    refuse("{}: its @weight is {}, and must be a number from 0 to {:g}", table.where(row.line),
+           in_quotes(row.cells[column]), kHeaviest);
+  }
+  return static_cast<float>(weight);
+}
+
 bool is_full(const Dataset& dataset, const DatasetOptions& options) {
   return options.limit > 0 && std::ssize(dataset.texts) >= options.limit;
 }
@@ -97,12 +108,14 @@ void append_file(Dataset& dataset, const fs::path& file, const DatasetOptions& o
   const std::unique_ptr<Table> table = open_labelled(file, options);
   const Columns by = require_columns(*table, name_if_given(options.table.by), "@by");
   const Columns group = require_columns(*table, name_if_given(options.group), "@group");
+  const Columns weight = require_columns(*table, name_if_given(options.weight), "@weight");
   Columns labels = require_columns(*table, options.table.label, "@label");
   if (labels.empty()) labels = find_preferred(*table, options.preferred_label);
   const TextColumns text(*table, {options.table.text, options.preferred_text, labels, options.observer});
   if (labels.empty()) {
     Columns taken = text.strings();
     append_all(taken, group);
+    append_all(taken, weight);
     Columns taken_with_by = taken;
     append_all(taken_with_by, by);
     // Metrics may be asked for by the label itself.
@@ -120,6 +133,7 @@ void append_file(Dataset& dataset, const fs::path& file, const DatasetOptions& o
   const std::size_t first_row = dataset.size();
   Row last;
   for (Row row; !is_full(dataset, options) && table->next(row); std::swap(row, last)) {
+    for (const std::size_t column : weight) dataset.weights.push_back(weight_in(*table, row, column));
     for (const std::size_t column : labels) dataset.label_cells.push_back(row.cells[column]);
     for (const std::size_t column : by) dataset.by.emplace_back(trimmed(row.cells[column]));
     for (const std::size_t column : group) dataset.groups.emplace_back(trimmed(row.cells[column]));
@@ -152,6 +166,7 @@ Dataset Dataset::subset(std::span<const std::size_t> rows) const {
     for (std::size_t i = 0; i < label_columns.size(); ++i) part.label_cells.push_back(label_cell(row, i));
     if (!by.empty()) part.by.push_back(by[row]);
     if (!groups.empty()) part.groups.push_back(groups[row]);
+    if (!weights.empty()) part.weights.push_back(weights[row]);
   }
   return part;
 }
@@ -166,7 +181,14 @@ Dataset read_dataset(std::span<const fs::path> files, const DatasetOptions& opti
     current.preferred_text = dataset.text_columns;
     current.preferred_label = dataset.label_columns;
   }
-  return dataset;
+  if (dataset.weights.empty()) return dataset;
+  // A row that weighs nothing is as if it were not there.
+  std::vector<std::size_t> counting;
+  for (std::size_t row = 0; row < dataset.size(); ++row) {
+    if (dataset.weights[row] > 0) counting.push_back(row);
+  }
+  if (counting.empty()) refuse("{}: every row's @weight is zero", dataset.files.front());
+  return dataset.subset(counting);
 }
 
 }  // namespace tamis::data

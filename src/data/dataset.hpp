@@ -20,6 +20,7 @@ struct DatasetOptions {
   std::int64_t limit = 0;  // only the first so many rows, over all files; 0: all
   std::string group;       // a column whose equal values a split keeps together
   Observer* observer = nullptr;
+  std::string weight;  // a column that says how much each row counts
 };
 
 struct RowPlace {
@@ -40,6 +41,8 @@ struct Dataset {
   // As the first file spells them. A column with no name is called by its number.
   std::vector<std::string> text_columns;
   std::vector<std::string> label_columns;
+
+  std::vector<float> weights;  // one a row, above 0; or empty if no such column was asked for
 
   std::size_t size() const { return texts.size(); }
 

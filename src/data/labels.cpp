@@ -166,7 +166,10 @@ LabelNames find_names(const Dataset& dataset, LabelKind kind, const LabelOptions
 Targets Targets::subset(std::span<const std::size_t> indices) const {
   Targets part{indices.size(), width, {}, labels_of};
   part.values.reserve(indices.size() * width);
-  for (const std::size_t index : indices) std::ranges::copy(row(index), std::back_inserter(part.values));
+  for (const std::size_t index : indices) {
+    std::ranges::copy(row(index), std::back_inserter(part.values));
+    if (!weights.empty()) part.weights.push_back(weights[index]);
+  }
   return part;
 }
 

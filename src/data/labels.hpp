@@ -56,10 +56,13 @@ struct Targets {
   std::vector<float> values;  // [rows, width]
   // The labels that a row counts for in a split. Null: rows are spread by their first value.
   std::vector<int> (*labels_of)(std::span<const float> row) = nullptr;
+  std::vector<float> weights;  // how much each row counts in training; empty: 1
 
   std::span<const float> row(std::size_t index) const {
     return std::span(values).subspan(index * width, width);
   }
+
+  double weight(std::size_t index) const { return weights.empty() ? 1 : weights[index]; }
 
   Targets subset(std::span<const std::size_t> indices) const;
 };

@@ -163,6 +163,10 @@ Split split_rows(const Dataset& dataset, const Targets& targets, const SplitOpti
   return split;
 }
 
+std::size_t most_folds(const Dataset& dataset) {
+  return inseparable_rows(dataset.texts, dataset.groups).size();
+}
+
 std::vector<Rows> fold_rows(const Dataset& dataset, const Targets& targets, std::size_t count,
                             std::uint64_t seed) {
   std::vector<Rows> units = inseparable_rows(dataset.texts, dataset.groups);
@@ -189,6 +193,16 @@ std::vector<Rows> conflicting_duplicates(std::span<const Text> texts, const Targ
         set, [&](std::size_t row) { return std::ranges::equal(targets.row(row), targets.row(set.front())); });
   });
   return sets;
+}
+
+Rows distinct_rows(std::span<const Text> texts, std::span<const Text> others) {
+  std::unordered_set<std::uint64_t> seen;
+  for (const Text& text : others) seen.insert(fingerprint(text));
+  Rows rows;
+  for (std::size_t row = 0; row < texts.size(); ++row) {
+    if (seen.insert(fingerprint(texts[row])).second) rows.push_back(row);
+  }
+  return rows;
 }
 
 std::size_t count_overlap(std::span<const Text> train, std::span<const Text> valid) {

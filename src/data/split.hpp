@@ -28,10 +28,14 @@ Split split_rows(const Dataset& dataset, const Targets& targets, const SplitOpti
 // that cannot fill that many.
 std::vector<std::vector<std::size_t>> fold_rows(const Dataset& dataset, const Targets& targets,
                                                 std::size_t count, std::uint64_t seed);
+std::size_t most_folds(const Dataset& dataset);
 
 // The sets of rows that have the same text, letter case and spacing aside, and not all the same targets.
 std::vector<std::vector<std::size_t>> conflicting_duplicates(std::span<const Text> texts,
                                                              const Targets& targets);
+
+// The first row of each different text, letter case and spacing aside, that is not among `others`.
+std::vector<std::size_t> distinct_rows(std::span<const Text> texts, std::span<const Text> others = {});
 
 // How many of `valid` also occur in `train`, letter case and spacing aside.
 std::size_t count_overlap(std::span<const Text> train, std::span<const Text> valid);

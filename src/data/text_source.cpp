@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include <algorithm>
+#include <numeric>
 #include "base/notes.hpp"
 
 namespace tamis::data {
@@ -19,6 +21,10 @@ TextSource::TextSource(const fs::path& file, const ReaderOptions& options) : obs
     return;
   }
   kept_ = require_columns(*table_, options.keep, "@keep");
+  if (options.keep_all) {
+    kept_.resize(table_->columns().size());
+    std::iota(kept_.begin(), kept_.end(), 0);
+  }
   kept_names_ = column_names(*table_, kept_);
   text_.emplace(
       *table_,
@@ -46,6 +52,29 @@ void TextSource::split_pair(TextRow& row) {
     warn(observer_, "{}: one text, but the model was trained on pairs; put a tab between the two",
          table_->where(row.line));
   }
+}
+
+std::vector<std::string> TextSource::text_columns() const {
+  return text_ ? column_names(*table_, text_->strings()) : std::vector<std::string>();
+}
+
+Dataset read_texts(std::span<const fs::path> files, const DatasetOptions& options) {
+  Dataset rows;
+  const auto wanted = [&] { return options.limit == 0 || std::ssize(rows.texts) < options.limit; };
+  for (const fs::path& file : files) {
+    TextSource source(
+        file,
+        {.table = options.table, .preferred_text = options.preferred_text, .observer = options.observer});
+    if (rows.text_columns.empty()) rows.text_columns = source.text_columns();
+    for (TextRow row; wanted() && source.next(row);) {
+      rows.texts.push_back(std::move(row.text));
+      rows.places.push_back({rows.files.size(), row.line});
+    }
+    rows.files.push_back(file.string());
+  }
+  if (std::ranges::all_of(rows.texts, [](const Text& text) { return text.first.empty() && !text.tokens; }))
+    refuse("{}: there is no text to learn from; check the file and @text", files.front().string());
+  return rows;
 }
 
 }  // namespace tamis::data

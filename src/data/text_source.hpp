@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "data/dataset.hpp"
 #include "data/text_columns.hpp"
 #include "tamis/reader.hpp"
 
@@ -16,6 +17,7 @@ class TextSource {
   explicit TextSource(const fs::path& file, const ReaderOptions& options = {});
 
   const std::vector<std::string>& kept_columns() const { return kept_names_; }
+  std::vector<std::string> text_columns() const;
   bool next(TextRow& row);
   bool ready() const { return table_->ready(); }
 
@@ -30,5 +32,8 @@ class TextSource {
   bool pairs_in_lines_ = false;  // plain lines for a model of pairs: a tab parts the two texts
   bool warned_of_single_ = false;
 };
+
+// The texts of several files, with no labels. Refuses files that hold no text.
+Dataset read_texts(std::span<const fs::path> files, const DatasetOptions& options);
 
 }  // namespace tamis::data

@@ -82,9 +82,13 @@ std::string fetch_files(Snapshot& snapshot, const Request& request) {
   const bool has_config = snapshot.fetch(formats::kConfigFile);
   if (!has_config && request.need == Need::model) return std::string(formats::kConfigFile);
   if (has_config && request.check_config) request.check_config(snapshot.folder());
-  for (const char* optional :
-       {"tamis.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"}) {
+  for (const char* optional : {"tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"}) {
     snapshot.fetch(optional);
+  }
+  if (snapshot.fetch("tamis.json")) {
+    snapshot.fetch("tamis-known.safetensors");
+  } else if (request.need == Need::model) {
+    snapshot.fetch("modules.json");
   }
   if (!fetch_vocabulary(snapshot)) {
     return "tokenizer.json, vocab.txt, vocab.json with merges.txt, or sentencepiece.bpe.model";

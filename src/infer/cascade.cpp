@@ -90,10 +90,9 @@ Cascade::Attempt Cascade::attempt(Tape& tape, std::span<const Text> texts, Threa
   return attempt;
 }
 
-Cascade::Answers Cascade::answer(Tape& tape, std::span<const Text> texts, ThreadPool& pool,
-                                 Observer* observer) const {
+Outputs Cascade::answer(Tape& tape, std::span<const Text> texts, ThreadPool& pool, Observer* observer) const {
   Attempt first = attempt(tape, texts, pool, observer);
-  Answers answers{std::move(first.logits), std::move(first.truncated)};
+  Outputs answers{std::move(first.logits), std::move(first.truncated)};
   std::vector<Text> unsure;
   for (std::size_t row = 0; row < texts.size(); ++row) {
     answers.handed_on.push_back(hands_on(first.margins[row]));
@@ -108,13 +107,6 @@ Cascade::Answers Cascade::answer(Tape& tape, std::span<const Text> texts, Thread
     answers.truncated[row] = rows.truncated(next++);
   }
   return answers;
-}
-
-Evaluation Cascade::evaluate(const Answers& answers, const LabelledRows& rows, Observer* observer) const {
-  Evaluation evaluation = evaluate_logits(answers.logits, rows, large_.source.settings, observer);
-  evaluation.truncated_rows = std::count(answers.truncated.begin(), answers.truncated.end(), true);
-  evaluation.handed_on_rows = std::count(answers.handed_on.begin(), answers.handed_on.end(), true);
-  return evaluation;
 }
 
 }  // namespace tamis::infer

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "infer/opened_model.hpp"
+#include "infer/outputs.hpp"
 #include "model/cascade_folder.hpp"
 
 namespace tamis::infer {
@@ -20,15 +21,7 @@ class Cascade {
   };
   Attempt attempt(Tape& tape, std::span<const Text> texts, ThreadPool& pool, Observer* observer) const;
 
-  struct Answers {
-    std::vector<float> logits;
-    std::vector<bool> truncated;
-    std::vector<bool> handed_on;
-  };
-  Answers answer(Tape& tape, std::span<const Text> texts, ThreadPool& pool, Observer* observer) const;
-
-  // `rows` are the large model's.
-  Evaluation evaluate(const Answers& answers, const LabelledRows& rows, Observer* observer) const;
+  Outputs answer(Tape& tape, std::span<const Text> texts, ThreadPool& pool, Observer* observer) const;
 
   bool hands_on(double margin) const { return margin < config_.info.margin; }
   const CascadeInfo& info() const { return config_.info; }

@@ -1,5 +1,6 @@
 #include "infer/evaluation.hpp"
 
+#include <algorithm>
 #include "base/notes.hpp"
 
 namespace tamis::infer {
@@ -46,6 +47,17 @@ Evaluation evaluate_logits(std::span<const float> logits, const LabelledRows& ro
          "@class_weights",
          in_quotes(*only), evaluation.metrics.rows);
   }
+  return evaluation;
+}
+
+Evaluation evaluate_outputs(const Outputs& outputs, const LabelledRows& rows, const model::Settings& settings,
+                            Observer* observer) {
+  const auto count = [](const std::vector<bool>& flags) {
+    return std::count(flags.begin(), flags.end(), true);
+  };
+  Evaluation evaluation = evaluate_logits(outputs.logits, rows, settings, observer);
+  evaluation.truncated_rows = count(outputs.truncated);
+  if (!outputs.handed_on.empty()) evaluation.handed_on_rows = count(outputs.handed_on);
   return evaluation;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "infer/outputs.hpp"
 #include "infer/token_rows.hpp"
 #include "tamis/observer.hpp"
 #include "tasks/labels.hpp"
@@ -34,5 +35,9 @@ tasks::Scored scored_view(std::span<const float> logits, const LabelledRows& row
 // Warns if every row got the same label.
 Evaluation evaluate_logits(std::span<const float> logits, const LabelledRows& rows,
                            const model::Settings& settings, Observer* observer);
+
+// The same, with the rows that were cut or handed on as `outputs` has them.
+Evaluation evaluate_outputs(const Outputs& outputs, const LabelledRows& rows, const model::Settings& settings,
+                            Observer* observer);
 
 }  // namespace tamis::infer

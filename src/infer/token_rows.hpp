@@ -26,6 +26,7 @@ class TokenRows {
     return first_token_[first_window_[row + 1]] - first_token_[first_window_[row]];
   }
   bool truncated(std::size_t row) const { return truncated_[row]; }
+  const std::vector<bool>& truncation() const { return truncated_; }
   std::int64_t truncated_rows() const;
 
   // Of all rows, end to end.

@@ -55,6 +55,17 @@ Interval fisher_interval(double correlation, double variance) {
   return {std::tanh(std::atanh(correlation) - margin), std::tanh(std::atanh(correlation) + margin)};
 }
 
+Interval jackknife_interval(double value, std::span<const double> without_each) {
+  const auto count = static_cast<double>(without_each.size());
+  const double mean = std::accumulate(without_each.begin(), without_each.end(), 0.0) / count;
+  double squares = 0;
+  for (const double one : without_each) squares += (one - mean) * (one - mean);
+  // Fisher's expansion of Student's quantile: within 1% from five degrees of freedom up.
+  const double quantile = kNormalQuantile + 2.372 / (count - 1) + 2.822 / ((count - 1) * (count - 1));
+  const double margin = quantile * std::sqrt(squares * (count - 1) / count);
+  return {value - margin, value + margin};
+}
+
 std::vector<double> Tally::weighted_sums(std::span<const std::uint32_t> weights) const {
   std::vector<double> totals(slots_);
   for (std::size_t row = 0; row < rows(); ++row) {

@@ -25,6 +25,9 @@ Interval logit_interval(double value, double variance);
 // For a correlation, given the variance of its Fisher transform.
 Interval fisher_interval(double correlation, double variance);
 
+// Student's interval around `value`, given what it becomes without each of two or more groups of the rows.
+Interval jackknife_interval(double value, std::span<const double> without_each);
+
 // What each row adds to a set of sums. A row touches few, so resampling costs the same for any number of
 // classes.
 class Tally {

@@ -1,1 +1,1 @@
-tamis_library(model PUBLIC tamis_autograd tamis_formats tamis_hub tamis_tasks tamis_text)
+tamis_library(model PUBLIC tamis_autograd tamis_formats tamis_hub tamis_tasks tamis_text tamis_vectors)

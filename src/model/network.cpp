@@ -4,6 +4,7 @@ namespace tamis::model {
 
 HeadLayout head_layout(const Family& family, Head head) {
   if (head == Head::standard) return family.standard_head;
+  if (head == Head::mean_norm) return {.dropout_before_output = false, .output = "tamis_head.output"};
   if (head != Head::mean_max) return {.output = "tamis_head.output"};
   return {.dense = "tamis_head.dense",
           .activation = op::Activation::tanh,
@@ -32,6 +33,7 @@ Network::Network(const Family& family, const Config& config, std::optional<Head>
                             config.hidden * (head == Head::mean_max ? 2 : 1));
   }
   tensors_.enter({.level = level, .in_encoder = false, .in_head = true});
+  if (head == Head::mean_norm) norm_ = tensors_.norm(std::string(kHeadNorm), config.hidden, kHeadNormEpsilon);
   output_ = tensors_.dense({std::string(layout_.output)}, outputs, config.hidden);
 }
 
@@ -72,16 +74,18 @@ Tensor Network::hidden_states(Tape& tape, const PackedBatch& batch, bool firsts_
   return encoder_->finish(tape, hidden);
 }
 
-Tensor Network::logits(Tape& tape, const PackedBatch& batch, Tensor* summary) const {
-  const bool pooled = head_ == Head::mean || head_ == Head::mean_max;
+Tensor Network::logits(Tape& tape, const PackedBatch& batch, Tensor* summary, Tensor* head_input) const {
+  const bool pooled = head_ == Head::mean || head_ == Head::mean_max || head_ == Head::mean_norm;
   const auto dropout = [&](const Tensor& input) {
     return nn::dropout(tape, input, tape.dropout(config_.head_dropout, batch.firsts()));
   };
   Tensor features = hidden_states(tape, batch, /*firsts_only=*/!pooled, summary);
   if (pooled) features = nn::pool(tape, features, batch.tokens(), /*with_maximum=*/head_ == Head::mean_max);
+  if (norm_.gain != nullptr) features = nn::layer_norm(tape, features, norm_);
   if (layout_.dropout_before_dense) features = dropout(features);
   if (dense_.weight != nullptr) features = nn::linear(tape, features, dense_, layout_.activation);
   if (layout_.dropout_before_output) features = dropout(features);
+  if (head_input != nullptr) *head_input = features;
   return nn::linear(tape, features, output_);
 }
 

@@ -9,6 +9,10 @@
 
 namespace tamis::model {
 
+// Of Head::mean_norm. The epsilon is the one that sentence-transformers' LayerNorm module has.
+inline constexpr std::string_view kHeadNorm = "tamis_head.norm";
+inline constexpr float kHeadNormEpsilon = 1e-5F;
+
 HeadLayout head_layout(const Family& family, Head head);
 
 // Declares its tensors; weights.hpp gives them values.
@@ -22,8 +26,10 @@ class Network {
   Tensor hidden_states(Tape& tape, const PackedBatch& batch, bool firsts_only,
                        Tensor* summary = nullptr) const;
 
-  // [sequences, outputs], in f32.
-  Tensor logits(Tape& tape, const PackedBatch& batch, Tensor* summary = nullptr) const;
+  // [sequences, outputs], in f32. `head_input` gets what the last dense layer reads.
+  Tensor logits(Tape& tape, const PackedBatch& batch, Tensor* summary = nullptr,
+                Tensor* head_input = nullptr) const;
+  const Dense& output_layer() const { return output_; }
 
   // Before the weights are bound: declares a dense layer from a summary to `width` values, for training
   // alone.
@@ -71,6 +77,7 @@ class Network {
   std::unique_ptr<Encoder> encoder_;
   HeadLayout layout_;
   Dense dense_;
+  Norm norm_;
   Dense output_;
   Dense projection_;
 };

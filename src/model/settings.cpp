@@ -9,7 +9,9 @@
 namespace tamis::model {
 namespace {
 
-constexpr int kSettingsVersion = 1;
+// A model that abstains has the second, so that a release which would answer every row refuses it.
+constexpr int kPlainVersion = 1;
+constexpr int kSettingsVersion = 2;
 constexpr Index kMostLabels = 1'000'000;
 
 template <class Enum>
@@ -92,12 +94,14 @@ Settings read_settings_file(const fs::path& folder) {
       .base_model = fields.string("base_model").value_or(""),
       .base_commit = fields.string("base_commit").value_or(""),
       .training = training != nullptr && training->is_object() ? training->dump() : ""};
+  if (const Json* rule = fields.find("abstention"))
+    settings.abstention = read_abstention(JsonFields(*rule, fields.where()), folder);
   if (settings.temperature <= 0) refuse("{}: the temperature must be above 0", fields.where());
   return settings;
 }
 
 void write_settings_file(const fs::path& folder, const Settings& settings) {
-  Json object = {{"format_version", kSettingsVersion},
+  Json object = {{"format_version", settings.abstention ? kSettingsVersion : kPlainVersion},
                  {"head", name_of(settings.head.value_or(Head::standard))},
                  {"task", describe_task(settings.task).name},
                  {"labels", settings.labels},
@@ -112,6 +116,7 @@ void write_settings_file(const fs::path& folder, const Settings& settings) {
                  {"base_model", settings.base_model},
                  {"base_commit", settings.base_commit}};
   if (!settings.training.empty()) object["training"] = Json::parse(settings.training);
+  if (settings.abstention) object["abstention"] = write_abstention(*settings.abstention, folder);
   write_json(folder / kSettingsFile, object);
 }
 

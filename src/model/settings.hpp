@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/json.hpp"
+#include "model/abstention_file.hpp"
 #include "model/family.hpp"
 #include "tamis/train.hpp"
 #include "text/tokenizer.hpp"
@@ -31,6 +32,7 @@ struct Settings {
   std::string base_model;
   std::string base_commit;
   std::string training;  // a JSON object that says how it was trained; empty if unknown
+  std::optional<Abstention> abstention;
 
   void set_fit(const text::Fit& fit) {
     max_length = fit.max_length;
@@ -46,7 +48,8 @@ struct Settings {
 
 // As the command line and tamis.json spell them.
 // In the order of their enumerations.
-inline constexpr std::array<std::string_view, 4> kHeadNames = {"default", "cls", "mean", "mean-max"};
+inline constexpr std::array<std::string_view, 5> kHeadNames = {"default", "cls", "mean", "mean-max",
+                                                               "mean-norm"};
 inline constexpr std::array<std::string_view, 3> kLongTextNames = {"head", "head-tail", "windows"};
 std::string_view name_of(Head head);
 std::string_view name_of(LongText policy);

@@ -4,10 +4,12 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include <chrono>
 #include "base/errors.hpp"
 #include "model/cascade_folder.hpp"
 #include "model/layouts.hpp"
 #include "model/network.hpp"
+#include "model/sentence_modules.hpp"
 #include "tasks/kind.hpp"
 
 namespace tamis::model {
@@ -62,6 +64,9 @@ Settings read_all_settings(const fs::path& folder, const ConfigFile& file,
     refuse("{}: {} has {} thresholds for {} labels", folder.string(), kSettingsFile,
            settings.thresholds.size(), settings.labels.size());
   }
+  const KnownTexts* known = settings.abstention ? settings.abstention->known.get() : nullptr;
+  if (known != nullptr && known->vectors.width != 2 * file.config.hidden)
+    refuse("{}: {} is another model's; run `tamis calibrate` again", folder.string(), kKnownTextsFile);
   return settings;
 }
 
@@ -84,9 +89,15 @@ text::Fit Source::fit(int max_length, std::optional<LongText> policy, int max_wi
   return {max_length, chosen, max_windows};
 }
 
+bool Source::is_sentence_encoder() const {
+  // A cache that an earlier release filled lacks the file.
+  return !settings.head && (fs::exists(folder / kModulesFile) || name.starts_with("sentence-transformers/"));
+}
+
 void Source::require_classifier() const {
   if (!settings.head)
-    refuse("{}: has no classifier head; fine-tune it with `tamis train`, or use `tamis embed`", name);
+    refuse("{}: has no classifier head; fine-tune it with `tamis train`, name @classes, or use `tamis embed`",
+           name);
 }
 
 void Source::require_float(const char* purpose) const {
@@ -117,12 +128,38 @@ void Source::keep_layers(Index count) {
   config_json = std::make_shared<const Json>(std::move(changed));
 }
 
+void Source::relabel(std::vector<std::string> labels, std::span<const std::optional<std::size_t>> old_ids) {
+  const std::string layer(head_layout(*family, settings.head.value_or(Head::standard)).output);
+  // One logit for two labels is the second's, and the first's is 0.
+  const Index outputs = settings.outputs();
+  const std::size_t implied = settings.labels.size() - outputs;
+  checkpoint.translate([&](const std::string& tensor, formats::StoredTensor stored) {
+    const bool is_output = tensor == layer + ".weight" || tensor == layer + ".bias";
+    // bind_weights refuses a tensor of another shape.
+    if (is_output && !stored.shape.empty() && stored.shape[0] == outputs) {
+      const std::size_t row_bytes = stored.bytes.size() / outputs;
+      const std::span<std::byte> rows = checkpoint.keep(old_ids.size() * row_bytes);
+      std::ranges::fill(rows, std::byte{});
+      for (std::size_t id = 0; id < old_ids.size(); ++id) {
+        if (const std::optional<std::size_t> old = old_ids[id]; old && *old >= implied)
+          std::copy_n(stored.bytes.data() + (*old - implied) * row_bytes, row_bytes,
+                      rows.data() + id * row_bytes);
+      }
+      stored.bytes = rows;
+      stored.shape[0] = std::ssize(old_ids);
+    }
+    checkpoint.add(tensor, std::move(stored));
+  });
+  settings.labels = std::move(labels);
+}
+
 Source open_source(const std::string& name, const std::string& revision, Observer* observer,
                    const std::optional<std::string>& head) {
   if (is_cascade(name)) {
     refuse("{}: is a cascade of two models, and this takes one; give {} or {}", name,
            (fs::path(name) / kSmallFolder).string(), (fs::path(name) / kLargeFolder).string());
   }
+  const auto began = std::chrono::steady_clock::now();
   const Location location = locate(
       {.name = name, .revision = revision, .observer = observer, .check_config = [&](const fs::path& folder) {
          if (is_cascade(folder))
@@ -133,6 +170,7 @@ Source open_source(const std::string& name, const std::string& revision, Observe
                                                  file.string());
        }});
   const hub::Resolved& found = location.found;
+  const std::chrono::duration<double> fetching = std::chrono::steady_clock::now() - began;
   Observer silent;
   Observer& listener = observer != nullptr ? *observer : silent;
   auto [config, config_where, checkpoint] = read_stored_model(location, head, listener);
@@ -152,7 +190,8 @@ Source open_source(const std::string& name, const std::string& revision, Observe
           file.config,
           std::move(settings),
           std::move(tokenizer),
-          std::move(checkpoint)};
+          std::move(checkpoint),
+          fetching.count()};
 }
 
 }  // namespace tamis::model

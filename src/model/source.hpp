@@ -20,9 +20,13 @@ struct Source {
   Settings settings;
   text::Tokenizer tokenizer;
   formats::Checkpoint checkpoint;
+  double seconds_fetching = 0;  // from the Hub
 
   // How rows are cut to length: as asked, else as stored. Refuses a length that the model cannot take.
   text::Fit fit(int max_length, std::optional<LongText> policy, int max_windows = 0) const;
+
+  // Whether it is a plain encoder whose mean vectors were trained to lie close for texts that are alike.
+  bool is_sentence_encoder() const;
 
   // Refuses a plain encoder.
   void require_classifier() const;
@@ -31,6 +35,9 @@ struct Source {
 
   // Drops all but `count` evenly spaced layers, of which the first is one.
   void keep_layers(Index count);
+
+  // Gives the classifier other labels. Each takes the head's row of the old label in `old_ids`, or zeros.
+  void relabel(std::vector<std::string> labels, std::span<const std::optional<std::size_t>> old_ids);
 };
 
 // `name` is one that locate() takes. `head` chooses among a fairseq model's heads, and an empty one takes any

@@ -103,8 +103,9 @@ void load_used_rows(Network& network, TensorEntry& entry, std::span<const std::i
 
 void draw_values(const Network& network, const TensorEntry& entry, RandomKey key, const Matrix& target) {
   const double deviation = entry.is_vector() ? 0 : network.config().initial_deviation;
+  const float constant = entry.role == Role::gain ? 1 : 0;
   for (Index i = 0; i < entry.size(); ++i)
-    target.floats()[i] = deviation == 0 ? 0 : static_cast<float>(deviation * key.fork(i).normal());
+    target.floats()[i] = deviation == 0 ? constant : static_cast<float>(deviation * key.fork(i).normal());
 }
 
 void load_trainable(Network& network, TensorEntry& entry, const Trainable& trainable) {
@@ -205,6 +206,10 @@ void save_weights(const Network& network, const formats::Checkpoint& checkpoint,
       specs.push_back({saved_name(network, entry, part), DType::f32, entry.part_shape()});
     }
   }
+  // transformers' classifier class would give this folder a random head. With a tensor of that head's name
+  // and another shape, it refuses the folder instead.
+  if (network.head() == Head::mean_norm)
+    specs.push_back({fmt::format("{}.weight", network.family().standard_head.output), DType::f32, {0, 0}});
   formats::SafetensorsWriter writer(file, specs);
   std::vector<float> chunk;
   for (const TensorEntry& entry : network.tensors().entries()) {

@@ -79,7 +79,28 @@ OptionGroup data_group(TrainOptions& o) {
             harmless("it is scored after training"), kNoPython},
            {"eval_before", &o.eval_before, "", "Score training and validation rows before and after", kAny,
             kCompared, kNoPython},
-           {"limit", &o.limit, "ROWS", "Read only the first rows of @data", kCount, kInRows, kNoPython}}};
+           {"limit", &o.limit, "ROWS", "Read only the first rows of @data", kCount, kInRows, kNoPython},
+           {"weight", &o.weight, "COLUMN", "How much each row counts; 0 leaves it out", kAny, kInRows,
+            argument("sample_weight")},
+           {"time", &o.time, "DURATION", "Train the best model that fits, such as 90s, 10m or 2h", kAny,
+            kCompared}}};
+}
+
+Option classes(std::vector<std::string>& field, const char* help) {
+  return {"classes", &field, "NAME...", help, kAny, kInLabels, classifier_only("")};
+}
+
+Option hypothesis_template(std::string& field) {
+  return {"template",         &field, "TEXT", "A sentence with {} where the class goes", kAny, kCompared,
+          classifier_only("")};
+}
+
+OptionGroup unlabelled_group(TrainOptions& o) {
+  return {"With no labels",
+          {classes(o.classes, "A model labels @data from these names"),
+           hypothesis_template(o.hypothesis_template),
+           {"labeller", &o.labeller, "MODEL", "That model: for NLI, or a sentence encoder (default: @model)",
+            kAny, kCompared, classifier_only("")}}};
 }
 
 OptionGroup label_group(TrainOptions& o) {
@@ -99,7 +120,7 @@ OptionGroup label_group(TrainOptions& o) {
 OptionGroup model_group(TrainOptions& o) {
   return {
       "Model",
-      {{"model", &o.model, "MODEL", "A folder or a Hub name (default: chosen by language)", kAny,
+      {{"model", &o.model, "MODEL", "A folder or a Hub name (default: chosen for the rows)", kAny,
         settled("@model"), argument("model")},
        revision(o.revision, settled("@model")),
        {"head", in_order<Head>(o.head, model::kHeadNames), "", "default is the family's own in transformers",
@@ -210,6 +231,13 @@ OptionGroup group_of(ExplainOptions& options) {
            {"logits", &options.logits, "", "Explain the logit in place of the score"}}};
 }
 
+OptionGroup group_of(ZeroShotOptions& options) {
+  return {"Zero-shot",
+          {classes(options.classes, "Choose among these, with a sentence encoder or an NLI model"),
+           hypothesis_template(options.hypothesis_template),
+           {"multi_label", &options.multi_label, "", "Score each of @classes by itself"}}};
+}
+
 OptionGroup group_of(ConvertOptions& options) {
   return {
       "Options",
@@ -227,8 +255,9 @@ OptionGroup group_of(ConvertOptions& options) {
 }
 
 std::vector<OptionGroup> groups_of(TrainOptions& options) {
-  return {data_group(options),      group_of(options.table),   label_group(options),     model_group(options),
-          optimiser_group(options), validation_group(options), group_of(options.runtime)};
+  return {data_group(options),       group_of(options.table),  label_group(options),
+          unlabelled_group(options), model_group(options),     optimiser_group(options),
+          validation_group(options), group_of(options.runtime)};
 }
 
 std::vector<OptionGroup> groups_of(AuditOptions& options) {
@@ -284,6 +313,20 @@ std::vector<OptionGroup> groups_of(QuantizeOptions& options) {
        {"limit", &options.limit, "ROWS", "Read only the first rows of each file", kPositive},
        {"metric", &options.metric, "NAME", "What the budget is on (default: accuracy, for classes)"},
        {"budget", &options.budget, "POINTS", "The loss allowed (default: 0.3)"}}};
+  return {own, group_of(options.table), group_of(options.load), group_of(options.load.runtime)};
+}
+
+std::vector<OptionGroup> groups_of(CalibrateOptions& options) {
+  const OptionGroup own{
+      "Options",
+      {required({"MODEL", &options.model, "", "A folder or a Hub name"}),
+       required({"valid", &options.valid, "FILE", "Labelled rows that it was not trained on (required)"}),
+       required({"accuracy", &options.accuracy, "SHARE",
+                 "Wanted of the answered rows, such as 0.97 (required)", kBelowOne}),
+       required({"out", &options.out, "DIR", "The folder for the model that abstains (required)"}),
+       {"data", &options.data, "FILE...", "The training rows, so that it knows more texts"},
+       {"unfamiliar", &options.unfamiliar, "SHARE",
+        "Of usual texts, the most to turn away as novel (default: 0.05)", kBelowOne}}};
   return {own, group_of(options.table), group_of(options.load), group_of(options.load.runtime)};
 }
 

@@ -31,24 +31,6 @@ std::string one_line(std::string_view text) {
 
 std::string yaml_text(std::string_view text) { return Json(one_line(text)).dump(); }
 
-// CommonMark lets any ASCII punctuation be escaped. Inside a word, hyphens, underscores and slashes mean
-// nothing.
-std::string markdown_text(std::string_view text) {
-  const std::string line = one_line(text);
-  const auto is_plain = [&](std::size_t i) {
-    return i < line.size() && ((line[i] >= '0' && line[i] <= '9') || (line[i] >= 'a' && line[i] <= 'z') ||
-                               (line[i] >= 'A' && line[i] <= 'Z'));
-  };
-  std::string escaped;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    const bool joins =
-        (line[i] == '-' || line[i] == '_' || line[i] == '/') && i > 0 && is_plain(i - 1) && is_plain(i + 1);
-    if (line[i] > ' ' && line[i] <= '~' && !is_plain(i) && !joins) escaped += '\\';
-    escaped += line[i];
-  }
-  return escaped;
-}
-
 std::string markdown_list(std::span<const std::string> names) {
   std::string list;
   for (const std::string& name : names) list += (list.empty() ? "" : ", ") + markdown_text(name);
@@ -98,6 +80,12 @@ std::string card_opening(const model::Source& model) {
                       "temperature and thresholds are in `tamis.json`, which it does not read.\n",
                       tasks::kind_of(settings.task).facts.architecture);
   }
+  if (settings.head == Head::mean_norm) {
+    return text +
+           "- sentence-transformers' `SentenceTransformer(MODEL).encode(texts)` gives the same logits, in "
+           "the order of the labels below. transformers' classifier class refuses the folder, since it lacks "
+           "this head.\n";
+  }
   return text +
          fmt::format("- The head is `{}`, which transformers lacks: `AutoModel` loads the encoder alone.\n",
                      model::name_of(settings.head.value_or(Head::standard)));
@@ -107,6 +95,8 @@ std::string results_table(const CardSplit& split) {
   std::string text = fmt::format("\n## Results on {} {} rows\n\n", split.metrics.rows, split.name);
   if (split.name == "validation")
     text += "These rows chose the model, so the figures are a little optimistic.\n\n";
+  if (split.name == "cross-validated")
+    text += "Each was scored by a head that was fitted on the others, before the encoder was tuned.\n\n";
   text += "| metric | value | 95% interval |\n| --- | --- | --- |\n";
   for (const Score& score : split.metrics.scores) {
     text += fmt::format(
@@ -138,10 +128,29 @@ std::string labels_table(const model::Settings& settings, const CardSplit* split
 
 }  // namespace
 
+// CommonMark lets any ASCII punctuation be escaped. Inside a word, hyphens, underscores and slashes mean
+// nothing.
+std::string markdown_text(std::string_view text) {
+  const std::string line = one_line(text);
+  const auto is_plain = [&](std::size_t i) {
+    return i < line.size() && ((line[i] >= '0' && line[i] <= '9') || (line[i] >= 'a' && line[i] <= 'z') ||
+                               (line[i] >= 'A' && line[i] <= 'Z'));
+  };
+  std::string escaped;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    const bool joins =
+        (line[i] == '-' || line[i] == '_' || line[i] == '/') && i > 0 && is_plain(i - 1) && is_plain(i + 1);
+    if (line[i] > ' ' && line[i] <= '~' && !is_plain(i) && !joins) escaped += '\\';
+    escaped += line[i];
+  }
+  return escaped;
+}
+
 std::string model_card(const model::Source& model, const TrainResult& result, std::string_view recipe) {
   std::vector<CardSplit> splits;
   if (result.test) splits.push_back({"test", result.test->metrics});
-  if (result.validation) splits.push_back({"validation", result.validation->metrics});
+  if (result.validation)
+    splits.push_back({result.cross_validated ? "cross-validated" : "validation", result.validation->metrics});
   std::string text = front_matter(model, splits) + card_opening(model);
   for (const CardSplit& split : splits) text += results_table(split);
   if (splits.empty()) text += "\nThe model was not evaluated.\n";

@@ -15,9 +15,8 @@ std::string public_name(const std::string& name, const std::string& commit) {
   return (path.has_filename() ? path : path.parent_path()).filename().string();
 }
 
-std::string report_page(const model::Source& model, const std::optional<Judged>& judged,
-                        const std::optional<Log>& log) {
-  const model::Settings& settings = model.settings;
+std::string report_page(const model::Source& model, const model::Settings& settings,
+                        const std::optional<Judged>& judged, const std::optional<Log>& log) {
   const tasks::Facts& task = tasks::kind_of(settings.task).facts;
   const Json data{
       {"model", public_name(model.name, model.commit)},
@@ -29,7 +28,8 @@ std::string report_page(const model::Source& model, const std::optional<Judged>&
       {"labels", settings.labels},
       {"temperature", settings.temperature},
       {"training", log ? log_curves(*log) : Json()},
-      {"evaluation", judged ? evaluation_json(model, *judged) : Json()}};
+      {"evaluation", judged ? evaluation_json(model.tokenizer, settings, *judged) : Json()},
+      {"coverage", judged && task.info.exclusive ? coverage_json(settings, *judged) : Json()}};
   return sealed_markup(
       make_page({.title = "Report",
                  .body = kReportHtml,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "infer/evaluation.hpp"
+#include "infer/verdicts.hpp"
 #include "report/report_log.hpp"
 
 namespace tamis::report {
@@ -11,19 +12,26 @@ struct Judged {
   const infer::LabelledRows& rows;
   std::span<const float> logits;
   const Evaluation& evaluation;
-  std::string by;         // the groups' column
-  std::string_view role;  // "validation" or "test" in a run of `train`
+  std::string by;                            // the groups' column
+  std::string_view role;                     // "validation" or "test" in a run of `train`
+  std::span<const infer::Verdict> verdicts;  // of a model that abstains, with the rows out of scope
 };
 
 // The page's data about those rows.
-Json evaluation_json(const model::Source& model, const Judged& judged);
+Json evaluation_json(const text::Tokenizer& tokenizer, const model::Settings& settings, const Judged& judged);
+
+// Accuracy against coverage, for classes.
+Json coverage_json(const model::Settings& settings, const Judged& judged);
 
 // With no `judged`, it has the log's curves alone. Its size does not grow with the rows or the steps.
-std::string report_page(const model::Source& model, const std::optional<Judged>& judged,
-                        const std::optional<Log>& log);
+std::string report_page(const model::Source& model, const model::Settings& settings,
+                        const std::optional<Judged>& judged, const std::optional<Log>& log);
 
 // A Hub name, or a folder's own name without the path to it. A model with a `commit` is from the Hub.
 std::string public_name(const std::string& name, const std::string& commit);
+
+// Any text, as Markdown that shows it.
+std::string markdown_text(std::string_view text);
 
 // A trained model's README.md, as the Hugging Face Hub reads it. It quotes no row and names no path.
 // `recipe` is our own Markdown, which says how the model was trained.

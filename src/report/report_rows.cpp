@@ -69,11 +69,11 @@ Json groups_json(const std::vector<GroupMetrics>& groups) {
 
 class RowDescriber {
  public:
-  RowDescriber(const model::Source& model, const Judged& judged)
-      : tokenizer_(model.tokenizer),
+  RowDescriber(const text::Tokenizer& tokenizer, const model::Settings& settings, const Judged& judged)
+      : tokenizer_(tokenizer),
         source_(judged.rows.source),
         metrics_(judged.evaluation.metrics),
-        scored_(infer::scored_view(judged.logits, judged.rows, model.settings)),
+        scored_(infer::scored_view(judged.logits, judged.rows, settings)),
         kind_(tasks::kind_of(scored_.task)),
         outcomes_(outcomes_of(scored_)),
         mistakes_(
@@ -227,9 +227,10 @@ class RowDescriber {
 
 }  // namespace
 
-Json evaluation_json(const model::Source& model, const Judged& judged) {
+Json evaluation_json(const text::Tokenizer& tokenizer, const model::Settings& settings,
+                     const Judged& judged) {
   const Evaluation& evaluation = judged.evaluation;
-  Json json = RowDescriber(model, judged).describe();
+  Json json = RowDescriber(tokenizer, settings, judged).describe();
   json["role"] = judged.role;
   json["count"] = evaluation.metrics.rows;
   json["truncated"] = evaluation.truncated_rows;

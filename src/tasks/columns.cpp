@@ -35,6 +35,10 @@ std::vector<OutputColumn> label_and_scores(const ModelInfo& model) {
 std::vector<tamis::OutputColumn> tamis::output_columns(const ModelInfo& model, ColumnChoice choice,
                                                        bool logits) {
   std::vector<OutputColumn> columns = tasks::kind_of(model.task).columns(model, choice);
+  if (model.abstention && (choice == ColumnChoice::automatic || choice == ColumnChoice::both)) {
+    columns.push_back({"abstained", [](const Prediction& row) { return row.abstained ? "1" : "0"; }});
+    columns.push_back({"novelty", [](const Prediction& row) { return fmt::to_string(row.novelty); }});
+  }
   for (std::size_t id = 0; logits && id < model.labels.size(); ++id) {
     // A head with one logit for two labels gives the second label's; the first's is then 0.
     columns.push_back({"logit_" + model.labels[id], [id](const Prediction& row) {

@@ -23,6 +23,7 @@ struct Facts {
   std::string_view headlines;      // those that the report shows first
   std::string_view usual_metric;   // picks the best model
   std::string_view budget_metric;  // what quantizing may lose points of
+  double probe_freedom = 30;       // see training::Probe
 };
 
 struct FoundLabels {

@@ -76,6 +76,7 @@ data::Targets encode_labels(const data::Dataset& dataset, const data::LabelSet& 
     note(observer, "{}: the numbers in column {} are taken as label ids, counted from 0: {}",
          dataset.files.front(), in_quotes(dataset.label_columns[0]), quoted_list(labels.names));
   }
+  sheet.targets.weights = dataset.weights;
   return std::move(sheet.targets);
 }
 

@@ -67,6 +67,7 @@ AuditResult run_audit(const AuditOptions& options, Backend& backend, ThreadPool&
   TrainOptions asked = options.training;
   asked.eval_before = false;
   asked.save_every = 0;
+  if (!asked.classes.empty()) refuse("an audit needs rows with labels; leave out @classes");
   Observer silent;
   Observer& observer = asked.observer != nullptr ? *asked.observer : silent;
   check_options(asked);

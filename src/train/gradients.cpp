@@ -37,7 +37,8 @@ GradientComputer::Result GradientComputer::compute(std::span<const std::size_t> 
 
 double GradientComputer::loss_scale(std::span<const std::size_t> rows) const {
   double shares = 0;
-  for (const std::size_t row : rows) shares += loss_.share(rows_.targets.row(row));
+  for (const std::size_t row : rows)
+    shares += rows_.targets.weight(row) * loss_.share(rows_.targets.row(row));
   // Classes may weigh nothing, and a batch may hold no others.
   return shares > 0 ? 1 / shares : 0;
 }
@@ -64,7 +65,8 @@ Tensor GradientComputer::score(Pass rows, RandomKey key, double scale, bool samp
                                std::vector<double>& sizes) {
   shares_.clear();
   if (rows.empty()) return {};
-  for (const std::size_t row : rows) shares_.push_back({row, scale, std::vector<float>(row_logits_.size())});
+  for (const std::size_t row : rows)
+    shares_.push_back({row, scale * rows_.targets.weight(row), std::vector<float>(row_logits_.size())});
   if (sampling) tape_.replay().start_keeping();
   Tensor logits = forward(key);
   const Fetched all_logits(tape_.backend(), logits.value);
@@ -73,9 +75,10 @@ Tensor GradientComputer::score(Pass rows, RandomKey key, double scale, bool samp
   for (Index window = 0; Share & share : shares_) {
     const Index windows = rows_.tokens.windows(share.row);
     infer::pool_windows(all_logits.row_range(window, windows), row_logits_);
-    if (matched_ != nullptr) result.loss += scale * match(all_projected.row_range(window, windows), share);
+    if (matched_ != nullptr)
+      result.loss += share.scale * match(all_projected.row_range(window, windows), share);
     window += windows;
-    result.loss += scale * loss_.value(row_logits_, rows_.targets.row(share.row), share.gradient);
+    result.loss += share.scale * loss_.value(row_logits_, rows_.targets.row(share.row), share.gradient);
     double square = 0;
     for (const std::vector<float>* slopes : {&share.gradient, &share.summary_gradient})
       square = std::inner_product(slopes->begin(), slopes->end(), slopes->begin(), square);

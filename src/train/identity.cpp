@@ -8,7 +8,8 @@
 
 #include "base/errors.hpp"
 #include "base/json.hpp"
-#include "tamis/option_table.hpp"
+
+#include "train/teamwork.hpp"
 
 namespace tamis::training {
 namespace {
@@ -31,6 +32,7 @@ std::string checksum_of(const infer::LabelledRows& rows, bool with_targets = tru
   Checksum sum;
   sum.add(rows.tokens.ids());
   if (with_targets) sum.add<float>(rows.targets.values);
+  sum.add<float>(rows.targets.weights);
   return fmt::format("{} rows, checksum {}", rows.tokens.size(), sum.text());
 }
 
@@ -47,8 +49,7 @@ struct StoredValue {
 Json compared_options(TrainOptions options) {
   Json values;
   for (const Option& option : options_of(options)) {
-    if (option.resume.part == Option::Resume::compared)
-      values[flag_of(option.name)] = std::visit(StoredValue{option.negated()}, option.field);
+    if (option.resume.part == Option::Resume::compared) values[flag_of(option.name)] = stored_value(option);
   }
   return values;
 }
@@ -60,10 +61,28 @@ MarkedText subject_of(std::string key) {
 }
 
 // A difference in one of these also changes some that come later, so the first is the one to name.
-constexpr std::array kCauses = {"teacher", "@augment", "@model", "@max_length", "@long_text",  "@max_windows",
-                                "@seed",   "labels",   "@data",  "@valid",      "@batch_size", "steps"};
+constexpr std::array kCauses = {"teacher",    "@augment",     "@time", "@model", "@max_length",
+                                "@long_text", "@max_windows", "@seed", "labels", "@data",
+                                "@valid",     "@batch_size",  "steps"};
 
 }  // namespace
+
+Json stored_value(const Option& option) { return std::visit(StoredValue{option.negated()}, option.field); }
+
+std::string resumed_run(const TrainOptions& options) {
+  std::string run;
+  if (options.resume && leads(options)) {
+    const fs::path state = options.out / kStateFile;
+    if (fs::exists(state)) {
+      run = SavedState(state).header().run;
+    } else if (const auto record =
+                   read_record(model::read_settings_file(options.out).training, options.out.string())) {
+      run = record->run;
+    }
+  }
+  if (cluster::Team* team = team_of(options)) run = team->exchange(run).front();
+  return run;
+}
 
 std::string checksum_of(const model::Source& base) {
   constexpr std::size_t kPiece = std::size_t{16} << 20U;
@@ -82,8 +101,8 @@ std::string describe_run(const Job& job) {
   const Plan& plan = job.plan;
   // What the run made of the options that the table calls settled.
   const Json settled{{"@model", checksum_of(job.base)},
-                     // A teacher's targets differ in rounding from one processor to another.
-                     {"@data", checksum_of(job.train, /*with_targets=*/!job.teacher)},
+                     // A model's targets differ in rounding from one processor to another.
+                     {"@data", checksum_of(job.train, /*with_targets=*/!job.teacher && job.labeller.empty())},
                      {"teacher", job.teacher ? job.teacher->checksum : "none"},
                      {"@temperature", job.teacher ? job.teacher->temperature : 1},
                      {"@augment", job.teacher ? job.teacher->augment : 0},
@@ -104,6 +123,7 @@ std::string describe_run(const Job& job) {
                      {"@metric", plan.metric}};
   Json run = compared_options(job.options);
   for (const auto& item : settled.items()) run[MarkedText(item.key()).text()] = item.value();
+  if (!job.choices.empty()) run["chosen"] = Json::parse(job.choices);
   return run.dump();
 }
 

@@ -4,12 +4,18 @@
 #include <string>
 
 #include "tamis/message.hpp"
+#include "tamis/option_table.hpp"
 #include "train/job.hpp"
 
 namespace tamis::training {
 
 // A JSON object: the hyperparameters by their flags' names, and checksums of the base model and of the rows.
 std::string describe_run(const Job& job);
+
+// The same, of the run in `options.out` if that is to be resumed. Else empty. Every rank calls it.
+std::string resumed_run(const TrainOptions& options);
+
+Json stored_value(const Option& option);
 
 struct Difference {
   MarkedText what;  // an option, as a rule

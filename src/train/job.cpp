@@ -1,81 +1,91 @@
 #include "train/job.hpp"
 
 #include <algorithm>
-#include <cctype>
+#include <numeric>
 
 #include "base/notes.hpp"
-#include "data/label_cells.hpp"
-#include "data/language.hpp"
+#include "data/class_names.hpp"
 #include "data/split.hpp"
+#include "train/continuation.hpp"
+#include "train/defaults.hpp"
+#include "train/unlabelled.hpp"
 
 namespace tamis::training {
 namespace {
 
-constexpr std::string_view kEnglishModel = "FacebookAI/roberta-base";
-constexpr std::string_view kMultilingualModel = "FacebookAI/xlm-roberta-base";
-constexpr std::string_view kPretokenizedModel = "google-bert/bert-base-multilingual-cased";
-constexpr double kUsualValidFraction = 0.1;
-constexpr double kMostHeldOutRows = 5000;
+constexpr std::size_t kProbeFolds = 5;
 
 data::Dataset read_training_files(const TrainOptions& options, Observer& observer) {
   TableOptions table = options.table;
   // The groups are those of the validation rows, and training files often lack the column.
   if (!options.valid.empty() || (options.valid_fraction == 0 && !options.test.empty())) table.by.clear();
-  return data::read_dataset(
-      options.data, {.table = table, .limit = options.limit, .group = options.group, .observer = &observer});
+  return data::read_dataset(options.data, {.table = table,
+                                           .limit = options.limit,
+                                           .group = options.group,
+                                           .observer = &observer,
+                                           .weight = options.weight});
 }
 
-std::string choose_model(const TrainOptions& options, const data::Dataset& rows, Observer& observer) {
-  if (!options.model.empty()) return options.model;
-  const auto chosen = [&](std::string_view name, std::string_view reason) {
-    note(&observer, "base model: {}, since {} (@model sets another)", name, reason);
-    return std::string(name);
-  };
-  if (rows.texts.front().tokens)
-    return chosen(kPretokenizedModel, "Kaggle's pre-tokenized files hold its ids");
-  return data::looks_english(rows.texts) ? chosen(kEnglishModel, "the text looks English")
-                                         : chosen(kMultilingualModel, "the text is not all English");
-}
-
-bool same_name(std::string_view one, std::string_view other) {
-  return std::ranges::equal(
-      one, other, [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); });
-}
-
-// The labels under which the base model's classifier can be trained further, if there are any.
-std::optional<data::LabelSet> continued_labels(const TrainOptions& options, const data::LabelSet& found,
-                                               const model::Settings& base) {
-  if (!base.head || base.task != found.task || options.head.value_or(*base.head) != *base.head)
-    return std::nullopt;
-  const auto in_base = [&](const std::string& name) {
-    return std::ranges::any_of(base.labels, [&](const std::string& known) { return same_name(name, known); });
-  };
-  const auto is_id = [&](const std::string& name) {
-    return name == std::to_string(&name - found.names.data());
-  };
-  const bool same_count = found.names.size() == base.labels.size();
-  data::LabelSet own = infer::label_set(base);
-  own.separator = found.separator;
-  if (same_count && (!own.named || std::ranges::equal(found.names, base.labels, same_name))) return found;
-  const TaskInfo& task = describe_task(found.task);
-  if (!task.probabilities) return same_count ? std::optional(found) : std::nullopt;
-  // The user has fixed an order, and it is not the base model's.
-  if (!options.label_names.empty() ||
-      (!options.positive.empty() && !same_name(options.positive, base.labels.back()))) {
-    return std::nullopt;
+// Gives the base model's classifier the new labels, with its own rows for those that remain.
+void relabel_base(Job& job, const data::LabelSet& labels,
+                  std::span<const std::optional<std::size_t>> old_ids) {
+  std::vector<std::string> added;
+  std::vector<std::string> dropped = job.base.settings.labels;
+  for (std::size_t id = 0; id < old_ids.size(); ++id) {
+    job.kept_rows.push_back(old_ids[id].has_value());
+    old_ids[id] ? dropped[old_ids[id].value_or(0)].clear() : added.push_back(labels.names[id]);
   }
-  // Where the base model's names are numbers, the data's numbers are names too.
-  const bool ids =
-      std::ranges::all_of(found.names, is_id) && !data::LabelIndex(base.labels).names_are_numbers();
-  if (same_count && ids) return own;
-  const bool subset = task.exclusive && !ids;
-  return (same_count || subset) && std::ranges::all_of(found.names, in_base) ? std::optional(own)
-                                                                             : std::nullopt;
+  std::erase(dropped, "");
+  note(&job.observer, "keeping the base model's classifier for {}{}",
+       counted(old_ids.size() - added.size(), "label"),
+       added.empty() ? "" : ", and adding " + quoted_list(added));
+  if (!dropped.empty())
+    note(&job.observer, "dropping {}, which no row has@[; list them in @labels to keep them@]",
+         quoted_list(dropped));
+  job.base.relabel(labels.names, old_ids);
+  job.new_head = false;
+}
+
+// Opens the base model, and settles the options and how much of its classifier stays. That may fix `labels`.
+Job choose_job(const TrainOptions& asked, const data::Dataset& rows, data::LabelSet& labels,
+               Observer& observer, Backend& backend) {
+  std::optional<Recipe> recipe = resumed_recipe(asked);
+  std::optional<Chooser> chooser;
+  std::string name =
+      recipe ? recipe->options.model : chooser.emplace(asked, rows, labels, observer, backend).choose_model();
+  if (name.empty()) name = large_model_for(rows.texts, observer);
+  model::Source base = model::open_source(name, asked.revision, &observer);
+  base.require_float("trained");
+  // A head that the user did not ask for has nothing to do with their labels, whatever they are called.
+  const model::Settings given =
+      asked.model.empty() || !asked.classes.empty() ? model::Settings() : base.settings;
+  const std::optional<data::LabelSet> continued = continued_labels(asked, labels, given);
+  const auto old_ids =
+      continued ? std::vector<std::optional<std::size_t>>() : shared_labels(asked, labels, given);
+  const Recipe settled = chooser ? chooser->choose_rest(base, continued || !old_ids.empty(), !old_ids.empty())
+                                 : recipe.value_or(Recipe());
+
+  Job job{.options = settled.options,
+          .observer = observer,
+          .base = std::move(base),
+          .method = settled.method,
+          .choices = settled.stored};
+  if (continued) {
+    labels = *continued;
+    job.new_head = false;
+    note(&observer, "training the base model's classifier further, with the labels {}",
+         quoted_list(labels.names));
+  } else if (job.method.keeps_head_rows && !old_ids.empty()) {
+    relabel_base(job, labels, old_ids);
+  } else if (given.head) {
+    note(&observer, "the base model's classifier has other labels or another head, so a new one replaces it");
+  }
+  return job;
 }
 
 // Moves some of `rows`, with their `targets`, to the job's validation rows.
 void hold_out(Job& job, data::Dataset& rows, data::Targets& targets, ThreadPool& pool) {
-  const double usual = std::min(kUsualValidFraction, kMostHeldOutRows / static_cast<double>(rows.size()));
+  const double usual = usual_valid_fraction(static_cast<double>(rows.size()));
   const data::Split split =
       data::split_rows(rows, targets, {job.options.valid_fraction.value_or(usual), job.options.seed});
   if (split.valid.empty()) {
@@ -92,9 +102,64 @@ void hold_out(Job& job, data::Dataset& rows, data::Targets& targets, ThreadPool&
   targets = targets.subset(split.train);
 }
 
-void add_rows(Job& job, data::Dataset rows, const data::LabelSet& labels, ThreadPool& pool) {
+// Appends a row for each label whose name says what its rows are about.
+void add_class_names(Job& job, std::vector<Text>& texts, data::Targets& targets) {
+  const std::vector<std::string>& names = job.settings.labels;
+  const auto descriptive = std::ranges::count_if(names, data::is_descriptive);
+  if (!describe_task(job.settings.task).probabilities || texts.front().second || texts.front().tokens ||
+      2 * descriptive <= std::ssize(names))
+    return;
+  const float weight =
+      std::reduce(targets.weights.begin(), targets.weights.end()) / static_cast<float>(targets.rows);
+  for (std::size_t id = 0; id < names.size(); ++id) {
+    if (!data::is_descriptive(names[id])) continue;
+    texts.push_back({data::spelled_out(names[id])});
+    targets.values.resize(++targets.rows * targets.width);
+    targets.values[(targets.rows - 1) * targets.width + id] = 1;
+    if (!targets.weights.empty()) targets.weights.push_back(weight);
+  }
+  note(&job.observer, "the names of {} are rows too", counted(descriptive, "label"));
+}
+
+// With few labels, the job's own rows stay apart from the names, to be scored by themselves.
+void add_few_rows(Job& job, data::Dataset rows, data::Targets targets, ThreadPool& pool) {
+  const std::size_t folds = std::min(kProbeFolds, data::most_folds(rows));
+  const bool scorable = !job.valid && job.labeller.empty();
+  if (scorable && folds > 1 && rows.size() >= 2 * std::max<std::size_t>(targets.width, 2)) {
+    job.folds = data::fold_rows(rows, targets, folds, job.options.seed);
+    note(&job.observer,
+         "too few rows to hold any out: training on all, and cross-validating the head in {} folds{}", folds,
+         job.new_head ? "" : "; rows that the base model was trained on flatter that score");
+  } else if (scorable) {
+    warn(&job.observer,
+         "too few rows to hold any out, so the model is not validated; give a file with @valid");
+  }
+  job.without_names = std::move(job.train);
+  std::vector<Text> texts = rows.texts;
+  add_class_names(job, texts, targets);
+  job.train = {infer::TokenRows(texts, job.base, job.fit, pool), std::move(targets)};
+  job.without_names->source = std::move(rows);
+}
+
+// A new class takes rows from the old ones that are like it. Counting theirs double moves the borders back.
+void guard_old_classes(const Job& job, data::Targets& targets) {
+  if (job.kept_rows.empty() || !job.fits_head() || !describe_task(job.settings.task).exclusive) return;
+  targets.weights.resize(targets.rows, 1);
+  std::vector<bool> rowless = job.kept_rows;
+  for (std::size_t row = 0; row < targets.rows; ++row) {
+    const auto id = std::ranges::max_element(targets.row(row)) - targets.row(row).begin();
+    if (job.kept_rows[id]) targets.weights[row] *= 2;
+    rowless[id] = false;
+  }
+  if (const auto count = std::count(rowless.begin(), rowless.end(), true); count > 0)
+    warn(&job.observer,
+         "there are no rows for {} of the base model, so nothing guards against forgetting; add a few",
+         counted(count, "label"));
+}
+
+void add_rows(Job& job, data::Dataset rows, data::Targets targets, const data::LabelSet& labels,
+              ThreadPool& pool) {
   const TrainOptions& options = job.options;
-  data::Targets targets = tasks::encode_labels(rows, labels, &job.observer);
   if (!options.valid.empty()) {
     job.valid = job.read_judged(options.valid, "validation", rows.texts, labels, pool);
   } else if (options.valid_fraction != 0) {
@@ -103,12 +168,14 @@ void add_rows(Job& job, data::Dataset rows, const data::LabelSet& labels, Thread
   if (!options.test.empty()) job.test = job.read_judged(options.test, "test", rows.texts, labels, pool);
   if (!options.class_weights.empty())
     job.class_weights = tasks::class_weights(options.class_weights, labels, targets);
+  guard_old_classes(job, targets);
   job.train = infer::tokenize_labelled(rows, std::move(targets), job.base, job.fit, pool);
   if (const std::int64_t cut = job.train.tokens.truncated_rows(); cut > 0) {
     note(&job.observer, "{} of {} training rows were cut to {} tokens{} (@max_length, @long_text)", cut,
          rows.size(), job.fit.max_length,
          job.fit.max_windows > 1 ? fmt::format(" in {} windows", job.fit.max_windows) : "");
   }
+  if (job.method.few_labels) add_few_rows(job, std::move(rows), job.train.targets, pool);
 }
 
 }  // namespace
@@ -142,21 +209,17 @@ data::LabelSet labels_in(const data::Dataset& rows, const TrainOptions& options,
                                     .encoding = options.table.encoding});
 }
 
-Job prepare_job(const TrainOptions& options, Observer& observer, ThreadPool& pool) {
-  data::Dataset rows = read_training_files(options, observer);
-  data::LabelSet labels = labels_in(rows, options, observer);
-  Job job{options, observer,
-          model::open_source(choose_model(options, rows, observer), options.revision, &observer)};
-  job.base.require_float("trained");
-  const model::Settings& base = job.base.settings;
-  if (auto continued = continued_labels(options, labels, base)) {
-    labels = std::move(*continued);
-    job.new_head = false;
-    note(&observer, "training the base model's classifier further, with the labels {}",
-         quoted_list(labels.names));
-  } else if (base.head) {
-    note(&observer, "the base model's classifier has other labels or another head, so a new one replaces it");
-  }
+Job prepare_job(const TrainOptions& asked, Observer& observer, Backend& backend, ThreadPool& pool) {
+  const TimeLimit limit;
+  const bool labelled = asked.classes.empty();
+  data::Dataset rows = labelled ? read_training_files(asked, observer) : read_unlabelled(asked, observer);
+  data::LabelSet labels =
+      labelled ? labels_in(rows, asked, observer)
+               : data::LabelSet{asked.task.value_or(Task{}), asked.classes, true, asked.label_separator};
+  Job job = choose_job(asked, rows, labels, observer, backend);
+  const TrainOptions& options = job.options;
+  if (!options.time.empty())
+    job.limit = {parse_duration(options.time), limit.began, -job.base.seconds_fetching};
   job.fit = job.base.fit(options.max_length, options.long_text, options.max_windows);
   job.settings = {.task = labels.task,
                   .labels = labels.names,
@@ -164,7 +227,14 @@ Job prepare_job(const TrainOptions& options, Observer& observer, ThreadPool& poo
                   .text_columns = rows.text_columns,
                   .label_columns = rows.label_columns};
   job.complete_settings();
-  add_rows(job, std::move(rows), labels, pool);
+  if (const auto most = static_cast<std::size_t>(job.method.most_unlabelled_rows);
+      most > 0 && most < rows.size()) {
+    note(&observer, "using {} of the {} different texts, drawn at random", most, rows.size());
+    rows = rows.subset(sample_of(rows.size(), most, options.seed));
+  }
+  data::Targets targets = labelled ? tasks::encode_labels(rows, labels, &observer)
+                                   : label_by_names(job, rows.texts, backend, pool);
+  add_rows(job, std::move(rows), std::move(targets), labels, pool);
   if (!job.valid && options.patience > 0)
     refuse("@patience needs validation rows; give @valid or @valid_fraction");
   job.plan =

@@ -1,12 +1,15 @@
 // Everything that a run needs before its first step: the base model, the rows as tokens, and the plan.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
 
 #include "infer/evaluation.hpp"
+#include "train/pace.hpp"
 #include "train/plan.hpp"
+#include "train/recipe.hpp"
 
 namespace tamis::training {
 
@@ -25,7 +28,7 @@ struct Teacher {
 };
 
 struct Job {
-  const TrainOptions& options;
+  TrainOptions options;  // with the choices that were made for those left open
   Observer& observer;
   model::Source base;
   model::Settings settings;  // of the model to be saved
@@ -37,6 +40,20 @@ struct Job {
   Plan plan;
   std::optional<Teacher> teacher;
   text::Fit fit;
+  Method method;
+  std::string choices;  // as Recipe::stored
+  std::vector<bool>
+      kept_rows;  // if the labels have changed: those that have the base model's row of the head
+  std::optional<infer::LabelledRows> without_names;  // if class names may follow them in `train`
+  std::vector<std::vector<std::size_t>> folds;       // of those, to cross-validate the head
+  std::string labeller;                              // the model that labelled the rows, if one did
+  std::optional<TimeLimit> limit;
+
+  const infer::LabelledRows& own_rows() const { return without_names ? *without_names : train; }
+  bool fits_head() const {
+    return new_head ? settings.head == Head::mean_norm
+                    : std::ranges::find(kept_rows, false) != kept_rows.end();
+  }
 
   // Given `fit`, and the labels and columns in `settings`, adds what follows from the options and the base.
   void complete_settings();
@@ -50,6 +67,6 @@ struct Job {
 data::LabelSet labels_in(const data::Dataset& rows, const TrainOptions& options, Observer& observer);
 
 // Any fault in the files shows here. Each choice made for the user is told to `observer`.
-Job prepare_job(const TrainOptions& options, Observer& observer, ThreadPool& pool);
+Job prepare_job(const TrainOptions& asked, Observer& observer, Backend& backend, ThreadPool& pool);
 
 }  // namespace tamis::training

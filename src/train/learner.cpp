@@ -126,6 +126,16 @@ std::vector<float> Learner::logits(const infer::TokenRows& rows) {
   return result;
 }
 
+std::vector<float> Learner::head_inputs(const infer::TokenRows& rows) {
+  return score_together(job_.options, rows, [&](const infer::TokenRows& share) {
+    if (job_.observer.stop_requested()) throw Interrupted("interrupted");
+    Vectors inputs;
+    infer::read_out(network_, tape_, share, nullptr,
+                    [&](const infer::Readout& row) { inputs.append(row.head_input); });
+    return std::move(inputs.values);
+  });
+}
+
 std::span<const std::size_t> Learner::rows_of_step(Index step) {
   const Plan& plan = job_.plan;
   if (const Index epoch = step / plan.steps_per_epoch; epoch != epoch_of_order_) {

@@ -21,6 +21,8 @@ class Learner {
   GradientComputer::Result step(Index steps_taken, float* typical_size = nullptr);
 
   std::vector<float> logits(const infer::TokenRows& rows);
+  // [rows, hidden size]: what the output layer reads.
+  std::vector<float> head_inputs(const infer::TokenRows& rows);
 
   const model::Network& network() const { return network_; }
   const Optimizer& optimizer() const { return optimizer_; }

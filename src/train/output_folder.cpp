@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "base/staged_folder.hpp"
 #include "model/cascade_folder.hpp"
+#include "model/sentence_modules.hpp"
 #include "model/settings.hpp"
 #include "report/report_seal.hpp"
 #include "text/tokenizer.hpp"
@@ -19,8 +20,8 @@ bool is_our_file(const fs::path& file) {
   const std::string name = file.filename().string();
   const auto tokenizer = text::kSavedFiles;
   return name == formats::kConfigFile || name == model::kSettingsFile || name == formats::kWeightsFile ||
-         name == formats::kInt8WeightsFile || name == kStateFile ||
-         std::ranges::find(tokenizer, name) != tokenizer.end();
+         name == formats::kInt8WeightsFile || name == kStateFile || name == model::kKnownTextsFile ||
+         model::is_sentence_module(file) || std::ranges::find(tokenizer, name) != tokenizer.end();
 }
 
 bool names_a_description(std::string_view name) {

@@ -9,19 +9,14 @@
 #include "data/spelling.hpp"
 #include "tamis/option_table.hpp"
 #include "tasks/kind.hpp"
+#include "train/pace.hpp"
+#include "train/unlabelled.hpp"
 
 namespace tamis::training {
 namespace {
 
 // A new head needs a few hundred steps however few the rows are.
 constexpr Index kFewestUsefulSteps = 300;
-
-// Narrow models need, and can stand, a higher rate.
-double usual_learning_rate(const model::Config& config) {
-  if (config.hidden <= 256) return 3e-4;
-  if (config.hidden <= 512) return 1e-4;
-  return config.hidden <= 768 ? 3e-5 : 1e-5;
-}
 
 // The number in an option's field, unless that is left to be chosen.
 struct NumberGiven {
@@ -38,6 +33,18 @@ struct NumberGiven {
 
 }  // namespace
 
+// Narrow models need, and can stand, a higher rate.
+double usual_learning_rate(const model::Config& config) {
+  if (config.hidden <= 256) return 3e-4;
+  if (config.hidden <= 512) return 1e-4;
+  return config.hidden <= 768 ? 3e-5 : 1e-5;
+}
+
+double usual_valid_fraction(double rows) {
+  constexpr double kMostHeldOutRows = 5000;
+  return std::min(0.1, kMostHeldOutRows / rows);
+}
+
 std::string choose_metric(const std::string& asked, Task task) {
   const tasks::Facts& facts = tasks::kind_of(task).facts;
   if (asked.empty()) return std::string(facts.usual_metric);
@@ -45,6 +52,11 @@ std::string choose_metric(const std::string& asked, Task task) {
   if (std::ranges::find(known, asked) != known.end()) return asked;
   refuse("@metric {} is not one that this task has: {}", in_quotes(asked),
          fmt::format("{}", fmt::join(known, ", ")));
+}
+
+void Plan::set_steps(Index count) {
+  steps = count;
+  warmup_steps = static_cast<Index>(std::ceil(warmup * static_cast<double>(steps)));
 }
 
 double Plan::rate_after(Index steps_taken) const {
@@ -68,6 +80,8 @@ void check_options(const TrainOptions& options) {
   if (options.data.empty()) refuse("there is nothing to train on; give a file with @data");
   if (options.runtime.precision == Precision::int8)
     refuse("@precision int8 is for prediction; train with @fast, or quantize the trained model");
+  if (!options.time.empty()) parse_duration(options.time);
+  check_unlabelled_options(options);
   TrainOptions fields = options;
   for (const Option& option : options_of(fields)) {
     const Option::Range& range = option.range;
@@ -78,7 +92,7 @@ void check_options(const TrainOptions& options) {
   }
 }
 
-Plan make_plan(const TrainOptions& options, const model::Config& config, Task task, Index rows) {
+Plan make_plan(const TrainOptions& options, const model::Config& config, Index rows) {
   if (options.freeze_layers > config.layers) {
     refuse("@freeze_layers is {}, but the model has only {} layers", options.freeze_layers, config.layers);
   }
@@ -86,14 +100,18 @@ Plan make_plan(const TrainOptions& options, const model::Config& config, Task ta
   Plan plan{.batch_size = or_else(options.batch_size, rows < 2000 ? 16 : 32),
             .learning_rate = options.learning_rate.value_or(usual_learning_rate(config)),
             .schedule = options.schedule,
-            .metric = choose_metric(options.metric, task)};
+            .warmup = options.warmup.value_or(options.schedule == Schedule::constant ? 0 : 0.1)};
   plan.steps_per_epoch = ceil_div(rows, plan.batch_size);
   const Index epochs =
       or_else(options.epochs, std::clamp<Index>(ceil_div(kFewestUsefulSteps, plan.steps_per_epoch), 3, 20));
-  plan.steps = or_else(options.max_steps, epochs * plan.steps_per_epoch);
+  plan.set_steps(or_else(options.max_steps, epochs * plan.steps_per_epoch));
   plan.eval_every = or_else(options.eval_every, plan.steps_per_epoch);
-  const double warmup = options.warmup.value_or(options.schedule == Schedule::constant ? 0 : 0.1);
-  plan.warmup_steps = static_cast<Index>(std::ceil(warmup * static_cast<double>(plan.steps)));
+  return plan;
+}
+
+Plan make_plan(const TrainOptions& options, const model::Config& config, Task task, Index rows) {
+  Plan plan = make_plan(options, config, rows);
+  plan.metric = choose_metric(options.metric, task);
   return plan;
 }
 

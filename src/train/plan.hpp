@@ -17,6 +17,9 @@ struct Plan {
   double learning_rate = 0;
   Schedule schedule = Schedule::linear;
   std::string metric;
+  double warmup = 0;  // a share of the steps
+
+  void set_steps(Index count);
 
   // For the step that follows `steps_taken`, as transformers' schedules have it: a warm-up starts from zero.
   double rate_after(Index steps_taken) const;
@@ -36,6 +39,11 @@ void check_options(const TrainOptions& options);
 // `asked` if the task has that metric, or the task's usual one if it is empty.
 std::string choose_metric(const std::string& asked, Task task);
 
+double usual_learning_rate(const model::Config& config);
+double usual_valid_fraction(double rows);
+
+// With no metric.
+Plan make_plan(const TrainOptions& options, const model::Config& config, Index rows);
 Plan make_plan(const TrainOptions& options, const model::Config& config, Task task, Index rows);
 
 }  // namespace tamis::training

@@ -40,16 +40,38 @@ void mark_finished(const OutputFolder& out) {
   out.remove_state();
 }
 
+// Says so if the steps will take minutes.
+void announce_length(const Job& job, Backend& backend) {
+  constexpr double kLongSeconds = 60;
+  // With less work than this, any machine is done before then.
+  constexpr double kLeastWork = 5e11;
+  const double work = job.plan.epoch_at(job.plan.steps) * static_cast<double>(job.train.tokens.ids().size()) *
+                      dense_weights(job.base.config);
+  if (job.limit || work < kLeastWork) return;
+  const double seconds = work / measure_speed(job.options, backend);
+  if (seconds < kLongSeconds) return;
+  const std::string sooner = seconds > 3600 ? "10m" : seconds > 240 ? "2m" : "30s";
+  note(&job.observer, "this run will take {} {}; {}",
+       job.options.fast || job.options.freeze_layers > 0 ? "up to" : "about", rough_duration(seconds),
+       job.teacher ? worded("fewer @epochs or a lower @augment would shorten it")
+                   : worded("@time {} would train the best model that fits in that time", sooner));
+}
+
 void announce(const Job& job, const std::string& runtime, const Traits& traits) {
-  note(&job.observer, "training on {} rows: {}", job.train.tokens.size(), job.plan.summary());
+  note(&job.observer, "training on {} rows{}: {}", job.own_rows().tokens.size(),
+       job.limit ? fmt::format(" for {}, or until it has taken", job.options.time) : "", job.plan.summary());
   note(&job.observer, "running on {}", runtime);
   if (job.options.fast) {
     note(&job.observer, "@fast: {}most rows that the model already gets right skip the backward pass",
          traits.int8_fast_matmuls ? "matmuls are in int8, and " : "");
   }
-  if (job.valid)
+  if (job.valid && job.plan.eval_every <= job.plan.steps)
     note(&job.observer, "keeping the model with the best validation {} (@metric)", job.plan.metric);
-  if (job.settings.head != Head::standard) {
+  if (job.settings.head == Head::mean_norm) {
+    note(&job.observer,
+         "sentence-transformers will load the saved model, and `encode` gives its logits; for transformers' "
+         "own classifier, give @head default");
+  } else if (job.settings.head != Head::standard) {
     note(&job.observer,
          "transformers has no {} head: AutoModel will load the saved encoder, but config.json "
          "will claim no classifier",
@@ -89,6 +111,7 @@ Progress train_or_resume(Job& job, Backend& backend, const OutputFolder& out, in
   Trainer trainer(job, backend, out, header);
   if (job.teacher) job.train.targets = job.teacher->score();
   announce(job, header.runtime, backend.traits());
+  if (!job.options.resume) announce_length(job, backend);
   if (anywhere(job.options, state.has_value())) trainer.resume(state);
   state.reset();
   Progress progress = trainer.run();
@@ -108,7 +131,13 @@ class Reporter {
         known != nullptr ? *known : saved_.load(tape_.backend()).logits(tape_, rows.tokens, &job_.observer);
     // One warning of a single predicted class is enough.
     return infer::evaluate_logits(logits, rows, saved_.source.settings,
-                                  &rows == &job_.train && job_.valid ? nullptr : &job_.observer);
+                                  &rows == &job_.own_rows() && job_.valid ? nullptr : &job_.observer);
+  }
+
+  std::optional<Evaluation> cross_validated() const {
+    if (earlier(kCrossValidated, job_.own_rows()) == nullptr) return std::nullopt;
+    return infer::evaluate_logits(*earlier(kCrossValidated, job_.own_rows()), job_.own_rows(),
+                                  saved_.source.settings, &job_.observer);
   }
 
   std::optional<Evaluation> before(const infer::LabelledRows& rows, const char* key) const {
@@ -130,6 +159,9 @@ class Reporter {
     } else if (job_.valid && result.validation) {
       judged.emplace(report::Judged{*job_.valid, logits_.at(&*job_.valid), *result.validation,
                                     job_.options.table.by, "validation"});
+    } else if (result.validation) {
+      judged.emplace(report::Judged{job_.own_rows(), *earlier(kCrossValidated, job_.own_rows()),
+                                    *result.validation, job_.options.table.by, "cross-validated"});
     }
     write_descriptions(job_, saved_.source, result, judged, std::move(*log), out);
   }
@@ -170,20 +202,20 @@ TrainResult run(const TrainOptions& options, Backend& backend, ThreadPool& pool,
   if (options.out.empty()) refuse("there is nowhere to save the model; give a folder with @out");
   const OutputFolder out = leads(options) ? OutputFolder(options.out) : OutputFolder();
   check_output(options, out);
-  Job job = make_job(options, options.observer != nullptr ? *options.observer : silent, pool);
+  Job job = make_job(options, options.observer != nullptr ? *options.observer : silent, backend, pool);
   Index bytes_sent = 0;
   const Progress progress = train_or_resume(job, backend, out, pool.size(), bytes_sent);
 
   const Index added_rows = job.teacher ? job.teacher->added_rows : 0;
   TrainResult result{.base_model = job.base.name,
-                     .rows = static_cast<Index>(job.train.tokens.size()) - added_rows,
+                     .rows = static_cast<Index>(job.own_rows().tokens.size()) - added_rows,
                      .steps = progress.step,
                      .tokens = progress.tokens,
                      .train_seconds = progress.seconds,
                      .loss = progress.loss,
                      .best_step = progress.best_step,
                      .stopped_early = progress.step > 0 && progress.step < job.plan.steps,
-                     .truncated_rows = job.train.tokens.truncated_rows(),
+                     .truncated_rows = job.own_rows().tokens.truncated_rows(),
                      .ranks = ranks_of(options),
                      .bytes_sent_a_step = bytes_sent,
                      .added_rows = added_rows};
@@ -192,10 +224,13 @@ TrainResult run(const TrainOptions& options, Backend& backend, ThreadPool& pool,
   if (job.valid) {
     result.validation = reporter.after(*job.valid, kValidationBest);
     result.before = reporter.before(*job.valid, kValidationBefore);
+  } else {
+    result.validation = reporter.cross_validated();
+    result.cross_validated = result.validation.has_value();
   }
   if (options.eval_before) {
-    result.training = reporter.after(job.train);
-    result.training_before = reporter.before(job.train, kTrainingBefore);
+    result.training = reporter.after(job.own_rows());
+    result.training_before = reporter.before(job.own_rows(), kTrainingBefore);
   }
   if (job.test) result.test = reporter.after(*job.test);
   reporter.describe_if_due(result, out);

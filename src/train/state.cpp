@@ -48,6 +48,8 @@ void for_each_number(Record& progress, const Optimizer& optimizer, const Visit& 
   visit("best_score", progress.best_score);
   visit("best_loss", progress.best_loss);
   visit("stale_validations", progress.stale_validations);
+  visit("planned_steps", progress.planned_steps);
+  visit("spent_seconds", progress.spent_seconds);
   for (const Optimizer::Entry& entry : optimizer.entries()) {
     if (entry.tensor->parameter.untouched) visit("untouched_scale", entry.tensor->parameter.untouched_scale);
   }
@@ -124,7 +126,9 @@ Progress SavedState::restore(const Optimizer& optimizer) const {
   }
   optimizer.refresh_operand_copies();
   Progress progress;
-  const Json numbers = parse_json_object(metadata("progress"), where);
+  Json numbers = parse_json_object(metadata("progress"), where);
+  // An earlier release's state lacks these.
+  for (const char* key : {"planned_steps", "spent_seconds"}) numbers.emplace(key, 0);
   const JsonFields fields(numbers, where);
   for_each_number(progress, optimizer, [&]<class Number>(const char* key, Number& value) {
     const std::optional<double> stored = fields.number(key);

@@ -25,6 +25,9 @@ struct Progress {
   Index stale_validations = 0;
   std::map<std::string, std::vector<float>> logits;  // scored earlier, and needed later
   std::string log;  // a line for each step and validation; a state without them starts it anew
+  // Of a run with a time limit.
+  Index planned_steps = 0;
+  double spent_seconds = 0;
 };
 
 struct StateHeader {

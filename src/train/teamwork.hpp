@@ -28,6 +28,13 @@ inline bool anywhere(const TrainOptions& options, bool here) {
   return options.cluster != nullptr ? team_of(options)->any(here) : here;
 }
 
+// The leader's values, on every rank.
+template <class T>
+std::vector<T> leaders(const TrainOptions& options, const std::vector<T>& own) {
+  if (options.cluster == nullptr) return own;
+  return team_of(options)->gather<T>(leads(options) ? std::span(own) : std::span<const T>());
+}
+
 // Refuses unless every rank has the same `run`, from describe_run, and cuts a batch into the same passes.
 void agree_on_run(const Job& job, const std::string& run, Backend& backend);
 

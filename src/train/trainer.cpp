@@ -6,8 +6,10 @@
 #include "base/notes.hpp"
 #include "infer/scoring.hpp"
 #include "metrics/intervals.hpp"
+#include "model/saving.hpp"
 #include "model/weights.hpp"
 #include "report/report_seal.hpp"
+#include "train/head_start.hpp"
 #include "train/identity.hpp"
 #include "train/teamwork.hpp"
 
@@ -28,7 +30,12 @@ model::Settings calibrated(const Job& job, const infer::LabelledRows& valid, std
   if (valid.tokens.size() < kFewestCalibrationRows) return settings;
   if (job.options.calibrate)
     settings.temperature = tasks::fit_temperature(infer::scored_view(logits, valid, settings));
-  settings.thresholds = tasks::fit_thresholds(infer::scored_view(logits, valid, settings));
+  tasks::Scored scored = infer::scored_view(logits, valid, settings);
+  // A label with a handful of rows would get a threshold that fits their noise, so few labels share one.
+  if (job.method.few_labels) scored.labels = scored.labels.first(1);
+  settings.thresholds = tasks::fit_thresholds(scored);
+  if (job.method.few_labels && !settings.thresholds.empty())
+    settings.thresholds.assign(settings.labels.size(), float{settings.thresholds[0]});
   return settings;
 }
 
@@ -50,12 +57,19 @@ report::Log log_of(const Progress& progress, const Plan& plan) {
           .loss = progress.loss};
 }
 
-Trainer::Trainer(const Job& job, Backend& backend, const OutputFolder& out, StateHeader header, Fold fold)
-    : job_(job), out_(out), header_(std::move(header)), fold_(fold), learner_(job, backend) {}
+Trainer::Trainer(Job& job, Backend& backend, const OutputFolder& out, StateHeader header, Fold fold)
+    : job_(job),
+      backend_(backend),
+      out_(out),
+      header_(std::move(header)),
+      fold_(fold),
+      learner_(job, backend) {}
 
 void Trainer::resume(const std::optional<SavedState>& state) {
   if (state) progress_ = state->restore(learner_.optimizer());
   if (cluster::Team* team = team_of(job_.options)) spread_state(*team, progress_, learner_.optimizer());
+  if (job_.limit) job_.limit->adjustment += progress_.spent_seconds;
+  if (job_.limit && progress_.planned_steps > 0) job_.plan.set_steps(progress_.planned_steps);
   note(&job_.observer, "resuming after step {} of {}", progress_.step, job_.plan.steps);
   if (state && state->header().runtime != header_.runtime) {
     note(&job_.observer,
@@ -74,11 +88,12 @@ Progress Trainer::run() {
   if (out_.has_model() && !out_.has_state()) save_state();
   try {
     if (job_.options.eval_before && progress_.step == 0) score_untrained();
-    if (validation_is_due()) validate();
+    start_head();
+    finish_step();
     while (!is_over()) {
       if (anywhere(job_.options, job_.observer.stop_requested())) throw Interrupted("interrupted");
       take_step();
-      if (validation_is_due()) validate();
+      finish_step();
       if (!is_over() && state_is_due()) save_state();
       if (Clock::now() - last_log_ >= kLogInterval) save_log();
     }
@@ -90,7 +105,11 @@ Progress Trainer::run() {
   }
   if (!job_.valid) {
     progress_.best_step = progress_.step;
-    save_model(job_.settings);
+
+    const auto folded = progress_.logits.find(kCrossValidated);
+    const bool scored = folded != progress_.logits.end() &&
+                        folded->second.size() == job_.own_rows().tokens.size() * job_.settings.outputs();
+    save_model(scored ? calibrated(job_, job_.own_rows(), folded->second) : job_.settings);
   }
   return progress_;
 }
@@ -106,8 +125,65 @@ void Trainer::score_untrained() {
     if (!progress_.logits.contains(key)) progress_.logits[key] = finite_logits(rows.tokens, "the logits");
   };
   note(&job_.observer, "scoring the model before training");
-  score(kTrainingBefore, job_.train);
+  score(kTrainingBefore, job_.own_rows());
   if (job_.valid) score(kValidationBefore, *job_.valid);
+}
+
+void Trainer::start_head() {
+  if (progress_.step > 0 || !job_.fits_head()) return;
+  const TimeLimit watch;
+  std::vector<float> logits = fit_head(job_, learner_, backend_);
+  if (!logits.empty()) progress_.logits[kCrossValidated] = std::move(logits);
+  head_seconds_ = leaders(job_.options, std::vector{watch.spent()}).front();
+}
+
+bool Trainer::refits_head() const {
+  constexpr double kMostShareOfTime = 0.2;
+  return job_.method.few_labels && job_.fits_head() &&
+         (!job_.limit || head_seconds_ < kMostShareOfTime * job_.limit->seconds);
+}
+
+// What follows a step, and is done again if the run was stopped before the end of it.
+void Trainer::finish_step() {
+  if (progress_.step == job_.plan.steps && progress_.validated_step < progress_.step && refits_head())
+    refit_head(job_, learner_, backend_);
+  if (validation_is_due()) validate();
+}
+
+// What the run still has to do after its last step: to score rows, and to save.
+double Trainer::closing_seconds() {
+  constexpr double kSavedBytesASecond = 400e6;
+  constexpr Index kTimedTokens = 768;
+  constexpr double kOtherSeconds = 0.1;
+  double tokens = job_.options.eval_before ? static_cast<double>(job_.train.tokens.ids().size()) : 0;
+  for (const auto* rows : {&job_.valid, &job_.test})
+    tokens += *rows ? static_cast<double>((*rows)->tokens.ids().size()) : 0;
+  const double saving = kOtherSeconds + (refits_head() ? head_seconds_ : 0) +
+                        4 * static_cast<double>(count_parameters(learner_.network())) / kSavedBytesASecond;
+  if (tokens == 0) return saving;
+  const infer::TokenRows timed =
+      job_.train.tokens.subset(first_rows(job_.train.tokens.end_of_batch(0, kTimedTokens)));
+  const TimeLimit watch;
+  learner_.logits(timed);
+  return saving + watch.spent() * tokens / static_cast<double>(timed.ids().size());
+}
+
+// Moves the end of the schedule to where the time runs out. One step always remains, at the lowest rate.
+void Trainer::keep_to_time(double step_seconds) {
+  if (!job_.limit || is_over()) return;
+  pace_.add_step(step_seconds);
+  const bool first = !closing_seconds_;
+  if (first) closing_seconds_ = closing_seconds();
+  const double left = job_.limit->seconds - closing_seconds_.value_or(0) - job_.limit->spent();
+  if (first && progress_.step == 1 && left < 0) {
+    warn(&job_.observer, "@time is too short: without any training, this run takes about {}",
+         rough_duration(job_.limit->seconds - left));
+  }
+  const Index fitting =
+      leaders(job_.options, std::vector{progress_.step + std::max<Index>(1, pace_.steps_in(left))}).front();
+  const Index most = make_plan(job_.options, job_.base.config, std::ssize(job_.train.tokens)).steps;
+  job_.plan.set_steps(progress_.planned_steps = std::min(fitting, most));
+  progress_.spent_seconds = job_.limit->spent();
 }
 
 void Trainer::take_step() {
@@ -118,7 +194,10 @@ void Trainer::take_step() {
   ++progress_.step;
   if (std::isnan(result.loss)) diverged("the loss");
   progress_.tokens += result.tokens;
-  progress_.seconds += std::chrono::duration<double>(Clock::now() - start).count();
+  const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
+  const double rate = plan.rate_after(progress_.step - 1);
+  progress_.seconds += seconds;
+  keep_to_time(seconds);
   progress_.loss +=
       (result.loss - progress_.loss) / static_cast<double>(std::min(progress_.step, kLossSteps));
   const Index steps = (fold_.count - fold_.number + 1) * plan.steps;
@@ -126,7 +205,7 @@ void Trainer::take_step() {
                           .steps = fold_.steps_before + steps,
                           .epoch = plan.epoch_at(progress_.step),
                           .loss = progress_.loss,
-                          .learning_rate = plan.rate_after(progress_.step - 1),
+                          .learning_rate = rate,
                           .tokens_per_second = static_cast<double>(progress_.tokens) / progress_.seconds,
                           .seconds_left = progress_.seconds * static_cast<double>(steps - progress_.step) /
                                           static_cast<double>(progress_.step)};
@@ -198,10 +277,7 @@ void Trainer::save_model(const model::Settings& settings) {
     model::Settings recorded = settings;
     recorded.training =
         write_record({.run = header_.run, .best_step = progress_.best_step, .finished = is_over()});
-    model::save_weights(learner_.network(), job_.base.checkpoint, folder / formats::kWeightsFile);
-    model::write_config_file(folder, *job_.base.config_json, *job_.base.family, recorded);
-    model::write_settings_file(folder, recorded);
-    job_.base.tokenizer.save(folder);
+    model::save_float_model(learner_.network(), job_.base, recorded, folder);
     write_file(folder / report::kLogFile, report::log_text(log_of(progress_, job_.plan)));
     // The scores from before training must last until they are reported.
     if (!is_over() || job_.options.eval_before)

@@ -15,6 +15,7 @@ inline constexpr const char* kValidationBefore = "validation_before";
 inline constexpr const char* kTrainingBefore = "training_before";
 inline constexpr const char* kValidationBest = "validation_best";
 inline constexpr const char* kTypicalSize = "typical_size";
+inline constexpr const char* kCrossValidated = "cross_validated";
 
 report::Log log_of(const Progress& progress, const Plan& plan);
 
@@ -27,7 +28,8 @@ struct Fold {
 
 class Trainer {
  public:
-  Trainer(const Job& job, Backend& backend, const OutputFolder& out, StateHeader header, Fold fold = {});
+  // With a time limit, it changes the number of steps in the job's plan.
+  Trainer(Job& job, Backend& backend, const OutputFolder& out, StateHeader header, Fold fold = {});
 
   // Only the leader of several ranks has the state.
   void resume(const std::optional<SavedState>& state);
@@ -44,6 +46,11 @@ class Trainer {
   using Clock = std::chrono::steady_clock;
 
   void score_untrained();
+  void start_head();
+  bool refits_head() const;
+  void finish_step();
+  double closing_seconds();
+  void keep_to_time(double step_seconds);
   void take_step();
   bool validation_is_due() const;
   void validate();
@@ -54,12 +61,16 @@ class Trainer {
   void save_model(const model::Settings& settings);
   [[noreturn]] void diverged(std::string_view what);
 
-  const Job& job_;
+  Job& job_;
+  Backend& backend_;
   const OutputFolder& out_;
   StateHeader header_;
   Fold fold_;
   Learner learner_;
   Progress progress_;
+  Pace pace_;
+  double head_seconds_ = 0;  // that fitting the head took
+  std::optional<double> closing_seconds_;
   Clock::time_point last_save_ = Clock::now();
   Clock::time_point last_log_ = Clock::now();
 };

@@ -7,6 +7,8 @@ import json
 import random
 
 TINY = "google/bert_uncased_L-2_H-128_A-2"
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+NLI = "cross-encoder/nli-MiniLM2-L6-H768"
 QUICK = ["--model", TINY, "--epochs", 12, "--batch-size", 8, "--lr", 5e-4]
 ONE_STEP = ["--model", TINY, "--max-steps", 1]
 

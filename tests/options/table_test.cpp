@@ -71,6 +71,11 @@ TEST(OptionTable, HasARowForEveryFieldOfTheOtherCalls) {
   QuantizeOptions quantize;
   EXPECT_EQ(rows_for(quantize, groups_of(quantize)),
             fields_of<QuantizeOptions>() - 2 + kTableFields + kLoadFields);
+  CalibrateOptions calibrate;
+  EXPECT_EQ(rows_for(calibrate, groups_of(calibrate)),
+            fields_of<CalibrateOptions>() - 2 + kTableFields + kLoadFields);
+  ZeroShotOptions classes;
+  EXPECT_EQ(rows_for(classes, {group_of(classes)}), fields_of<ZeroShotOptions>());
   ConvertOptions convert;
   EXPECT_EQ(rows_for(convert, {group_of(convert)}), fields_of<ConvertOptions>() - 1);  // observer
   ExplainOptions explain;
@@ -86,7 +91,7 @@ TEST(OptionTable, EachNameOfAChoiceReadsBackAsItWasSet) {
       EXPECT_EQ(choice->get(), choice->names[i]) << option.name;
     }
   }
-  EXPECT_EQ(train.head, Head::mean_max);
+  EXPECT_EQ(train.head, Head::mean_norm);
   EXPECT_EQ(train.runtime.device, Device::reference);
 }
 

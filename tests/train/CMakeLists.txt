@@ -1,5 +1,5 @@
 tamis_test(train
-  SOURCES api_test.cpp compress_test.cpp gradients_test.cpp shortcuts_test.cpp
+  SOURCES api_test.cpp compress_test.cpp gradients_test.cpp learning_test.cpp shortcuts_test.cpp
   LIBRARIES tamis_api tamis_compress)
 
 if(TARGET tamis_cuda_simulated)

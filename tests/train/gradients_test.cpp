@@ -19,7 +19,7 @@ struct Rig {
                 .data = {write_tiny_rows(scratch, 7)},
                 .valid_fraction = 0,
                 .head = head},
-        job(training::prepare_job(options, silent, pool)),
+        job(training::prepare_job(options, silent, *backend, pool)),
         network(*job.base.family, job.base.config, head, job.settings.outputs()),
         teacher{.match_hidden = match_hidden, .channels = 3},
         computer(network, tape, job.train, training::Loss(Task::single_label, {1, 2}), token_budget,

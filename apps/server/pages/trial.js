@@ -59,12 +59,12 @@ function scoreRow({ label, score, chosen }, explained) {
 }
 
 function showScores(scores, explained) {
-  if (model.exclusive) scores[0].chosen = true;
+  if (model.exclusive) scores[0].chosen ??= true;
   const chosen = scores.filter((row) => row.chosen).map((row) => userText(row.label));
   const names = chosen.length ? chosen.flatMap((name) => [", ", name]).slice(1) : ["no label"];
   byId("scores").replaceChildren(...scores.map((row) => scoreRow(row, explained)));
   byId("verdict").replaceChildren(
-    ...(model.probabilities ? ["The model says ", ...names, ". "] : []),
+    ...(scores[0].abstained ? ["The model gives no answer. "] : model.probabilities ? ["The model says ", ...names, ". "] : []),
     scores.length > 1 && model.max_explanations ? "Pick a label to see its words." : "");
 }
 
@@ -75,13 +75,16 @@ async function explain(label, signal) {
 }
 
 async function classify(signal) {
-  if (!inputs().join("").trim()) {
+  const classes = byId("classes").value.toWellFormed().split("\n").map((name) => name.trim()).filter(Boolean);
+  const asksClasses = !byId("zero-shot").hidden;
+  if (!inputs().join("").trim() || (asksClasses && !classes.length)) {
     byId("results").hidden = true;
     byId("words").replaceChildren();
     return;
   }
   await pause(SCORES_AFTER_MS, signal);
-  const { answer: scores, headers } = await call("predict", { inputs: inputs() }, signal).catch((error) => {
+  const parameters = asksClasses ? { candidate_labels: classes } : undefined;
+  const { answer: scores, headers } = await call("predict", { inputs: inputs(), parameters }, signal).catch((error) => {
     if (!signal.aborted) byId("results").hidden = true; // they are another text's
     throw error;
   });
@@ -102,7 +105,8 @@ async function start(signal) {
   model = (await call("info", undefined, signal)).answer;
   const labels = Object.keys(model.model_type.classifier.id2label).length;
   byId("about").replaceChildren(userText(model.model_id),
-    ` · ${model.task} · ${labels} ${labels === 1 ? "label" : "labels"} · ${model.model_dtype}`);
+    labels ? ` · ${model.task} · ${labels} ${labels === 1 ? "label" : "labels"}` : " · zero-shot", ` · ${model.model_dtype}`);
+  byId("zero-shot").hidden = labels > 0;
   byId("paired").checked ||= model.text_columns.length === 2;
   byId("pair").hidden = !byId("paired").checked;
   byId("why").hidden = !model.max_explanations;

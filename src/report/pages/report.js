@@ -11,7 +11,7 @@ function sections() {
   return [
     tiles(), thresholdCard(), training, groups,
     few ? sideBySide(confusionCard(), reliabilityCard()) : labelsOverlap ? [] : confusionCard(),
-    pairs, labelsCard(), mistakesCard(), few ? metricsCard() : sideBySide(metricsCard(), reliabilityCard()),
+    data.coverage ? coverageCard(data.coverage) : [], pairs, labelsCard(), mistakesCard(), few ? metricsCard() : sideBySide(metricsCard(), reliabilityCard()),
   ].flat();
 }
 
@@ -22,6 +22,8 @@ function introduce() {
   if (!result) return byId("caveats").append("No rows were scored. For the rest of the report, run tamis eval with --report.");
   byId("about").append(` · ${counted(result.count, `${result.role} row`.trim())} of `, userText(result.files.join(", ")));
   if (result.role === "validation") byId("caveats").append("These rows chose the model, so the figures are a little optimistic. ");
+  if (result.role === "cross-validated") byId("caveats").append("Each row was scored by a head that was fitted on the others, before the encoder was tuned. ");
+  if (result.role === "calibration") byId("caveats").append("These rows chose the thresholds. ");
   if (result.truncated) byId("caveats").append(`The model read only part of ${counted(result.truncated, "row")}.`);
 }
 

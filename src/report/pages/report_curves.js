@@ -53,6 +53,21 @@ function reliabilityCard() {
     chart.figure);
 }
 
+function coverageCard({ rows, curve, own }) {
+  const series = (column) => curve.map((point) => [point[0] / rows, point[column]]);
+  const lowest = Math.min(0.95, own?.accuracy_answered ?? 1, ...curve.map((point) => point[1]));
+  const floor = Math.max(0, lowest - (1 - lowest) / 2);
+  const chart = new Chart("Accuracy against coverage", { name: "share of the rows that are answered" }, { name: "accuracy on those", range: [floor, 1] })
+    .line(series(2).filter(([, low]) => low >= floor), "line thin").line(series(1), "line");
+  if (own?.answered) chart.dot([own.coverage, own.accuracy_answered], "ring second", 4.5, `${percent(own.answered, rows)} answered, at ${figure(own.accuracy_answered)}`);
+  return card("coverage", "What if it may abstain?",
+    muted("The surest rows are answered first. The pale line is the low end of the accuracy's 95% interval. ",
+      own ? `The ring is this model, which answers ${percent(own.answered, rows)} of the rows; the other cards take every row in scope as answered.`
+        : "tamis calibrate stores a threshold.",
+      own?.out_of_scope ? ` It answers ${whole(own.out_of_scope_answered)} of ${counted(own.out_of_scope, "row")} out of scope.` : ""),
+    html("div", { class: "charts" }, chart.figure));
+}
+
 function fitCard() {
   const charts = html("div", { class: "charts" });
   function draw({ points, errors: { reach, counts } }) {

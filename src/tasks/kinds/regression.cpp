@@ -134,7 +134,8 @@ const Kind& regression() {
                                      .metrics = "loss pearson spearman mse mae",
                                      .headlines = "pearson spearman mae mse",
                                      .usual_metric = "pearson",
-                                     .budget_metric = "pearson"});
+                                     .budget_metric = "pearson",
+                                     .probe_freedom = 5});
   return kKind;
 }
 

@@ -1,0 +1,121 @@
+// A Model's calls on labelled files.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "api/engine.hpp"
+#include "base/errors.hpp"
+#include "report/report.hpp"
+#include "tasks/kind.hpp"
+#include "tasks/pairing.hpp"
+
+namespace tamis {
+namespace {
+
+// The names of a row's labels, sorted, since two models may number them differently; or its values.
+std::string spelled(const model::Settings& settings, std::span<const int> ids, tasks::Floats values) {
+  if (!describe_task(settings.task).probabilities) return fmt::to_string(fmt::join(values, ","));
+  std::vector<std::string> names;
+  for (const int id : ids) names.push_back(settings.labels[id]);
+  std::ranges::sort(names, {}, data::label_key);
+  return fmt::to_string(fmt::join(names, ","));
+}
+
+struct Side {
+  const model::Settings& settings;
+  infer::Judgement judgement;
+
+  tasks::Scored scored() const { return infer::scored_view(judgement.logits, judgement.rows, settings); }
+
+  std::string truth(std::size_t row) const {
+    const tasks::Floats targets = judgement.rows.targets.row(row);
+    return spelled(settings, tasks::kind_of(settings.task).true_labels(targets), targets);
+  }
+
+  Prediction answer(std::size_t row) const { return tasks::decide(scored().logits_of(row), scored().rule()); }
+};
+
+std::vector<DifferingRow> differing_rows(const Side& one, const Side& other) {
+  const data::Dataset& source = one.judgement.rows.source;
+  const bool by_label = describe_task(one.settings.task).probabilities;
+  std::vector<std::pair<float, DifferingRow>> found;
+  for (std::size_t row = 0; row < source.size(); ++row) {
+    const Prediction first = one.answer(row);
+    const Prediction second = other.answer(row);
+    DifferingRow differing{source.places[row].line, source.texts[row], one.truth(row),
+                           spelled(one.settings, first.labels, first.scores),
+                           spelled(other.settings, second.labels, second.scores)};
+    // A file of ids means to each model its own labels, whatever they are called.
+    const bool renamed = data::label_key(differing.truth) != data::label_key(other.truth(row));
+    if (by_label && (renamed ? first.labels == second.labels
+                             : data::label_key(differing.answer) == data::label_key(differing.other_answer)))
+      continue;
+    float gap = 0;
+    for (std::size_t id = 0; !by_label && id < first.scores.size(); ++id)
+      gap = std::max(gap, std::abs(first.scores[id] - second.scores[id]));
+    if (by_label || gap > 0) found.emplace_back(gap, std::move(differing));
+  }
+  std::ranges::stable_sort(found, std::greater(), &std::pair<float, DifferingRow>::first);
+  std::vector<DifferingRow> rows(found.size());
+  std::ranges::transform(found, rows.begin(), [](auto& item) { return std::move(item.second); });
+  return rows;
+}
+
+}  // namespace
+
+infer::Judgement Model::State::judge(const data::Dataset& rows, Observer* observer) const {
+  const std::vector<std::size_t> in_scope =
+      settings().abstention ? infer::rows_in_scope(rows, settings(), observer) : first_rows(rows.size());
+  infer::LabelledRows labelled = infer::labelled_rows(rows, in_scope, settings(), observer);
+  std::unique_lock lock(engine->turn);
+  const infer::Outputs outputs = answer(rows.texts, observer);
+  lock.unlock();
+  return infer::judge(outputs, in_scope, std::move(labelled), settings(), observer);
+}
+
+Evaluation Model::evaluate(const std::filesystem::path& file, const TableOptions& table,
+                           Observer* observer) const {
+  require_classifier();
+  return state_->judge(infer::read_labelled_file(file, table, state_->settings(), observer), observer)
+      .evaluation;
+}
+
+Report Model::report(const std::filesystem::path& file, const TableOptions& table, Observer* observer) const {
+  require_classifier();
+  const model::Source& source = state_->engine->model.source;
+  const model::Settings& settings = state_->settings();
+  const auto [rows, logits, evaluation, verdicts] =
+      state_->judge(infer::read_labelled_file(file, table, settings, observer), observer);
+  return {evaluation, report::report_page(
+                          source, settings, report::Judged{rows, logits, evaluation, table.by, "", verdicts},
+                          state_->zero_shot ? std::nullopt : report::read_log(source.folder))};
+}
+
+PairedEvaluation Model::evaluate_against(const Model& other, const std::filesystem::path& file,
+                                         const TableOptions& table, Observer* observer) const {
+  require_classifier();
+  other.require_classifier();
+  const model::Settings& own = state_->settings();
+  const model::Settings& others = other.state_->settings();
+  if (own.task != others.task) {
+    refuse("the task of @against is {}, and the model's is {}; compare two of one task",
+           describe_task(others.task).name, describe_task(own.task).name);
+  }
+  const data::Dataset rows = infer::read_labelled_file(file, table, own, observer);
+  const auto scope = [&](const model::Settings& settings) {
+    return settings.abstention ? infer::rows_in_scope(rows, settings, nullptr) : first_rows(rows.size());
+  };
+  // Each refuses a label that it lacks, before either scores a row.
+  for (const model::Settings* settings : {&own, &others})
+    infer::labelled_rows(rows, scope(*settings), *settings, nullptr);
+  if (scope(own) != scope(others))
+    refuse("{}: has labels that only one of the two models knows; leave those rows out", file.string());
+  const Side first{own, state_->judge(rows, observer)};
+  const Side second{others, other.state_->judge(rows, observer)};
+  return {first.judgement.evaluation, second.judgement.evaluation,
+          tasks::paired_differences(first.scored(), second.scored(), state_->engine->runtime.pool),
+          differing_rows(first, second)};
+}
+
+}  // namespace tamis

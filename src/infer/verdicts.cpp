@@ -1,0 +1,123 @@
+#include "infer/verdicts.hpp"
+
+#include <map>
+
+#include "base/notes.hpp"
+#include "metrics/intervals.hpp"
+#include "tasks/kind.hpp"
+
+namespace tamis::infer {
+
+std::vector<std::size_t> rows_in_scope(const data::Dataset& rows, const model::Settings& settings,
+                                       Observer* observer) {
+  if (!describe_task(settings.task).exclusive || rows.label_columns.size() > 1)
+    return first_rows(rows.size());
+  const data::LabelSet labels = label_set(settings);
+  const data::LabelIndex index(labels.names);
+  std::map<std::string_view, bool> known;
+  std::vector<std::string> lacking;
+  const auto has = [&](std::string_view cell, std::size_t row) {
+    if (index.by_name(cell)) return true;
+    // It may yet be an id, a yes or no, or a probability.
+    try {
+      tasks::encode_labels(rows.subset({&row, 1}), labels);
+      return true;
+    } catch (const InputError&) {
+      lacking.emplace_back(cell);
+      return false;
+    }
+  };
+  std::vector<std::size_t> in_scope;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const auto [entry, added] = known.try_emplace(data::required_label(rows, row));
+    if (added) entry->second = has(entry->first, row);
+    if (entry->second) in_scope.push_back(row);
+  }
+  if (in_scope.empty()) {
+    refuse("{}: its labels are {}, and the model has none of them; check @label", rows.files.front(),
+           quoted_list(lacking));
+  }
+  if (!lacking.empty()) {
+    warn(observer, "{}: taking {} as out of scope, since the model lacks {}", rows.files.front(),
+         counted(rows.size() - in_scope.size(), "row"), quoted_list(lacking));
+  }
+  return in_scope;
+}
+
+std::vector<Verdict> verdicts_of(const Outputs& outputs, std::span<const std::size_t> in_scope,
+                                 const data::Targets& targets, const model::Settings& settings) {
+  const tasks::Kind& kind = tasks::kind_of(settings.task);
+  const tasks::DecisionRule rule{settings.task, settings.temperature, settings.thresholds};
+  std::vector<Verdict> verdicts;
+  for (std::size_t row = 0, next = 0; row < outputs.size(); ++row) {
+    const Prediction given = outputs.prediction(row, settings);
+    Verdict& verdict =
+        verdicts.emplace_back(Verdict{.confidence = std::ranges::max(given.scores),
+                                      .novelty = given.novelty,
+                                      .in_scope = next < in_scope.size() && in_scope[next] == row,
+                                      .answered = !given.abstained});
+    if (verdict.in_scope)
+      verdict.right = kind.decide(given.logits, rule).labels == kind.true_labels(targets.row(next++));
+  }
+  return verdicts;
+}
+
+Coverage coverage_of(std::span<const Verdict> verdicts) {
+  Coverage coverage{.rows = std::ssize(verdicts)};
+  std::int64_t right = 0;
+  std::vector<metrics::Ranked> by_novelty;
+  for (const Verdict& row : verdicts) {
+    coverage.answered_rows += row.answered ? 1 : 0;
+    coverage.out_of_scope_rows += row.in_scope ? 0 : 1;
+    coverage.out_of_scope_answered += row.answered && !row.in_scope ? 1 : 0;
+    right += row.answered && row.right ? 1 : 0;
+    by_novelty.push_back({row.novelty, !row.in_scope, static_cast<std::uint32_t>(by_novelty.size())});
+  }
+  const auto add_share = [&](const char* name, std::int64_t part, std::int64_t whole) {
+    if (whole == 0) return;
+    const double share = static_cast<double>(part) / static_cast<double>(whole);
+    coverage.scores.push_back({name, share, metrics::share_interval(share, whole)});
+  };
+  add_share("coverage", coverage.answered_rows, coverage.rows);
+  add_share("accuracy_answered", right, coverage.answered_rows);
+  if (std::ranges::none_of(verdicts, [](const Verdict& row) { return row.novelty > 0; })) return coverage;
+  metrics::RankingMeans ranking(verdicts.size());
+  ranking.add_label(by_novelty);
+  for (const Score& score : ranking.scores()) {
+    if (score.name == "auc") coverage.scores.push_back({"novelty_auc", score.value, score.interval});
+  }
+  return coverage;
+}
+
+std::vector<metrics::Cut> cuts_of(std::span<const Verdict> verdicts, float most_novelty) {
+  std::vector<metrics::Ranked> familiar;
+  for (const Verdict& row : verdicts) {
+    if (row.novelty <= most_novelty)
+      familiar.push_back({row.confidence, row.right, static_cast<std::uint32_t>(familiar.size())});
+  }
+  return metrics::all_cuts(std::move(familiar));
+}
+
+LabelledRows labelled_rows(const data::Dataset& rows, std::span<const std::size_t> in_scope,
+                           const model::Settings& settings, Observer* observer) {
+  LabelledRows labelled{.source = rows.subset(in_scope)};
+  labelled.targets = tasks::encode_labels(labelled.source, label_set(settings), observer);
+  labelled.groups = labelled.source.by;
+  tasks::check_groups(labelled.groups);
+  return labelled;
+}
+
+Judgement judge(const Outputs& outputs, std::span<const std::size_t> in_scope, LabelledRows rows,
+                const model::Settings& settings, Observer* observer) {
+  Outputs own = outputs.subset(in_scope);
+  Judgement judgement{.evaluation = evaluate_outputs(own, rows, settings, observer)};
+  if (settings.abstention) {
+    judgement.verdicts = verdicts_of(outputs, in_scope, rows.targets, settings);
+    judgement.evaluation.coverage = coverage_of(judgement.verdicts);
+  }
+  judgement.rows = std::move(rows);
+  judgement.logits = std::move(own.logits);
+  return judgement;
+}
+
+}  // namespace tamis::infer

@@ -1,0 +1,44 @@
+#include "model/saving.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "model/sentence_modules.hpp"
+#include "model/weights.hpp"
+
+namespace tamis::model {
+namespace {
+
+Settings settings_of_copy(const Source& source, const text::Fit& fit) {
+  Settings settings = source.settings;
+  settings.set_fit(fit);
+  settings.training.clear();
+  return settings;
+}
+
+}  // namespace
+
+void save_float_model(const Network& network, const Source& base, const Settings& settings,
+                      const fs::path& folder) {
+  save_weights(network, base.checkpoint, folder / formats::kWeightsFile);
+  write_config_file(folder, *base.config_json, *base.family, settings);
+  write_settings_file(folder, settings);
+  base.tokenizer.save(folder);
+  write_sentence_modules(folder, settings);
+}
+
+void write_beside_weights(const Source& source, const text::Fit& fit, const fs::path& folder) {
+  write_json(folder / formats::kConfigFile, *source.config_json);
+  write_settings_file(folder, settings_of_copy(source, fit));
+  source.tokenizer.save(folder);
+}
+
+void save_copy(const Network& network, const Source& source, const text::Fit& fit, const fs::path& folder) {
+  if (!source.checkpoint.is_int8())
+    return save_float_model(network, source, settings_of_copy(source, fit), folder);
+  write_beside_weights(source, fit, folder);
+  AtomicFile copy(folder / formats::kInt8WeightsFile);
+  copy.write(MappedFile(source.checkpoint.path()).bytes());
+  copy.commit();
+}
+
+}  // namespace tamis::model

@@ -1,0 +1,16 @@
+// Fits the head to the encoder before the first step. The gradients of a random head would wreck what a good
+// encoder knows before a few rows could teach it anything.
+#pragma once
+
+#include "train/learner.hpp"
+
+namespace tamis::training {
+
+// Fits the output layer, but for the rows that the job keeps. Returns the cross-validated logits of the job's
+// own rows, if it has folds and there was time.
+std::vector<float> fit_head(const Job& job, Learner& learner, Backend& backend);
+
+// The same after the last step. A few rows are learnt by heart, which leaves a head far too sure of itself.
+void refit_head(const Job& job, Learner& learner, Backend& backend);
+
+}  // namespace tamis::training

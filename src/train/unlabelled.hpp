@@ -1,0 +1,22 @@
+// Training with no labels: a model labels the rows from the names of the classes.
+#pragma once
+
+#include "backend/backend.hpp"
+#include "base/thread_pool.hpp"
+#include "data/labels.hpp"
+#include "tamis/train.hpp"
+
+namespace tamis::training {
+
+struct Job;
+
+// Refuses options that need `classes`, or that contradict it.
+void check_unlabelled_options(const TrainOptions& options);
+
+// Each different text of the training files, once.
+data::Dataset read_unlabelled(const TrainOptions& options, Observer& observer);
+
+// The labeller's probabilities. It sets the job's labeller.
+data::Targets label_by_names(Job& job, std::span<const Text> texts, Backend& backend, ThreadPool& pool);
+
+}  // namespace tamis::training

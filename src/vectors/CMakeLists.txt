@@ -1,0 +1,1 @@
+tamis_library(vectors PUBLIC tamis_backend)
