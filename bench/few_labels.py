@@ -37,7 +37,7 @@ def compare(name: str, data: LabelledSet, options: argparse.Namespace) -> list[o
         peers = [sys.executable, HERE / "few_label_peers.py", name, few, test]
         probes.append(measure(*peers, "--vectors", embedded(model, few), test_vectors)["score"])
         # SetFit takes neither pairs nor values, and minutes where the labels are many.
-        if "text_pair" not in rows[0] and (seed == 0 or len(rows) < 100):
+        if not options.no_peers and "text_pair" not in rows[0] and (seed == 0 or len(rows) < 100):
             theirs.append(measure(*peers, "--setfit", model))
 
     def mean(runs: list[Result]) -> str:

@@ -20,7 +20,7 @@ def parse(description: str | None, parts: tuple[str, ...] = ()) -> argparse.Name
         )
     parser.add_argument("--task", choices=TASKS, help="to train on; default: each")
     parser.add_argument("--sets", nargs="+", choices=SETS, help="for few and time; default: all of theirs")
-    parser.add_argument("--seconds", nargs="+", type=int, default=[10, 100], help="the limits for time")
+    parser.add_argument("--seconds", nargs="+", type=int, default=[6, 60], help="the limits for time")
     parser.add_argument("--model", help="to train, in place of the task's own: a folder or a Hub name")
     parser.add_argument(
         "--classifier", help="to predict with: a RoBERTa trained on SST-2; default: train one"
@@ -36,6 +36,7 @@ def parse(description: str | None, parts: tuple[str, ...] = ()) -> argparse.Name
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--steps", type=int, help=f"timed steps in a round, from 1 to {GROUP_BATCHES}")
     parser.add_argument("--rows", type=int, help="of a whole run, or of the short texts to predict")
+    parser.add_argument("--no-peers", action="store_true", help="run few and time without SetFit and PyTorch")
     parser.add_argument("--fast-only", action="store_true", help="make whole runs only with --fast")
     parser.add_argument("--threads", type=int, default=0, help="default: every core that Tamis may use")
     for flag, limit, to in (

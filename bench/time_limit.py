@@ -54,7 +54,7 @@ def compare(name: str, data: LabelledSet, options: argparse.Namespace) -> list[l
                 and f"{100 * evaluate(run['out'], test)[data.metric]:.1f} in {run['process_seconds']:.1f} s"
                 or ""
             )
-        if options.peers is None or "tuned" in options.peers:
+        if not options.no_peers:
             files = written(f"{name}-timed", rows), written(f"{name}-test", test)
             peer = measure(
                 sys.executable, HERE / "torch_timed.py", name, LARGE, *files, PEERS_FACTOR * seconds

@@ -58,6 +58,18 @@ void refuse_swallowed_file(const RowSettings& settings) {
   }
 }
 
+// A kept column gives way to a result of the same name, since scripts look results up by name.
+std::vector<std::string> distinct_names(const std::vector<std::string>& kept,
+                                        std::vector<std::string> taken) {
+  std::vector<std::string> names;
+  for (std::string name : kept) {
+    while (std::find(taken.begin(), taken.end(), name) != taken.end()) name.insert(0, "input_");
+    taken.push_back(name);
+    names.push_back(name);
+  }
+  return names;
+}
+
 }  // namespace
 
 const std::filesystem::path& checked_out(const RowSettings& settings) {
@@ -91,17 +103,6 @@ void refuse_overwriting_model(const std::filesystem::path& model, const std::fil
   const std::string extension = lower_extension(out);
   if ((extension == ".json" || extension == ".txt") && is_same_file(model / out.filename(), out))
     throw InputError(out.string() + " is in the model's folder already; write to another file");
-}
-
-std::vector<std::string> distinct_names(const std::vector<std::string>& kept,
-                                        std::vector<std::string> taken) {
-  std::vector<std::string> names;
-  for (std::string name : kept) {
-    while (std::find(taken.begin(), taken.end(), name) != taken.end()) name.insert(0, "input_");
-    taken.push_back(name);
-    names.push_back(name);
-  }
-  return names;
 }
 
 std::string table_line(std::span<const std::string> cells, RowFormat format) {

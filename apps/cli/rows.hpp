@@ -46,9 +46,6 @@ RowFormat choose_format(const std::filesystem::path& out, bool json, bool termin
 // A model's own files are input too, and some have the extensions that rows are written under.
 void refuse_overwriting_model(const std::filesystem::path& model, const std::filesystem::path& out);
 
-// A kept column gives way to a result of the same name, since scripts look results up by name.
-std::vector<std::string> distinct_names(const std::vector<std::string>& kept, std::vector<std::string> taken);
-
 // Of CSV or TSV.
 std::string table_line(std::span<const std::string> cells, RowFormat format);
 

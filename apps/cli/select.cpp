@@ -6,6 +6,7 @@
 #include "command.hpp"
 #include "layout.hpp"
 #include "rows.hpp"
+#include "tamis/error.hpp"
 #include "tamis/reader.hpp"
 #include "zero_shot.hpp"
 
@@ -40,15 +41,17 @@ std::string suggestion(const ModelInfo& model, const Prediction& row) {
 // The file's own columns, then an empty one for each of the model's label columns that it lacks.
 void write_picks(const Pool& pool, std::span<const SelectedRow> picks, const ModelInfo& model, Output& output,
                  RowFormat format) {
-  const std::vector<std::string> own{"suggested", "doubt", "line"};
   std::vector<std::string> header = pool.columns;
   for (const std::string& name :
        model.label_columns.empty() ? std::vector<std::string>{"label"} : model.label_columns) {
     if (std::ranges::find(header, name) == header.end()) header.push_back(name);
   }
-  header = distinct_names(header, own);
   const std::size_t given = header.size();
-  header.insert(header.end(), own.begin(), own.end());
+  // The file goes on to train and to --labelled, so its own columns keep their names.
+  for (std::string name : {"suggested", "doubt", "line"}) {
+    while (std::ranges::find(header, name) != header.end()) name.insert(0, "select_");
+    header.push_back(name);
+  }
   if (format != RowFormat::json_lines) output.write(table_line(header, format));
   for (const SelectedRow& pick : picks) {
     const TextRow& row = pool.rows[pick.row];
@@ -62,7 +65,7 @@ void write_picks(const Pool& pool, std::span<const SelectedRow> picks, const Mod
     }
     JsonObject fields;
     for (const std::string& cell : cells) fields.emplace_back(header[fields.size()], cell);
-    fields.insert(fields.end(), {{"doubt", pick.doubt}, {"line", row.line}});
+    fields.insert(fields.end(), {{header[given + 1], pick.doubt}, {header[given + 2], row.line}});
     output.write(json_line(fields));
   }
   output.commit();
@@ -87,6 +90,9 @@ void select_command(const Parser& parse, Console& console) {
   usage.groups[0]["keep"].help = "Copy only these columns (default: all)";
   usage.groups.insert(usage.groups.begin() + 1, group_of(classes));
   if (!parse(usage)) return;
+  if (rows.file == "-" && labelled.size() > 1)
+    throw InputError(fmt::format("{} was taken as labelled; put the file to select from before --labelled",
+                                 labelled.back().string()));
   for (const std::filesystem::path& file : labelled) refuse_overwriting(file, rows.out);
   Output output(checked_out(rows));
   const RowFormat format = choose_format(rows.out, rows.json, /*terminal=*/false, RowShape::flat);

@@ -56,7 +56,7 @@ void serve_command(const Parser& parse, Console& console) {
   std::string model;
   LoadOptions load{.observer = &console};
   server::Settings settings;
-  ZeroShotOptions classes;
+
   bool json = false;
   const OptionGroup address{
       "Options",
@@ -68,12 +68,12 @@ void serve_command(const Parser& parse, Console& console) {
        {"cors_allow_origin", &settings.cors_origins, "ORIGIN...",
         "Web pages from these origins may call it; * for any"},
        json_flag(json)}};
-  const Usage usage{
-      .examples =
-          "  tamis serve my-model\n"
-          "  curl localhost:3000/predict -d '{\"inputs\": \"A joy from start to finish.\"}'\n"
-          "  TAMIS_API_KEY=$(cat key.txt) tamis serve my-model --host 0.0.0.0 --port 8080",
-      .groups = {address, group_of(classes), limit_flags(settings), group_of(load), group_of(load.runtime)}};
+  const Usage usage{.examples =
+                        "  tamis serve my-model\n"
+                        "  curl localhost:3000/predict -d '{\"inputs\": \"A joy from start to finish.\"}'\n"
+                        "  TAMIS_API_KEY=$(cat key.txt) tamis serve my-model --host 0.0.0.0 --port 8080",
+                    .groups = {address, group_of(settings.classes), limit_flags(settings), group_of(load),
+                               group_of(load.runtime)}};
   if (!parse(usage)) return;
   std::string& key = settings.api_key;
   const char* inherited = std::getenv("TAMIS_API_KEY");
@@ -87,7 +87,7 @@ void serve_command(const Parser& parse, Console& console) {
   }
   allow_every_descriptor();
   server::Listener listener(settings);
-  server::Service service(load_for(model, load, classes), model, load, settings);
+  server::Service service(load_for(model, load, settings.classes), model, load, settings);
   console.settle();
   if (!listener.is_loopback() && settings.api_key.empty())
     console.on_warning("anyone who can reach this address can use the model; TAMIS_API_KEY sets a key");

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "server/message.hpp"
+#include "tamis/error.hpp"
 
 namespace tamis::server {
 namespace {
@@ -146,6 +147,22 @@ Tokens last_tokens(const Text& text, const Tokenizer& tokenizer, int max_length)
   return {std::move(kept.ids), std::move(kept.type_ids), "`inputs`"};
 }
 
+// Empty unless the call is zero-shot.
+std::vector<std::string> hypotheses_of(const Call& call, const ModelInfo& model, const Settings& limits) {
+  if (!call.zero_shot && limits.classes.classes.empty()) return {};
+  if (call.keep_end ||
+      std::ranges::any_of(call.texts, [](const Text& text) { return text.second.has_value(); }))
+    throw Refusal(kInvalid, "zero-shot takes no pairs, and no `truncation_direction` but Right");
+  try {
+    return (call.zero_shot ? *call.zero_shot : limits.classes).hypotheses(model.nli);
+  } catch (const InputError& error) {
+    const auto field_of = [](std::string_view option) {
+      return option == "classes" ? "`candidate_labels`" : "`hypothesis_template`";
+    };
+    throw Refusal(kInvalid, error.message().text(field_of));
+  }
+}
+
 }  // namespace
 
 Call read_call(std::string_view body, CallKind kind, const ModelInfo& model, const Settings& limits) {
@@ -174,9 +191,15 @@ Call read_call(std::string_view body, CallKind kind, const ModelInfo& model, con
   return call;
 }
 
-Fitted fit_texts(Call& call, const Tokenizer& tokenizer, const ModelInfo& model) {
+Fitted fit_texts(Call& call, const Tokenizer& tokenizer, const ModelInfo& model, const Settings& limits) {
+  // A text's pairs are one piece of work, for which every other request waits.
+  constexpr std::int64_t kMostBatchesAText = 32;
+  const std::vector<std::string> hypotheses = hypotheses_of(call, model, limits);
+  const bool paired = model.nli && !hypotheses.empty();
+  const std::string longest = paired ? std::ranges::max(hypotheses, {}, &std::string::size) : "";
   Fitted fitted;
   for (Text& text : call.texts) {
+    if (paired) text.second = longest;
     const std::vector<Encoding> windows =
         tokenizer.fit(text, model.max_length, model.long_text, model.max_windows);
     if (windows.front().truncated && !call.truncate) {
@@ -195,6 +218,17 @@ Fitted fit_texts(Call& call, const Tokenizer& tokenizer, const ModelInfo& model)
     } else {
       for (const Encoding& window : windows) tokens += static_cast<int>(window.ids.size());
     }
+    if (!paired) continue;
+    text.second.reset();
+    const std::int64_t all = tokens * std::ssize(hypotheses);
+    if (all > std::min<std::int64_t>(kMostBatchesAText * limits.max_batch_tokens,
+                                     std::numeric_limits<int>::max())) {
+      throw Refusal(kTooManyTokens,
+                    fmt::format("with each of its classes a text comes to {} tokens, over {} times "
+                                "--max-batch-tokens; send a shorter text or fewer classes",
+                                all, kMostBatchesAText));
+    }
+    tokens = static_cast<int>(all);
   }
   return fitted;
 }

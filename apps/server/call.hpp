@@ -37,6 +37,6 @@ struct Fitted {
 Call read_call(std::string_view body, CallKind kind, const ModelInfo& model, const Settings& limits);
 
 // Applies the call's own rules for long texts.
-Fitted fit_texts(Call& call, const Tokenizer& tokenizer, const ModelInfo& model);
+Fitted fit_texts(Call& call, const Tokenizer& tokenizer, const ModelInfo& model, const Settings& limits);
 
 }  // namespace tamis::server

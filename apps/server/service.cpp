@@ -183,26 +183,20 @@ void Service::enqueue(Action action, const Request& request, const Respond& resp
   const auto overloaded = [] { return Refusal(kOverloaded, "the queue is full; try again shortly"); };
   // Asked before tokenizing too, so that a refusal takes little from the requests that were admitted.
   if (!batcher.has_room(std::ssize(call.texts))) throw overloaded();
-  const Fitted fitted = fit_texts(call, tokenizer_, model_.info());
+  const Fitted fitted = fit_texts(call, tokenizer_, model_.info(), settings_);
 
   Job job{.texts = std::exchange(call.texts, {}),
           .tokens = fitted.tokens,
           .explain = call.explain,
           .abandoned = request.abandoned,
           .zero_shot = call.zero_shot};
-  // An NLI model reads a text once for each class, and a batch should not hold up other requests for longer.
-  if (call.zero_shot && !model_.info().head.empty()) {
-    for (int& tokens : job.tokens)
-      tokens = static_cast<int>(
-          std::min<std::int64_t>(std::ssize(call.zero_shot->classes) * tokens, settings_.max_batch_tokens));
-  }
   job.done = [=, this, queued = Clock::now()](const Outcome& outcome) {
     Reply reply;
     try {
       if (outcome.failure) std::rethrow_exception(outcome.failure);
       reply.body = answers_body(outcome.answers, call, model_.info());
     } catch (...) {
-      return respond(refuse_current_exception(call.zero_shot ? kInvalid : kBackend));
+      return respond(refuse_current_exception(kBackend));
     }
     meters_.count(Counter::successes, method);
     meters_.count(explains ? Counter::inputs_explained : Counter::inputs_scored, {},

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <vector>
+#include "tamis/model.hpp"
 
 namespace tamis::server {
 
@@ -21,6 +22,8 @@ struct Settings {
   int max_batch_tokens = 1024;
   int max_explanations = 8;  // texts that wait or are being explained; 0: /explain is off
   int max_classes = 256;     // candidate labels in a zero-shot request
+
+  ZeroShotOptions classes;  // that the model was given, if any
 };
 
 }  // namespace tamis::server

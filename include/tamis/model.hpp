@@ -68,6 +68,7 @@ struct ModelInfo {
   std::optional<CascadeInfo> cascade;
   std::optional<AbstentionInfo> abstention;
   bool zero_shot = false;  // it is a sentence encoder or an NLI model, which is what with_classes() needs
+  bool nli = false;        // it is the second, and so reads a text once for each class
 };
 
 struct Prediction {
@@ -104,7 +105,9 @@ struct ZeroShotOptions {
   std::string hypothesis_template;
   bool multi_label = false;  // each class is scored by itself, as a single class always is
 
-  Task task() const { return multi_label || classes.size() == 1 ? Task::multi_label : Task::single_label; }
+  // What a model reads for each class. Refuses names or a template that none could use.
+  std::vector<std::string> hypotheses(bool nli) const;
+  Task task() const;
   bool operator==(const ZeroShotOptions&) const = default;
 };
 

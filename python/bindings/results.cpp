@@ -98,6 +98,7 @@ nb::dict as_dict(const ModelInfo& info) {
   d["cascade"] = cascade_of(info.cascade);
   d["abstention"] = abstention_of(info.abstention);
   d["zero_shot"] = info.zero_shot;
+  d["nli"] = info.nli;
   return d;
 }
 

@@ -77,6 +77,8 @@ def _split(data: Any, what: str, preferred: Sequence[str] = ()) -> list[Column]:
         return [_column(data[name], name) for name in _find_names(names, preferred) or names]
     if _offered(data, "toarray"):
         data = data.toarray()
+    if _offered(data, "__array__") and not isinstance(data, Iterable):
+        data = np.asarray(data)
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return [_column(column) for column in np.asarray(data).T]
     scalar = isinstance(data, str | bytes) or getattr(data, "ndim", 1) == 0

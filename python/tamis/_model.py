@@ -148,7 +148,10 @@ class Model:
         self._held = hold_cascade(self._source) if facts["cascade"] else hold_files(self._source)
         self._stamps = {} if self._held else stamps_of(self._source)
         self._turn = new_turn()
-        cascade, abstention, zero_shot = (facts.pop(key) for key in ("cascade", "abstention", "zero_shot"))
+        cascade, abstention, zero_shot, nli = map(facts.pop, ("cascade", "abstention", "zero_shot", "nli"))
+        if zero_shot and not nli and self._held:
+            # A copy lacks the files of sentence-transformers, by which such an encoder is known.
+            self._held = {SETTINGS: b'{"format_version": 1, "sentence_encoder": true}', **self._held}
         self.info = ModelInfo(
             **facts,
             cascade=cascade and CascadeInfo(**cascade),

@@ -45,6 +45,8 @@ class Regressor(RegressorMixin, Estimator):
                     raise InputError(
                         f"y[{row}] is {value!r}, which is not a number; use Classifier for classes"
                     )
+        if len(labels[0].values) == 1:
+            raise InputError("y has one sample; training needs at least two")
         return {"task": "regression"}, {}
 
     def _suggested(self, scores: NDArray[Any], chosen: NDArray[Any], types: LabelTypes) -> NDArray[Any]:

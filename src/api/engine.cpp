@@ -39,7 +39,8 @@ ModelInfo describe(const infer::OpenedModel& opened) {
           .int8_layers = static_cast<int>(std::ranges::count_if(
               dense, [](const model::DenseEntries& layer) { return layer.weight->stored_in_int8; })),
           .abstention = settings.abstention ? std::optional(settings.abstention->rule) : std::nullopt,
-          .zero_shot = source.is_sentence_encoder() || infer::is_nli(settings)};
+          .zero_shot = source.is_sentence_encoder() || infer::is_nli(settings),
+          .nli = infer::is_nli(settings)};
 }
 
 }  // namespace

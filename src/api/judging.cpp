@@ -87,9 +87,11 @@ Report Model::report(const std::filesystem::path& file, const TableOptions& tabl
   const model::Settings& settings = state_->settings();
   const auto [rows, logits, evaluation, verdicts] =
       state_->judge(infer::read_labelled_file(file, table, settings, observer), observer);
-  return {evaluation, report::report_page(
-                          source, settings, report::Judged{rows, logits, evaluation, table.by, "", verdicts},
-                          state_->zero_shot ? std::nullopt : report::read_log(source.folder))};
+  std::optional<report::Judged> judged;
+  if (!logits.empty()) judged.emplace(report::Judged{rows, logits, evaluation, table.by, "", verdicts});
+  return {evaluation,
+          report::report_page(source, settings, judged,
+                              state_->zero_shot ? std::nullopt : report::read_log(source.folder))};
 }
 
 PairedEvaluation Model::evaluate_against(const Model& other, const std::filesystem::path& file,
@@ -103,19 +105,28 @@ PairedEvaluation Model::evaluate_against(const Model& other, const std::filesyst
            describe_task(others.task).name, describe_task(own.task).name);
   }
   const data::Dataset rows = infer::read_labelled_file(file, table, own, observer);
-  const auto scope = [&](const model::Settings& settings) {
-    return settings.abstention ? infer::rows_in_scope(rows, settings, nullptr) : first_rows(rows.size());
-  };
+  // Each reads the columns that it would by itself.
+  const bool alike = own.text_columns == others.text_columns || !table.text.empty();
+  const data::Dataset others_rows = alike ? rows : infer::read_labelled_file(file, table, others, observer);
   // Each refuses a label that it lacks, before either scores a row.
-  for (const model::Settings* settings : {&own, &others})
-    infer::labelled_rows(rows, scope(*settings), *settings, nullptr);
-  if (scope(own) != scope(others))
-    refuse("{}: has labels that only one of the two models knows; leave those rows out", file.string());
+  const auto scope = [](const data::Dataset& all, const model::Settings& settings) {
+    std::vector<std::size_t> in_scope =
+        settings.abstention ? infer::rows_in_scope(all, settings, nullptr) : first_rows(all.size());
+    infer::labelled_rows(all, in_scope, settings, nullptr);
+    return in_scope;
+  };
+  if (const auto in_scope = scope(rows, own); in_scope.empty() || in_scope != scope(others_rows, others))
+    refuse("{}: has labels that the two models do not both know; leave those rows out", file.string());
   const Side first{own, state_->judge(rows, observer)};
-  const Side second{others, other.state_->judge(rows, observer)};
-  return {first.judgement.evaluation, second.judgement.evaluation,
-          tasks::paired_differences(first.scored(), second.scored(), state_->engine->runtime.pool),
-          differing_rows(first, second)};
+  const Side second{others, other.state_->judge(others_rows, observer)};
+  PairedEvaluation paired{
+      first.judgement.evaluation, second.judgement.evaluation,
+      tasks::paired_differences(first.scored(), second.scored(), state_->engine->runtime.pool),
+      differing_rows(first, second)};
+  // Of two classes it is the positive one's, and that may be another for each.
+  if (data::label_key(paired.model.metrics.positive) != data::label_key(paired.other.metrics.positive))
+    std::erase_if(paired.differences, [](const Score& score) { return score.name == "average_precision"; });
+  return paired;
 }
 
 }  // namespace tamis

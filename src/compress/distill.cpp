@@ -80,6 +80,8 @@ class Distillation {
     infer::OpenedModel& teacher = teacher_.emplace(
         options_.teacher, LoadOptions{.revision = options_.teacher_revision, .observer = &bench_.observer});
     teacher.source.require_classifier();
+    if (teacher.source.settings.abstention && !options_.cascade)
+      warn(&bench_.observer, "the teacher abstains, and the student will not until it is calibrated");
     const std::vector<Text> texts = read_texts();
     training::Job job{training_, bench_.observer, open_student(texts)};
     describe_student(job);

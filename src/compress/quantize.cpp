@@ -7,7 +7,7 @@
 #include "compress/compress.hpp"
 #include "data/split.hpp"
 #include "metrics/intervals.hpp"
-#include "model/cascade_folder.hpp"
+
 #include "model/int8_weights.hpp"
 #include "model/saving.hpp"
 #include "tasks/kind.hpp"
@@ -24,13 +24,6 @@ void check_quantize_options(const QuantizeOptions& options) {
   if (options.valid.empty()) refuse("there are no rows to measure the loss on; give a file with @valid");
   if (options.out.empty()) refuse("there is nowhere to save the model; give a folder with @out");
   if (!(options.budget >= 0)) refuse("@budget is {}, and must be 0 or more", options.budget);
-}
-
-// Quantizing cannot be undone, so it never takes the place of float weights.
-void require_no_float_model(const training::OutputFolder& out, const fs::path& as_given) {
-  const auto has_floats = [](const fs::path& folder) { return fs::exists(folder / formats::kWeightsFile); };
-  if (out.has_state() || std::ranges::any_of(model::replaced_folders(out.path()), has_floats))
-    refuse("{}: holds a float model or an unfinished run; give @out another folder", as_given.string());
 }
 
 std::string budget_metric(const std::string& asked, Task task) {
@@ -88,10 +81,13 @@ QuantizeResult run_quantize(const QuantizeOptions& options, Backend& backend, Th
   Observer& observer = options.load.observer != nullptr ? *options.load.observer : silent;
   check_quantize_options(options);
   const training::OutputFolder out(options.out);
-  require_no_float_model(out, options.out);
+  out.require_no_float_model(options.out);
   infer::OpenedModel model(options.model, options.load);
   model.source.require_classifier();
   model.source.require_float("quantized again");
+  if (model.source.settings.abstention)
+    warn(&observer, "int8 moves the scores that {} abstains by; run `tamis calibrate` on the result",
+         model.source.name);
   QuantizeResult result{.metric = budget_metric(options.metric, model.source.settings.task),
                         .original_bytes = weight_bytes(model)};
   const Halves rows = read_halves(options, model.source.settings, observer);

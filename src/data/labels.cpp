@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <utility>
 
 #include "base/notes.hpp"
@@ -161,6 +162,11 @@ LabelNames find_names(const Dataset& dataset, LabelKind kind, const LabelOptions
   }
   check_classes(dataset, labels, options);
   return labels;
+}
+
+double Targets::mean_weight() const {
+  return weights.empty() ? 1
+                         : std::accumulate(weights.begin(), weights.end(), 0.0) / static_cast<double>(rows);
 }
 
 Targets Targets::subset(std::span<const std::size_t> indices) const {

@@ -63,6 +63,7 @@ struct Targets {
   }
 
   double weight(std::size_t index) const { return weights.empty() ? 1 : weights[index]; }
+  double mean_weight() const;
 
   Targets subset(std::span<const std::size_t> indices) const;
 };

@@ -53,6 +53,8 @@ Cascade::Cascade(model::CascadeConfig config, const LoadOptions& options)
       large_(config_.info.large.string(), options) {
   const model::Settings& first = small_.source.settings;
   const model::Settings& second = large_.source.settings;
+  if (first.abstention || second.abstention)
+    refuse("{}: one of its models abstains, and a cascade cannot", config_.info.large.parent_path().string());
   if (!first.head || !second.head || first.task != second.task || first.labels != second.labels ||
       !describe_task(second.task).probabilities) {
     refuse("{}: is damaged: its two models are not classifiers with the same labels",

@@ -33,10 +33,6 @@ std::vector<std::size_t> rows_in_scope(const data::Dataset& rows, const model::S
     if (added) entry->second = has(entry->first, row);
     if (entry->second) in_scope.push_back(row);
   }
-  if (in_scope.empty()) {
-    refuse("{}: its labels are {}, and the model has none of them; check @label", rows.files.front(),
-           quoted_list(lacking));
-  }
   if (!lacking.empty()) {
     warn(observer, "{}: taking {} as out of scope, since the model lacks {}", rows.files.front(),
          counted(rows.size() - in_scope.size(), "row"), quoted_list(lacking));

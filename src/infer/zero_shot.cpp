@@ -69,7 +69,6 @@ void require_single_texts(std::span<const Text> texts) {
 
 ZeroShot::ZeroShot(const OpenedModel& model, const ZeroShotOptions& options, Tape& tape, ThreadPool& pool)
     : model_(model) {
-  check_zero_shot(options);
   const bool nli = is_nli(model.source.settings);
   if (model.source.settings.head && !nli) {
     refuse(
@@ -78,11 +77,7 @@ ZeroShot::ZeroShot(const OpenedModel& model, const ZeroShotOptions& options, Tap
         model.source.name);
   }
   settings_ = {.head = Head::standard, .task = options.task(), .labels = options.classes};
-  const std::string_view usual = nli ? kNliTemplate : kSlot;
-  for (const std::string& name : options.classes) {
-    std::string sentence(options.hypothesis_template.empty() ? usual : options.hypothesis_template);
-    hypotheses_.push_back({sentence.replace(sentence.find(kSlot), kSlot.size(), data::spelled_out(name))});
-  }
+  for (std::string& sentence : options.hypotheses(nli)) hypotheses_.push_back({std::move(sentence)});
   if (nli) return;
   class_vectors_ = sentence_vectors(model.network, tape, model.tokenize(hypotheses_, pool), nullptr);
   model.require_finite(class_vectors_.values);
@@ -97,18 +92,21 @@ Outputs ZeroShot::answer(Tape& tape, std::span<const Text> texts, ThreadPool& po
 
 Outputs ZeroShot::by_entailment(Tape& tape, std::span<const Text> texts, ThreadPool& pool,
                                 Observer* observer) const {
-  constexpr std::size_t kPairsAtOnce = 256;
+  constexpr std::size_t kBytesAtOnce = 32'768;
   const model::Settings& own = model_.source.settings;
   const std::size_t entailment = entailment_id(own);
   const std::size_t contradiction = contradiction_id(own);
   const bool exclusive = describe_task(settings_.task).exclusive;
   const std::size_t classes = hypotheses_.size();
   Outputs outputs{.truncated = std::vector<bool>(texts.size())};
-  for (std::size_t first = 0; first < texts.size() * classes; first += kPairsAtOnce) {
+  while (outputs.logits.size() < texts.size() * classes) {
     if (observer != nullptr && observer->stop_requested()) throw Interrupted("interrupted");
+    const std::size_t first = outputs.logits.size();
     std::vector<Text> pairs;
-    for (std::size_t pair = first; pair < std::min(first + kPairsAtOnce, texts.size() * classes); ++pair)
+    for (std::size_t pair = first, bytes = 0; pair < texts.size() * classes && bytes < kBytesAtOnce; ++pair) {
       pairs.push_back({texts[pair / classes].first, hypotheses_[pair % classes].first});
+      bytes += pairs.back().first.size() + hypotheses_[pair % classes].first.size() + 1;
+    }
     const TokenRows rows = model_.tokenize(pairs, pool);
     const Vectors logits{own.outputs(), model_.logits(tape, rows, nullptr)};
     // One logit for two labels is the second's, and the first's is 0.
@@ -135,3 +133,14 @@ Outputs ZeroShot::by_closeness(Tape& tape, std::span<const Text> texts, ThreadPo
 }
 
 }  // namespace tamis::infer
+
+std::vector<std::string> tamis::ZeroShotOptions::hypotheses(bool nli) const {
+  infer::check_zero_shot(*this);
+  const std::string_view usual = nli ? infer::kNliTemplate : infer::kSlot;
+  std::vector<std::string> sentences;
+  for (const std::string& name : classes) {
+    std::string& sentence = sentences.emplace_back(hypothesis_template.empty() ? usual : hypothesis_template);
+    sentence.replace(sentence.find(infer::kSlot), infer::kSlot.size(), data::spelled_out(name));
+  }
+  return sentences;
+}

@@ -11,7 +11,7 @@ namespace {
 Settings settings_of_copy(const Source& source, const text::Fit& fit) {
   Settings settings = source.settings;
   settings.set_fit(fit);
-  settings.training.clear();
+
   return settings;
 }
 
@@ -28,7 +28,9 @@ void save_float_model(const Network& network, const Source& base, const Settings
 
 void write_beside_weights(const Source& source, const text::Fit& fit, const fs::path& folder) {
   write_json(folder / formats::kConfigFile, *source.config_json);
-  write_settings_file(folder, settings_of_copy(source, fit));
+  Settings settings = settings_of_copy(source, fit);
+  settings.training.clear();
+  write_settings_file(folder, settings);
   source.tokenizer.save(folder);
 }
 

@@ -93,7 +93,8 @@ Settings read_settings_file(const fs::path& folder) {
       .thresholds = read_thresholds(fields),
       .base_model = fields.string("base_model").value_or(""),
       .base_commit = fields.string("base_commit").value_or(""),
-      .training = training != nullptr && training->is_object() ? training->dump() : ""};
+      .training = training != nullptr && training->is_object() ? training->dump() : "",
+      .sentence_encoder = fields.boolean("sentence_encoder").value_or(false)};
   if (const Json* rule = fields.find("abstention"))
     settings.abstention = read_abstention(JsonFields(*rule, fields.where()), folder);
   if (settings.temperature <= 0) refuse("{}: the temperature must be above 0", fields.where());

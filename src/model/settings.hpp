@@ -33,6 +33,7 @@ struct Settings {
   std::string base_commit;
   std::string training;  // a JSON object that says how it was trained; empty if unknown
   std::optional<Abstention> abstention;
+  bool sentence_encoder = false;  // of a copy that lacks the files of sentence-transformers
 
   void set_fit(const text::Fit& fit) {
     max_length = fit.max_length;

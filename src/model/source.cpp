@@ -91,7 +91,8 @@ text::Fit Source::fit(int max_length, std::optional<LongText> policy, int max_wi
 
 bool Source::is_sentence_encoder() const {
   // A cache that an earlier release filled lacks the file.
-  return !settings.head && (fs::exists(folder / kModulesFile) || name.starts_with("sentence-transformers/"));
+  return !settings.head && (settings.sentence_encoder || fs::exists(folder / kModulesFile) ||
+                            name.starts_with("sentence-transformers/"));
 }
 
 void Source::require_classifier() const {

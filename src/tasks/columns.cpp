@@ -35,7 +35,7 @@ std::vector<OutputColumn> label_and_scores(const ModelInfo& model) {
 std::vector<tamis::OutputColumn> tamis::output_columns(const ModelInfo& model, ColumnChoice choice,
                                                        bool logits) {
   std::vector<OutputColumn> columns = tasks::kind_of(model.task).columns(model, choice);
-  if (model.abstention && (choice == ColumnChoice::automatic || choice == ColumnChoice::both)) {
+  if (model.abstention && choice != ColumnChoice::scores) {
     columns.push_back({"abstained", [](const Prediction& row) { return row.abstained ? "1" : "0"; }});
     columns.push_back({"novelty", [](const Prediction& row) { return fmt::to_string(row.novelty); }});
   }

@@ -26,6 +26,10 @@ Task task_of_head(std::optional<Task> stated, std::size_t labels) {
 
 const tamis::TaskInfo& tamis::describe_task(Task task) { return tasks::kind_of(task).facts.info; }
 
+tamis::Task tamis::ZeroShotOptions::task() const {
+  return multi_label ? Task::multi_label : tasks::task_of_head(std::nullopt, classes.size());
+}
+
 std::vector<std::pair<std::string_view, tamis::Task>> tamis::task_names() {
   std::vector<std::pair<std::string_view, Task>> names;
   for (const tasks::Kind* kind : tasks::all_kinds())

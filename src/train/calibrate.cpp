@@ -6,7 +6,9 @@
 #include "data/split.hpp"
 #include "data/text_source.hpp"
 #include "infer/novelty.hpp"
+#include "infer/quantization.hpp"
 #include "infer/verdicts.hpp"
+#include "model/cascade_folder.hpp"
 #include "model/saving.hpp"
 #include "report/report.hpp"
 #include "report/report_seal.hpp"
@@ -52,6 +54,7 @@ class Calibration {
   }
 
   CalibrateResult run(const OutputFolder& out) {
+    if (model_.source.checkpoint.is_int8()) out.require_no_float_model(options_.out);
     const data::Dataset rows =
         infer::read_labelled_file(options_.valid, options_.table, settings_, &observer_);
     in_scope_ = infer::rows_in_scope(rows, settings_, &observer_);
@@ -65,8 +68,10 @@ class Calibration {
     const std::vector<Text> trained_on = read_training_texts(rows.texts);
     const infer::TokenRows tokens = model_.tokenize(rows.texts, pool_);
     outputs_.truncated = tokens.truncation();
-    const Vectors vectors =
-        infer::text_vectors(model_.load(tape_.backend()), tape_, tokens, outputs_.logits, &observer_);
+    model_.load(tape_.backend());
+    if (options_.load.runtime.precision == Precision::int8 && !model_.source.checkpoint.is_int8())
+      infer::quantize_unmeasured(model_, tape_, pool_);
+    const Vectors vectors = infer::text_vectors(model_, tape_, tokens, outputs_.logits, &observer_);
     if (options_.unfamiliar > 0) fit_novelty(vectors, trained_on);
     describe_task(settings_.task).exclusive ? fit_least_score() : fit_precisions();
     settings_.abstention = abstention_;
@@ -197,7 +202,10 @@ CalibrateResult run_calibrate(const CalibrateOptions& options, Backend& backend,
   Observer silent;
   check_calibrate_options(options);
   const OutputFolder out(options.out);
-  if (out.has_state()) refuse("{}: holds an unfinished run; give @out another folder", options.out.string());
+  if (out.has_state() || model::is_cascade(out.path()) ||
+      model::is_replaced_with(out.path(), out.path().parent_path()))
+    refuse("{}: holds an unfinished run, or a cascade or a part of one; give @out another folder",
+           options.out.string());
   return Calibration(options, options.load.observer != nullptr ? *options.load.observer : silent, backend,
                      pool)
       .run(out);

@@ -59,7 +59,12 @@ std::vector<std::optional<std::size_t>> shared_labels(const TrainOptions& option
   const data::LabelIndex index(base.labels);
   std::vector<std::optional<std::size_t>> ids;
   for (const std::string& name : found.names) ids.push_back(index.by_name(name));
-  if (std::ranges::none_of(ids, &std::optional<std::size_t>::has_value)) ids.clear();
+  // A name or two in common, such as "neutral" or "other", may be chance.
+  const std::size_t shared = std::ranges::count_if(ids, &std::optional<std::size_t>::has_value);
+  // Numbers that are not all there may be counted from another start.
+  if (2 * shared <= std::min(ids.size(), base.labels.size()) ||
+      (index.names_are_numbers() && shared < base.labels.size()))
+    ids.clear();
   return ids;
 }
 

@@ -12,7 +12,7 @@ namespace tamis::training {
 std::optional<data::LabelSet> continued_labels(const TrainOptions& options, const data::LabelSet& found,
                                                const model::Settings& base);
 
-// For each label that was found, the id of the base model's label of that name. Empty if the two share none,
+// For each label that was found, the id of the base model's label of that name. Empty if the two share few,
 // or if its head cannot take the new labels.
 std::vector<std::optional<std::size_t>> shared_labels(const TrainOptions& options,
                                                       const data::LabelSet& found,

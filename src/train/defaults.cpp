@@ -90,7 +90,9 @@ std::string Chooser::choose_model() {
   const bool unlabelled = !asked_.classes.empty();
   const bool few = rows_ < kLargeModelsRows * labels_;
   const bool hurried = rows_in_time(kLargeModelsWeights, kHurriedLength) < kLargeModelsVisits * labels_;
-  if (texts_.front().tokens || !(unlabelled || few || hurried))
+  // These two were given with the large model in mind.
+  const bool implied = asked_.freeze_layers > 0 || !asked_.revision.empty();
+  if (texts_.front().tokens || (!unlabelled && (implied || !(few || hurried))))
     return model = large_model_for(texts_, observer_);
   small_ = true;
   const bool english = data::looks_english(texts_);
@@ -106,36 +108,25 @@ std::string Chooser::choose_model() {
   return model;
 }
 
-Recipe Chooser::choose_rest(const model::Source& base, bool continues, bool relabels) {
+Recipe Chooser::choose_rest(const model::Source& base, Start start) {
   TrainOptions& options = recipe_.options;
   const bool unlabelled = !asked_.classes.empty();
   // Whoever names a model and its schedule has a recipe of their own, and expects transformers' head.
   const bool own_recipe = asked_.epochs > 0 || asked_.max_steps > 0 || asked_.learning_rate;
-  if (small_ || (!continues && (unlabelled || (base.is_sentence_encoder() && !own_recipe))))
+  if (small_ || (!start.continues && (unlabelled || (base.is_sentence_encoder() && !own_recipe))))
     unless_given(options.head, Head::mean_norm);
-  continues = continues && !small_;
-  relabels = relabels && !small_;
-  recipe_.method.keeps_head_rows = relabels;
-  const bool fitted =
-      relabels ||
-      (!continues && options.head.value_or(base.settings.head.value_or(Head::standard)) == Head::mean_norm);
+  recipe_.method.keeps_head_rows = start.relabels;
+  const Head head = options.head.value_or(base.settings.head.value_or(Head::standard));
+  const bool fitted = start.continues ? start.adds_labels : head == Head::mean_norm;
 
-  if (unlabelled) {
-    // Labelling may take a third of the time.
-    rows_ = std::min({rows_, kMostUnlabelledRows,
-                      std::max(kFewRows, rows_in_time(dense_weights(base.config), kHurriedLength))});
-    recipe_.method.most_unlabelled_rows = static_cast<Index>(rows_);
-    options.valid_fraction = 0;
-    // An encoder learns nothing from labels that it made itself but their mistakes; the head does the work.
-    if (asked_.labeller.empty() && !base.settings.head && options.epochs == 0)
-      unless_given(options.max_steps, kFewestSteps);
-  }
+  if (unlabelled) choose_for_no_labels(base, start.labelling_cost, fitted);
   const bool few = rows_ < std::max(kFewRows, kFewRowsALabel * labels_);
   if (fitted && few) {
-    choose_for_few_rows(base.config, relabels);
-  } else if (fitted && !relabels) {
+    choose_for_few_rows(base.config, start.relabels);
+  } else if (fitted && !start.relabels) {
     choose_for_fitted_head(base.config);
-  } else if (few && !continues && !own_recipe && !asked_.head && !texts_.front().tokens) {
+  } else if (few && !start.continues && !own_recipe && !asked_.head && !asked_.model.empty() &&
+             !texts_.front().tokens) {
     note(
         &observer_,
         "with so few rows, leaving out @model would start from a fitted head, which scores higher as a rule");
@@ -143,6 +134,18 @@ Recipe Chooser::choose_rest(const model::Source& base, bool continues, bool rela
   if (work_ > 0) choose_for_time(base.config);
   recipe_.stored = describe_choices(asked_, recipe_);
   return recipe_;
+}
+
+void Chooser::choose_for_no_labels(const model::Source& base, double labelling_cost, bool fitted) {
+  TrainOptions& options = recipe_.options;
+  // Scoring as many rows as a run could train on takes a third of its time.
+  const double affordable = rows_in_time(labelling_cost, static_cast<int>(base.config.length_limit()));
+  rows_ = std::min({rows_, kMostUnlabelledRows, std::max(labels_, affordable)});
+  recipe_.method.most_unlabelled_rows = static_cast<Index>(rows_);
+  options.valid_fraction = 0;
+  // An encoder learns nothing from labels that it made itself but their mistakes; the head does the work.
+  if (fitted && asked_.labeller.empty() && !base.settings.head && options.epochs == 0)
+    unless_given(options.max_steps, kFewestSteps);
 }
 
 void Chooser::choose_for_few_rows(const model::Config& config, bool relabels) {

@@ -19,12 +19,18 @@ class Chooser {
 
   std::string choose_model();
 
-  // `continues` is whether the base model's classifier has the rows' labels, or some of them.
-  Recipe choose_rest(const model::Source& base, bool continues, bool relabels);
+  struct Start {
+    bool continues = false;  // the base model's classifier has the rows' labels, or most of them
+    bool relabels = false;   // it has only most, or has them in another order
+    bool adds_labels = false;
+    double labelling_cost = 0;  // of an unlabelled row, as the weights that each of its tokens goes through
+  };
+  Recipe choose_rest(const model::Source& base, Start start);
 
  private:
   double tokens_of_a_row(int max_length) const;
   double rows_in_time(double weights, int max_length) const;
+  void choose_for_no_labels(const model::Source& base, double labelling_cost, bool fitted);
   void choose_for_few_rows(const model::Config& config, bool relabels);
   void choose_for_fitted_head(const model::Config& config);
   void choose_for_time(const model::Config& config);

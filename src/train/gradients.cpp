@@ -17,6 +17,7 @@ GradientComputer::GradientComputer(const model::Network& network, Tape& tape, co
       rows_(rows),
       loss_(std::move(loss)),
       token_budget_(token_budget),
+      mean_weight_(rows.targets.mean_weight()),
       matched_(teacher != nullptr && teacher->match_hidden > 0 ? teacher : nullptr),
       row_logits_(network.outputs()) {}
 
@@ -37,8 +38,7 @@ GradientComputer::Result GradientComputer::compute(std::span<const std::size_t> 
 
 double GradientComputer::loss_scale(std::span<const std::size_t> rows) const {
   double shares = 0;
-  for (const std::size_t row : rows)
-    shares += rows_.targets.weight(row) * loss_.share(rows_.targets.row(row));
+  for (const std::size_t row : rows) shares += mean_weight_ * loss_.share(rows_.targets.row(row));
   // Classes may weigh nothing, and a batch may hold no others.
   return shares > 0 ? 1 / shares : 0;
 }

@@ -63,6 +63,7 @@ class GradientComputer {
   const infer::LabelledRows& rows_;
   Loss loss_;
   Index token_budget_;
+  double mean_weight_;      // of all the rows: a batch's own would cancel a heavy row's
   const Teacher* matched_;  // null unless summaries are matched
   Tensor projected_;        // the student's, from the last forward pass
   std::vector<Share> shares_;

@@ -14,9 +14,14 @@ namespace {
 // More rows make a better head, but the steps that follow make up for that at less cost.
 constexpr std::size_t kProbeRows = 1024;
 constexpr std::size_t kProbeRowsALabel = 64;
-constexpr double kProbeShareOfTime = 0.4;
+// By when the rows are read.
+constexpr double kProbeShareOfTime = 0.45;
+// A fit that is cut short is worse than one that is late, so these only stop one that is far too slow.
+constexpr double kFitShareOfTime = 0.85;
+constexpr double kRefitShareOfTime = 1.08;
 // Of a head that is fitted again at the end. One that is less sure leaves the encoder more to learn.
 constexpr double kFirstShareOfFreedom = 0.25;
+constexpr double kModelLabelsShareOfFreedom = 0.1;
 
 struct ProbeRows {
   std::vector<std::size_t> rows;  // of the job's training rows
@@ -30,8 +35,9 @@ ProbeRows read_rows(const Job& job, Learner& learner, bool may_hurry) {
   shuffle(std::span(order).first(job.own_rows().tokens.size()), RandomKey(job.options.seed).fork("probe"));
   const std::size_t names = order.size() - job.own_rows().tokens.size();
   std::rotate(order.begin(), order.end() - static_cast<Index>(names), order.end());
-  order.resize(
-      std::min(order.size(), names + std::max(kProbeRows, kProbeRowsALabel * job.settings.labels.size())));
+  const std::size_t enough = names + std::max(kProbeRows, kProbeRowsALabel * job.settings.labels.size());
+  // A model's labels have mistakes, which take every row to outvote.
+  if (job.labeller.empty()) order.resize(std::min(order.size(), enough));
 
   ProbeRows read{.inputs = {job.base.config.hidden}};
   while (read.rows.size() < order.size()) {
@@ -69,13 +75,18 @@ std::vector<float> cross_validate(const Job& job, const Probe& probe, const Prob
   return std::move(logits.values);
 }
 
-Probe probe_of(const Job& job, const Dense& output, Backend& backend) {
+Probe probe_of(const Job& job, const Dense& output, double share_of_time, Backend& backend) {
   Probe probe{
       .loss = Loss(job.settings.task, job.class_weights),
       .freedom = tasks::kind_of(job.settings.task).facts.probe_freedom,
       .start = {downloaded(backend, output.weight->value), downloaded(backend, output.bias->value).values},
       .fixed = job.kept_rows};
   probe.fixed.resize(job.settings.outputs());
+  // Ranks may take different numbers of iterations, so they cannot ask each other here.
+  probe.is_due = [&job, share_of_time] {
+    if (job.options.cluster == nullptr && job.observer.stop_requested()) throw Interrupted("interrupted");
+    return job.limit && job.limit->spent() > share_of_time * job.limit->seconds;
+  };
   return probe;
 }
 
@@ -89,22 +100,38 @@ void fit_output(const Job& job, const Probe& probe, const ProbeRows& read, const
 
 }  // namespace
 
-std::vector<float> fit_head(const Job& job, Learner& learner, Backend& backend) {
+HeadStart fit_head(const Job& job, Learner& learner, Backend& backend) {
+  const auto passes = [&](double share, double more_seconds) {
+    return job.limit && anywhere(job.options, job.limit->spent() + more_seconds > share * job.limit->seconds);
+  };
   const Dense& output = learner.network().output_layer();
-  Probe probe = probe_of(job, output, backend);
+  const Probe probe = probe_of(job, output, kFitShareOfTime, backend);
+  const TimeLimit watch;
   const ProbeRows read = read_rows(job, learner, /*may_hurry=*/true);
+  const double reading = watch.spent();
   const bool whole = read.rows.size() == job.train.tokens.size();
-  std::vector<float> logits =
-      whole && !job.folds.empty() ? cross_validate(job, probe, read, backend) : std::vector<float>();
-  if (job.method.few_labels && whole) probe.freedom *= kFirstShareOfFreedom;
-  fit_output(job, probe, read, output, backend);
-  return logits;
+  const bool refits = job.method.few_labels && whole && !passes(kFitShareOfTime, reading);
+  Probe first = probe;
+  if (refits) first.freedom *= kFirstShareOfFreedom;
+  if (!job.labeller.empty() && !job.method.few_labels) first.freedom *= kModelLabelsShareOfFreedom;
+  fit_output(job, first, read, output, backend);
+
+  HeadStart start;
+  const double fitting = watch.spent() - reading;
+  if (refits) start.refit_seconds = reading + fitting;
+  if (job.folds.empty()) return start;
+  if (whole && !passes(kFitShareOfTime, fitting * static_cast<double>(job.folds.size()))) {
+    start.cross_validated = cross_validate(job, probe, read, backend);
+  } else {
+    warn(&job.observer, "@time is too short to cross-validate, so the model has no score and no calibration");
+  }
+  return start;
 }
 
 void refit_head(const Job& job, Learner& learner, Backend& backend) {
   const Dense& output = learner.network().output_layer();
-  fit_output(job, probe_of(job, output, backend), read_rows(job, learner, /*may_hurry=*/false), output,
-             backend);
+  fit_output(job, probe_of(job, output, kRefitShareOfTime, backend),
+             read_rows(job, learner, /*may_hurry=*/false), output, backend);
 }
 
 }  // namespace tamis::training

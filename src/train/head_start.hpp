@@ -6,9 +6,13 @@
 
 namespace tamis::training {
 
-// Fits the output layer, but for the rows that the job keeps. Returns the cross-validated logits of the job's
-// own rows, if it has folds and there was time.
-std::vector<float> fit_head(const Job& job, Learner& learner, Backend& backend);
+struct HeadStart {
+  std::vector<float> cross_validated;  // the logits of the job's own rows, if it has folds and there was time
+  std::optional<double> refit_seconds;  // unset unless the head is to be fitted again
+};
+
+// Fits the output layer, but for the rows that the job keeps.
+HeadStart fit_head(const Job& job, Learner& learner, Backend& backend);
 
 // The same after the last step. A few rows are learnt by heart, which leaves a head far too sure of itself.
 void refit_head(const Job& job, Learner& learner, Backend& backend);

@@ -1,13 +1,13 @@
 #include "train/job.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/notes.hpp"
 #include "data/class_names.hpp"
 #include "data/split.hpp"
 #include "train/continuation.hpp"
 #include "train/defaults.hpp"
+#include "train/teamwork.hpp"
 #include "train/unlabelled.hpp"
 
 namespace tamis::training {
@@ -49,6 +49,7 @@ void relabel_base(Job& job, const data::LabelSet& labels,
 // Opens the base model, and settles the options and how much of its classifier stays. That may fix `labels`.
 Job choose_job(const TrainOptions& asked, const data::Dataset& rows, data::LabelSet& labels,
                Observer& observer, Backend& backend) {
+  agree_on_time(asked);
   std::optional<Recipe> recipe = resumed_recipe(asked);
   std::optional<Chooser> chooser;
   std::string name =
@@ -62,14 +63,20 @@ Job choose_job(const TrainOptions& asked, const data::Dataset& rows, data::Label
   const std::optional<data::LabelSet> continued = continued_labels(asked, labels, given);
   const auto old_ids =
       continued ? std::vector<std::optional<std::size_t>>() : shared_labels(asked, labels, given);
-  const Recipe settled = chooser ? chooser->choose_rest(base, continued || !old_ids.empty(), !old_ids.empty())
-                                 : recipe.value_or(Recipe());
+  const Chooser::Start start{
+      .continues = continued || !old_ids.empty(),
+      .relabels = !old_ids.empty(),
+      .adds_labels = !std::ranges::all_of(old_ids, &std::optional<std::size_t>::has_value),
+      .labelling_cost = labelling_cost(asked, base, observer)};
+  const Recipe settled = chooser ? chooser->choose_rest(base, start) : recipe.value_or(Recipe());
 
   Job job{.options = settled.options,
           .observer = observer,
           .base = std::move(base),
           .method = settled.method,
           .choices = settled.stored};
+  if (given.abstention)
+    warn(&observer, "the base model abstains, and the new one will not until it is calibrated again");
   if (continued) {
     labels = *continued;
     job.new_head = false;
@@ -109,8 +116,7 @@ void add_class_names(Job& job, std::vector<Text>& texts, data::Targets& targets)
   if (!describe_task(job.settings.task).probabilities || texts.front().second || texts.front().tokens ||
       2 * descriptive <= std::ssize(names))
     return;
-  const float weight =
-      std::reduce(targets.weights.begin(), targets.weights.end()) / static_cast<float>(targets.rows);
+  const auto weight = static_cast<float>(targets.mean_weight());
   for (std::size_t id = 0; id < names.size(); ++id) {
     if (!data::is_descriptive(names[id])) continue;
     texts.push_back({data::spelled_out(names[id])});
@@ -144,6 +150,7 @@ void add_few_rows(Job& job, data::Dataset rows, data::Targets targets, ThreadPoo
 // A new class takes rows from the old ones that are like it. Counting theirs double moves the borders back.
 void guard_old_classes(const Job& job, data::Targets& targets) {
   if (job.kept_rows.empty() || !job.fits_head() || !describe_task(job.settings.task).exclusive) return;
+  note(&job.observer, "the old classes' rows count double, to guard them against the new");
   targets.weights.resize(targets.rows, 1);
   std::vector<bool> rowless = job.kept_rows;
   for (std::size_t row = 0; row < targets.rows; ++row) {

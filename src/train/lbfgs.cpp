@@ -50,7 +50,8 @@ std::vector<float> newton_step(std::vector<float> step, const std::deque<Secant>
 
 }  // namespace
 
-std::vector<float> minimize(const Objective& objective, std::size_t size) {
+std::vector<float> minimize(const Objective& objective, std::size_t size,
+                            const std::function<bool()>& is_due) {
   std::vector<float> point(size);
   std::vector<float> gradient(size);
   double value = objective(point, gradient);
@@ -74,6 +75,7 @@ std::vector<float> minimize(const Objective& objective, std::size_t size) {
     std::swap(gradient, last.turn);
     if (value - next <= kLeastGain * value) break;
     value = next;
+    if (is_due && is_due()) break;
     // Both are the old less the new, and so their product has the right sign.
     add_scaled(last.move, point, -1);
     add_scaled(last.turn, gradient, -1);

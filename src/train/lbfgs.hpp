@@ -10,7 +10,8 @@ namespace tamis::training {
 // Returns the value at `point`, and writes the gradient there.
 using Objective = std::function<double(std::span<const float> point, std::span<float> gradient)>;
 
-// From zeros, until a step gains next to nothing.
-std::vector<float> minimize(const Objective& objective, std::size_t size);
+// From zeros, until a step gains next to nothing or `is_due`, if that is set.
+std::vector<float> minimize(const Objective& objective, std::size_t size,
+                            const std::function<bool()>& is_due);
 
 }  // namespace tamis::training

@@ -86,6 +86,12 @@ bool OutputFolder::has_model() const {
   return !path_.empty() && (fs::exists(path_ / model::kSettingsFile) || model::is_cascade(path_));
 }
 
+void OutputFolder::require_no_float_model(const fs::path& as_given) const {
+  const auto has_floats = [](const fs::path& folder) { return fs::exists(folder / formats::kWeightsFile); };
+  if (has_state() || std::ranges::any_of(model::replaced_folders(path_), has_floats))
+    refuse("{}: holds a float model or an unfinished run; give @out another folder", as_given.string());
+}
+
 void OutputFolder::replace(const std::function<void(const fs::path&)>& write) const {
   if (path_.empty()) return;
   StagedFolder staged(path_);

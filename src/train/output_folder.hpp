@@ -22,6 +22,9 @@ class OutputFolder {
   bool has_state() const { return !path_.empty() && fs::exists(state_file()); }
   bool has_model() const;
 
+  // Quantizing cannot be undone, so int8 weights never take the place of float ones.
+  void require_no_float_model(const fs::path& as_given) const;
+
   // write(folder) fills a new folder, which then takes this one's place in one step. The user's own files
   // stay, even in place of new ones of their names. The last model's report, card and log go with it.
   void replace(const std::function<void(const fs::path& folder)>& write) const;

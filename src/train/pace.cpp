@@ -1,7 +1,7 @@
 #include "train/pace.hpp"
 
 #include <algorithm>
-#include <array>
+
 #include <cmath>
 #include <numeric>
 
@@ -10,6 +10,33 @@
 #include "train/teamwork.hpp"
 
 namespace tamis::training {
+namespace {
+
+// The median of `count` tries.
+double matmul_seconds(Backend& backend, Index tokens, Index width, std::size_t count) {
+  Arena arena(backend.memory());
+  const Buffer weight = arena.allocate(DType::f32, width, width);
+  const Buffer zeros = arena.allocate(DType::f32, tokens, width);
+  const Buffer input = arena.allocate(backend.operand_type(), tokens, width);
+  const Buffer output = arena.allocate(backend.operand_type(), tokens, width);
+  backend.zero(weight);
+  backend.zero(zeros);
+  backend.elementwise({.input = zeros, .output = input});
+  const Buffer prepared =
+      backend.traits().operand_copies ? backend.prepare(weight, backend.operand_type(), arena) : Buffer();
+  std::vector<double> times(count);
+  for (double& time : times) {
+    const TimeLimit watch;
+    backend.encoder_matmuls().linear(
+        {.input = input, .weight = weight, .prepared = prepared, .output = output});
+    backend.finish();
+    time = watch.spent();
+  }
+  std::ranges::sort(times);
+  return times[count / 2];
+}
+
+}  // namespace
 
 double parse_duration(const std::string& text) {
   constexpr double kLongest = 366 * 24 * 3600;
@@ -48,31 +75,18 @@ double dense_weights(const model::Config& config) {
 }
 
 double measure_speed(const TrainOptions& options, Backend& backend) {
-  constexpr Index kWidth = 768;
   // A step has three matmuls for each weight, and spends about a quarter of its time on other work.
   constexpr double kMatmulsOfAStep = 4;
-  const Index tokens = backend.traits().training_tokens / 4;
-  Arena arena(backend.memory());
-  const Buffer weight = arena.allocate(DType::f32, kWidth, kWidth);
-  const Buffer zeros = arena.allocate(DType::f32, tokens, kWidth);
-  const Buffer input = arena.allocate(backend.operand_type(), tokens, kWidth);
-  const Buffer output = arena.allocate(backend.operand_type(), tokens, kWidth);
-  backend.zero(weight);
-  backend.zero(zeros);
-  backend.elementwise({.input = zeros, .output = input});
-  const Buffer prepared =
-      backend.traits().operand_copies ? backend.prepare(weight, backend.operand_type(), arena) : Buffer();
-  std::array<double, 15> times{};
-  for (double& time : times) {
-    const TimeLimit watch;
-    backend.encoder_matmuls().linear(
-        {.input = input, .weight = weight, .prepared = prepared, .output = output});
-    backend.finish();
-    time = watch.spent();
+  constexpr double kSlowSeconds = 0.02;
+  // It works up to a base-size model's matmul, which would take the reference device seconds.
+  double own = 0;
+  for (Index part = 16; part >= 1; part /= 2) {
+    const Index tokens = backend.traits().training_tokens / 4 / part;
+    const Index width = 768 / part;
+    const double seconds = matmul_seconds(backend, tokens, width, part == 1 ? 15 : 3);
+    own = static_cast<double>(tokens * width * width) / seconds / kMatmulsOfAStep;
+    if (seconds > kSlowSeconds) break;
   }
-  std::ranges::sort(times);
-  const double own =
-      static_cast<double>(tokens * kWidth * kWidth) / times[times.size() / 2] / kMatmulsOfAStep;
   if (options.cluster == nullptr) return own;
   const std::vector<double> all = team_of(options)->gather<double>({&own, 1});
   return std::accumulate(all.begin(), all.end(), 0.0);

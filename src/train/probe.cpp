@@ -11,7 +11,7 @@ namespace tamis::training {
 namespace {
 
 // Beside the weights' penalty. It keeps finite the bias of a label that no row has.
-constexpr double kBiasPenalty = 1e-3;
+constexpr double kBiasPenalty = 1e-6;
 
 // The loss of a change to the layer. A point holds the weights' change, and then the bias's.
 class ProbeLoss {
@@ -23,10 +23,7 @@ class ProbeLoss {
         targets_(targets),
         before_(std::move(logits_before)),
         arena_(backend.memory()),
-        inputs_(uploaded(backend, arena_, inputs.matrix())) {
-    for (std::size_t row = 0; row < targets.rows; ++row)
-      mean_weight_ += targets.weight(row) / static_cast<double>(targets.rows);
-  }
+        inputs_(uploaded(backend, arena_, inputs.matrix())) {}
 
   double operator()(std::span<const float> point, std::span<float> gradient) {
     const Index outputs = before_.width;
@@ -65,7 +62,7 @@ class ProbeLoss {
   Backend& backend_;
   const data::Targets& targets_;
   Vectors before_;
-  double mean_weight_ = 0;
+  double mean_weight_ = targets_.mean_weight();
   Arena arena_;
   Buffer inputs_;
 };
@@ -98,7 +95,8 @@ LinearLayer Probe::fit(Backend& backend, Vectors inputs, const data::Targets& ta
   for (float& value : inputs.values) value *= scale;
 
   ProbeLoss objective(*this, backend, inputs, targets, std::move(before));
-  const std::vector<float> change = minimize(std::ref(objective), layer.weights.values.size() + outputs);
+  const std::vector<float> change =
+      minimize(std::ref(objective), layer.weights.values.size() + outputs, is_due);
   for (Index id = 0; id < outputs; ++id) {
     const auto own = std::span(change).subspan(id * inputs.width, inputs.width);
     add_scaled(layer.weights[id], own, scale);

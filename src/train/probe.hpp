@@ -2,6 +2,8 @@
 // regression, and for values a ridge regression.
 #pragma once
 
+#include <functional>
+
 #include "backend/backend.hpp"
 #include "train/loss.hpp"
 #include "vectors/vectors.hpp"
@@ -21,7 +23,8 @@ struct Probe {
   // scikit-learn's C, for inputs that lie at a distance of 1 from their mean. More lets the weights grow.
   double freedom = 1;
   LinearLayer start;
-  std::vector<bool> fixed;  // the outputs that stay as `start` has them; the others start from zeros
+  std::vector<bool> fixed;       // the outputs that stay as `start` has them; the others start from zeros
+  std::function<bool()> is_due;  // if set, it is asked between iterations, and may cut the fit short
 
   LinearLayer fit(Backend& backend, Vectors inputs, const data::Targets& targets) const;
 };

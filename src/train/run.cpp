@@ -7,6 +7,7 @@
 #include "base/notes.hpp"
 #include "infer/opened_model.hpp"
 #include "model/cascade_folder.hpp"
+#include "model/sentence_modules.hpp"
 #include "train/description.hpp"
 #include "train/identity.hpp"
 #include "train/teamwork.hpp"
@@ -18,6 +19,8 @@ namespace {
 void check_output(const TrainOptions& options, const OutputFolder& out) {
   if (model::is_replaced_with(options.model, out.path()))
     refuse("@out is the folder of @model, which the run needs until its end; save to another");
+  if (model::is_replaced_with(options.labeller, out.path()))
+    refuse("@out is the folder of @labeller; save to another");
   if (out.has_state() && !options.resume) {
     refuse("{}: holds an unfinished run; go on with @resume, or delete {} to start again",
            options.out.string(), (options.out / kStateFile).string());
@@ -59,7 +62,7 @@ void announce_length(const Job& job, Backend& backend) {
 
 void announce(const Job& job, const std::string& runtime, const Traits& traits) {
   note(&job.observer, "training on {} rows{}: {}", job.own_rows().tokens.size(),
-       job.limit ? fmt::format(" for {}, or until it has taken", job.options.time) : "", job.plan.summary());
+       job.limit ? fmt::format(" for {}, and at most", job.options.time) : "", job.plan.summary());
   note(&job.observer, "running on {}", runtime);
   if (job.options.fast) {
     note(&job.observer, "@fast: {}most rows that the model already gets right skip the backward pass",
@@ -111,7 +114,7 @@ Progress train_or_resume(Job& job, Backend& backend, const OutputFolder& out, in
   Trainer trainer(job, backend, out, header);
   if (job.teacher) job.train.targets = job.teacher->score();
   announce(job, header.runtime, backend.traits());
-  if (!job.options.resume) announce_length(job, backend);
+  if (!anywhere(job.options, job.options.resume)) announce_length(job, backend);
   if (anywhere(job.options, state.has_value())) trainer.resume(state);
   state.reset();
   Progress progress = trainer.run();
@@ -203,6 +206,10 @@ TrainResult run(const TrainOptions& options, Backend& backend, ThreadPool& pool,
   const OutputFolder out = leads(options) ? OutputFolder(options.out) : OutputFolder();
   check_output(options, out);
   Job job = make_job(options, options.observer != nullptr ? *options.observer : silent, backend, pool);
+  if (const fs::path modules = out.path() / model::kModulesFile; job.settings.head == Head::mean_norm &&
+                                                                 out.has_model() && fs::exists(modules) &&
+                                                                 !model::is_sentence_module(modules))
+    refuse("{}: is yours, and in the way of the model's own; give @out another folder", modules.string());
   Index bytes_sent = 0;
   const Progress progress = train_or_resume(job, backend, out, pool.size(), bytes_sent);
 

@@ -50,6 +50,7 @@ void for_each_number(Record& progress, const Optimizer& optimizer, const Visit& 
   visit("stale_validations", progress.stale_validations);
   visit("planned_steps", progress.planned_steps);
   visit("spent_seconds", progress.spent_seconds);
+  visit("refit_seconds", progress.refit_seconds);
   for (const Optimizer::Entry& entry : optimizer.entries()) {
     if (entry.tensor->parameter.untouched) visit("untouched_scale", entry.tensor->parameter.untouched_scale);
   }
@@ -128,7 +129,7 @@ Progress SavedState::restore(const Optimizer& optimizer) const {
   Progress progress;
   Json numbers = parse_json_object(metadata("progress"), where);
   // An earlier release's state lacks these.
-  for (const char* key : {"planned_steps", "spent_seconds"}) numbers.emplace(key, 0);
+  for (const char* key : {"planned_steps", "spent_seconds", "refit_seconds"}) numbers.emplace(key, 0);
   const JsonFields fields(numbers, where);
   for_each_number(progress, optimizer, [&]<class Number>(const char* key, Number& value) {
     const std::optional<double> stored = fields.number(key);

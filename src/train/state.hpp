@@ -24,10 +24,10 @@ struct Progress {
   double best_loss = 0;
   Index stale_validations = 0;
   std::map<std::string, std::vector<float>> logits;  // scored earlier, and needed later
-  std::string log;  // a line for each step and validation; a state without them starts it anew
-  // Of a run with a time limit.
-  Index planned_steps = 0;
+  std::string log;          // a line for each step and validation; a state without them starts it anew
+  Index planned_steps = 0;  // this and the next are of a run with a time limit
   double spent_seconds = 0;
+  double refit_seconds = 0;  // that fitting the head again will take; 0 if it is not to be
 };
 
 struct StateHeader {

@@ -2,11 +2,20 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include "base/errors.hpp"
 #include "train/identity.hpp"
 #include "train/learner.hpp"
 
 namespace tamis::training {
+
+void agree_on_time(const TrainOptions& options) {
+  cluster::Team* team = team_of(options);
+  if (team == nullptr) return;
+  const std::vector<std::string> times = team->exchange(options.time);
+  if (std::ranges::count(times, times.front()) < team->size())
+    refuse("the ranks differ in @time; give every rank the same files and options");
+}
 
 void agree_on_run(const Job& job, const std::string& run, Backend& backend) {
   cluster::Team* team = team_of(job.options);

@@ -35,6 +35,9 @@ std::vector<T> leaders(const TrainOptions& options, const std::vector<T>& own) {
   return team_of(options)->gather<T>(leads(options) ? std::span(own) : std::span<const T>());
 }
 
+// Refuses ranks with different time limits, which would make different calls before agree_on_run.
+void agree_on_time(const TrainOptions& options);
+
 // Refuses unless every rank has the same `run`, from describe_run, and cuts a batch into the same passes.
 void agree_on_run(const Job& job, const std::string& run, Backend& backend);
 

@@ -131,21 +131,15 @@ void Trainer::score_untrained() {
 
 void Trainer::start_head() {
   if (progress_.step > 0 || !job_.fits_head()) return;
-  const TimeLimit watch;
-  std::vector<float> logits = fit_head(job_, learner_, backend_);
-  if (!logits.empty()) progress_.logits[kCrossValidated] = std::move(logits);
-  head_seconds_ = leaders(job_.options, std::vector{watch.spent()}).front();
-}
-
-bool Trainer::refits_head() const {
-  constexpr double kMostShareOfTime = 0.2;
-  return job_.method.few_labels && job_.fits_head() &&
-         (!job_.limit || head_seconds_ < kMostShareOfTime * job_.limit->seconds);
+  HeadStart start = fit_head(job_, learner_, backend_);
+  if (!start.cross_validated.empty()) progress_.logits[kCrossValidated] = std::move(start.cross_validated);
+  progress_.refit_seconds = start.refit_seconds.value_or(0);
 }
 
 // What follows a step, and is done again if the run was stopped before the end of it.
 void Trainer::finish_step() {
-  if (progress_.step == job_.plan.steps && progress_.validated_step < progress_.step && refits_head())
+  if (progress_.step == job_.plan.steps && progress_.validated_step < progress_.step &&
+      progress_.refit_seconds > 0)
     refit_head(job_, learner_, backend_);
   if (validation_is_due()) validate();
 }
@@ -155,12 +149,16 @@ double Trainer::closing_seconds() {
   constexpr double kSavedBytesASecond = 400e6;
   constexpr Index kTimedTokens = 768;
   constexpr double kOtherSeconds = 0.1;
-  double tokens = job_.options.eval_before ? static_cast<double>(job_.train.tokens.ids().size()) : 0;
-  for (const auto* rows : {&job_.valid, &job_.test})
-    tokens += *rows ? static_cast<double>((*rows)->tokens.ids().size()) : 0;
-  const double saving = kOtherSeconds + (refits_head() ? head_seconds_ : 0) +
+  const auto tokens_of = [](const infer::LabelledRows& rows) {
+    return static_cast<double>(rows.tokens.ids().size());
+  };
+  // The ranks share the validation rows, and the leader scores the others alone.
+  const double alone =
+      (job_.options.eval_before ? tokens_of(job_.train) : 0) + (job_.test ? tokens_of(*job_.test) : 0);
+  const double tokens = (job_.valid ? tokens_of(*job_.valid) : 0) + alone * ranks_of(job_.options);
+  const double saving = kOtherSeconds + progress_.refit_seconds +
                         4 * static_cast<double>(count_parameters(learner_.network())) / kSavedBytesASecond;
-  if (tokens == 0) return saving;
+  if (!anywhere(job_.options, tokens > 0)) return saving;
   const infer::TokenRows timed =
       job_.train.tokens.subset(first_rows(job_.train.tokens.end_of_batch(0, kTimedTokens)));
   const TimeLimit watch;

@@ -47,7 +47,7 @@ class Trainer {
 
   void score_untrained();
   void start_head();
-  bool refits_head() const;
+
   void finish_step();
   double closing_seconds();
   void keep_to_time(double step_seconds);
@@ -69,7 +69,7 @@ class Trainer {
   Learner learner_;
   Progress progress_;
   Pace pace_;
-  double head_seconds_ = 0;  // that fitting the head took
+
   std::optional<double> closing_seconds_;
   Clock::time_point last_save_ = Clock::now();
   Clock::time_point last_log_ = Clock::now();

@@ -10,6 +10,7 @@
 #include "infer/zero_shot.hpp"
 #include "report/report.hpp"
 #include "train/job.hpp"
+#include "train/teamwork.hpp"
 #include "vectors/clusters.hpp"
 
 namespace tamis::training {
@@ -54,6 +55,20 @@ data::Dataset read_unlabelled(const TrainOptions& options, Observer& observer) {
            counted(distinct.size(), "different text"), options.classes.size());
   }
   return rows.subset(distinct);
+}
+
+double labelling_cost(const TrainOptions& options, model::Source& base, Observer& observer) {
+  // A hypothesis lengthens a short text by about half.
+  constexpr double kPairsLength = 1.5;
+  std::optional<model::Source> own;
+  if (!options.labeller.empty() && !options.time.empty())
+    base.seconds_fetching +=
+        own.emplace(model::open_source(options.labeller, "", &observer)).seconds_fetching;
+  const model::Source& labeller = own ? *own : base;
+  const double passes =
+      infer::is_nli(labeller.settings) ? kPairsLength * static_cast<double>(options.classes.size()) : 1;
+  // Every rank labels every row.
+  return dense_weights(labeller.config) * passes * ranks_of(options);
 }
 
 data::Targets label_by_names(Job& job, std::span<const Text> texts, Backend& backend, ThreadPool& pool) {

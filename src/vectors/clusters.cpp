@@ -1,6 +1,7 @@
 #include "vectors/clusters.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -9,10 +10,15 @@
 namespace tamis {
 namespace {
 
-constexpr int kSmoothings = 7;
-constexpr Index kMostNeighbours = 10;
+struct Smoothing {
+  Index neighbours;
+  int passes;
+};
+// Each leaves a few clusters under the wrong names, and not the same few, so their answers are averaged.
+constexpr std::array<Smoothing, 4> kSmoothings{{{9, 2}, {5, 12}, {9, 12}, {15, 5}}};
+constexpr Index kMostNeighbours = 15;
 // A class needs so many rows for each neighbour, or smoothing would run it together with others.
-constexpr Index kRowsForANeighbour = 12;
+constexpr Index kRowsForANeighbour = 8;
 constexpr int kRounds = 10;
 constexpr int kBalancings = 5;
 constexpr float kTemperature = 0.025F;
@@ -22,14 +28,14 @@ constexpr float kAnchor = 0.35F;
 constexpr float kBalance = 0.9F;
 
 // Averages each vector with its nearest ones, and with those that it is nearest to, several times over.
-Vectors smoothed(Backend& backend, Vectors rows, Index neighbours) {
-  if (neighbours == 0) return rows;
-  // The nearest is the row itself.
-  const Index reach = neighbours + 1;
-  const std::vector<Neighbour> graph = Similarity(backend, rows).nearest(rows, reach);
-  for (int pass = 0; pass < kSmoothings; ++pass) {
+// `graph` has each row's nearest rows, the first of which is itself.
+Vectors smoothed(Vectors rows, std::span<const Neighbour> graph, Smoothing smoothing) {
+  const Index reach = std::ssize(graph) / rows.size();
+  const Index neighbours = smoothing.neighbours * (reach - 1) / kMostNeighbours;
+  for (int pass = 0; pass < smoothing.passes && neighbours > 0; ++pass) {
     Vectors sums = Vectors::zeros(rows.size(), rows.width);
     for (Index edge = 0; edge < std::ssize(graph); ++edge) {
+      if (edge % reach > neighbours) continue;
       add_scaled(sums[edge / reach], rows[graph[edge].row]);
       add_scaled(sums[graph[edge].row], rows[edge / reach]);
     }
@@ -60,18 +66,7 @@ Vectors balanced_shares(Vectors odds) {
   }
 }
 
-}  // namespace
-
-Vectors cluster_by_names(Backend& backend, Vectors rows, Vectors names) {
-  // What all the rows have in common says nothing of their classes.
-  const std::vector<float> common = rows.mean();
-  for (Vectors* vectors : {&rows, &names}) {
-    vectors->subtract(common);
-    vectors->normalize();
-  }
-  const Index neighbours = std::min(kMostNeighbours, rows.size() / names.size() / kRowsForANeighbour);
-  rows = smoothed(backend, std::move(rows), neighbours);
-
+Vectors settled_shares(Backend& backend, const Vectors& rows, const Vectors& names) {
   Vectors centres = names;
   for (int round = 1;; ++round) {
     Vectors shares = balanced_shares(Similarity(backend, centres).of(rows));
@@ -86,6 +81,24 @@ Vectors cluster_by_names(Backend& backend, Vectors rows, Vectors names) {
     add_scaled(centres.values, names.values, kAnchor / (1 - kAnchor));
     centres.normalize();
   }
+}
+
+}  // namespace
+
+Vectors cluster_by_names(Backend& backend, Vectors rows, Vectors names) {
+  // What all the rows have in common says nothing of their classes.
+  const std::vector<float> common = rows.mean();
+  for (Vectors* vectors : {&rows, &names}) {
+    vectors->subtract(common);
+    vectors->normalize();
+  }
+  const Index neighbours = std::min(kMostNeighbours, rows.size() / names.size() / kRowsForANeighbour);
+  const std::vector<Neighbour> graph = Similarity(backend, rows).nearest(rows, neighbours + 1);
+  Vectors mean = Vectors::zeros(rows.size(), names.size());
+  for (const Smoothing smoothing : kSmoothings)
+    add_scaled(mean.values, settled_shares(backend, smoothed(rows, graph, smoothing), names).values,
+               1.F / kSmoothings.size());
+  return mean;
 }
 
 }  // namespace tamis

@@ -54,7 +54,17 @@ def made(tamis, tmp_path_factory):
         "test": made_rows(400, 2) + [(text, "other") for text in FOREIGN],
     }.items():
         write_csv(folder / f"{name}.csv", ["text", "label"], rows)
-    tamis("train", *QUICK, "--epochs", 4, "--data", folder / "train.csv", "--out", folder / "plain")
+    tamis(
+        "train",
+        *QUICK[:2],
+        "--epochs",
+        4,
+        *QUICK[4:],
+        "--data",
+        folder / "train.csv",
+        "--out",
+        folder / "plain",
+    )
     return folder
 
 
@@ -233,6 +243,24 @@ def test_copies_abstain_and_further_training_does_not(tamis, made, careful, tmp_
 def test_a_model_without_its_known_texts_is_refused(tamis, careful, tmp_path, damage):
     damage(shutil.copytree(careful, tmp_path / "model") / "tamis-known.safetensors")
     assert_one_line(tamis("predict", tmp_path / "model", input="a", status=2), "tamis-known.safetensors")
+
+
+def test_calibrating_loses_no_float_weights_and_no_record_of_the_run(tamis, made, tmp_path):
+    model = shutil.copytree(made / "plain", tmp_path / "model")
+    tamis("quantize", model, "--valid", made / "valid.csv", "--budget", 100, "--out", tmp_path / "int8")
+    assert_one_line(
+        calibrate(tamis, made, model, "--accuracy", 0.9, model=tmp_path / "int8", status=2), "float"
+    )
+    calibrate(tamis, made, model, "--accuracy", 0.9, model=model)
+    before, after = (json.loads((folder / "tamis.json").read_text()) for folder in (made / "plain", model))
+    assert after["training"] == before["training"] and (model / "README.md").exists()
+
+
+def test_a_file_that_is_wholly_out_of_scope_has_a_coverage(tamis, careful, tmp_path):
+    foreign = write_csv(tmp_path / "foreign.csv", ["text", "label"], [(text, "other") for text in FOREIGN])
+    result = summary(tamis("eval", careful, foreign, "--json", "--report", tmp_path / "report.html"))
+    assert (result["rows"], result["coverage"], result["accuracy_answered"]) == (0, 0, None)
+    assert f"It answers 0 of {len(FOREIGN)} rows" in tamis("eval", careful, foreign).stdout
 
 
 def test_format_2_still_gives_its_answers(tamis):

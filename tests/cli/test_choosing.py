@@ -29,7 +29,7 @@ def test_select_takes_doubtful_rows_that_differ(tamis, sentiment_model, tmp_path
     table = read_table(tmp_path / "next.csv")
     assert table[0] == ["id", "text", "label", "suggested", "doubt", "line"]
     picks = records(table)
-    assert len(picks) == 2 and {pick["text"] for pick in picks} <= set(unclear)
+    assert len(picks) == 2 and len({pick["text"] for pick in picks} & set(unclear)) == 1
     scored = json_rows(tamis("predict", sentiment_model, pool, "--json"))
     for pick in picks:
         row = scored[int(pick["id"])]
@@ -141,3 +141,13 @@ def test_a_model_against_itself_and_against_another_task(tamis, sentiment_model,
     ]
     gaps = [abs(float(row["label"]) - float(row["other_label"])) for row in rows]
     assert len(gaps) == 144 and gaps == pytest.approx(sorted(gaps, reverse=True), abs=1e-6)
+
+
+def test_each_model_reads_its_own_columns(tamis, sentiment_model, tmp_path):
+    rows = [(text, f"about {topic}", "positive" if liked else "negative") for text, topic, liked in reviews()]
+    data = write_csv(tmp_path / "rows.csv", ["text", "line", "label"], rows)
+    tamis("train", *ONE_STEP, "--data", data, "--text", "line", "--out", tmp_path / "other")
+    result = summary(tamis("eval", sentiment_model, data, "--against", tmp_path / "other", "--json"))
+    assert result["against"]["metrics"] == summary(tamis("eval", tmp_path / "other", data, "--json"))
+    header = parse_table(tamis("select", tmp_path / "other", data, "--rows", 1).stdout)[0]
+    assert header == ["text", "line", "label", "suggested", "doubt", "select_line"]

@@ -37,7 +37,7 @@ LINES = {
     "tamis help dis": "tamis help distill",
     "tamis completion z": "tamis completion zsh",
     "tamis train --freez": "tamis train --freeze-layers",
-    "tamis train --head mean-": "tamis train --head mean-max",
+    "tamis train --head mean-m": "tamis train --head mean-max",
     "tamis train --schedule=c": "tamis train --schedule=constant",
     "tamis train --data rev": "tamis train --data reviews.csv",
     "tamis train --data=rev": "tamis train --data=reviews.csv",

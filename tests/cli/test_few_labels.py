@@ -4,7 +4,17 @@ import json
 
 import numpy as np
 import pytest
-from cli_support import ENCODER, QUICK, TINY, assert_one_line, predict, reviews, summary, write_csv
+from cli_support import (
+    ENCODER,
+    QUICK,
+    TINY,
+    assert_one_line,
+    predict,
+    reviews,
+    sentiment_rows,
+    summary,
+    write_csv,
+)
 from safetensors.numpy import load_file
 
 FITTED = ["--model", TINY, "--head", "mean-norm"]
@@ -125,9 +135,9 @@ def test_a_weight_of_zero_leaves_a_row_out_and_others_count(tamis, tmp_path):
     ).read_bytes()
     for heavy in "ab":
         rows = [("the soup", label, 9 if label == heavy else 1) for label in "ab" * 4]
-        train(tamis, tmp_path, rows, *flags, "--lr", 2e-3, header=header, name=heavy)
+        train(tamis, tmp_path, rows, *FITTED, "--weight", "w", header=header, name=heavy)
         assert predict(tamis, tmp_path / heavy, ["the soup"])[0]["scores"][heavy] == pytest.approx(
-            0.9, abs=0.1
+            0.9, abs=0.01
         )
     data = write_csv(tmp_path / "bad.csv", header, [("a", "x", 1), ("b", "y", -1)])
     assert_one_line(
@@ -165,6 +175,20 @@ def test_a_label_that_no_row_has_is_dropped_unless_it_is_listed(tamis, tmp_path)
     train(tamis, tmp_path, rows, "--model", tmp_path / "old", "--labels", tmp_path / "labels.txt")
     food = [text for text, topic in TOPIC_ROWS if topic == "food"]
     assert np.mean([row["label"] == "food" for row in predict(tamis, tmp_path / "model", food)]) > 0.9
+
+
+def test_the_same_labels_in_another_order_are_kept_and_validated(tamis, sentiment_model, tmp_path):
+    flags = ["--model", sentiment_model, "--positive", "negative", "--lr", 0]
+    result = summary(train(tamis, tmp_path, sentiment_rows(), *flags))
+    assert result["metrics"]["accuracy"] == 1 and result["metrics"]["positive"] == "negative"
+
+
+def test_one_name_in_common_is_chance(tamis, sentiment_model, tmp_path):
+    rows = [(text, topic.replace("food", "positive")) for text, topic in TOPIC_ROWS]
+    assert (
+        "a new one replaces it"
+        in train(tamis, tmp_path, rows, "--model", sentiment_model, "--max-steps", 1).stderr
+    )
 
 
 def test_a_time_limit_cuts_the_schedule_and_ends_on_its_lowest_rate(tamis, tmp_path):

@@ -92,6 +92,7 @@ def test_the_slider_counts_what_is_caught_and_wrongly_flagged(judged, pages):
         "training",
         "groups",
         "confusion",
+        "coverage",
         "reliability",
         "labels",
         "mistakes",

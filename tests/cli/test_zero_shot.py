@@ -132,6 +132,15 @@ def test_the_server_answers_the_inference_client(tamis, model):
         assert server.ask("/predict", {"inputs": "a"}).status == (422 if model == ENCODER else 200)
 
 
+def test_the_server_counts_a_text_once_for_each_hypothesis(tamis):
+    with Server(tamis, NLI, "--max-length", 16, "--max-batch-tokens", 16, "--classes", *CLASSES) as server:
+        text = "We had soup and bread and then some cake."
+        assert server.ask("/", {"inputs": text}).headers["x-compute-tokens"] == "48"
+        server.ask("/", {"inputs": text, "truncate": False}).refuses(422, "Validation", "longer")
+        many = {"candidate_labels": [f"class {i}" for i in range(40)]}
+        server.ask("/", {"inputs": text, "parameters": many}).refuses(422, "Validation", "640 tokens")
+
+
 def test_requests_with_other_classes_share_no_batch(tamis):
     from serving import encoded
 

@@ -61,6 +61,16 @@ def assert_same_model(one, other, base):
     assert distance(weights(one) - weights(base), weights(other) - weights(base)) < 1e-3
 
 
+def test_ranks_fit_one_head_and_keep_to_one_clock(tamis, flags, tmp_path):
+    words = ["train", *flags, "--head", "mean-norm", "--epochs", 1]
+    alone, shared = (on_ranks(tamis, ranks, *words, "--out", tmp_path / str(ranks)) for ranks in (1, 2))
+    assert shared["metrics"]["loss"] == pytest.approx(alone["metrics"]["loss"], rel=0.01)
+    timed = on_ranks(
+        tamis, 2, "train", *flags, "--max-steps", 10**9, "--time", "1s", "--out", tmp_path / "timed"
+    )
+    assert timed["best_step"] == timed["steps"] < 10**9
+
+
 @pytest.mark.parametrize(
     ("ranks", "more"),
     [

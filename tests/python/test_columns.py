@@ -120,7 +120,7 @@ def test_any_string_is_a_text(fitted):
         ({"a", "b"}, [0, 1], "X must be a list or a column"),
         ([], [], "X has no rows"),
         (["a", "b"], [0], "X has 2 rows, but y has 1"),
-        (["a", "b"], None, "y must be a list or a column"),
+        (["a", "b"], None, "requires y to be passed"),
         (["a", None], [0, 1], r"X\[1\] is missing"),
         (pd.Series(["a", None], name="body"), [0, 1], r"X\[1\] is missing .* 'body'"),
         (pd.Series(["a", None], dtype="string"), [0, 1], r"X\[1\] is missing"),

@@ -174,7 +174,7 @@ def test_saving_replaces_a_model_and_nothing_of_the_users(fitted, tmp_path):
         ({"learning_rate": -1}, "^learning_rate "),
         ({"learning_rate": float("nan")}, "^learning_rate "),
         ({"dropout": 1.5}, "^dropout "),
-        ({"head": "max"}, "head must be one of 'default', 'cls', 'mean', 'mean-max', not 'max'"),
+        ({"head": "max"}, "head must be one of 'default', 'cls', 'mean', 'mean-max', 'mean-norm', not 'max'"),
         ({"random_state": -1}, "random_state must be"),
         ({"random_state": "any"}, "random_state must be"),
         ({"threads": -1}, "^threads must be"),

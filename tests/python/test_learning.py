@@ -123,3 +123,8 @@ def test_an_embedder_is_a_step_of_a_pipeline():
         raw / np.linalg.norm(raw, axis=1, keepdims=True)
     )
     assert embedder.set_output(transform="pandas").transform(NEW).columns[0] == "embedding_0"
+
+
+def test_a_saved_sentence_encoder_is_still_one(program, tmp_path):
+    Model(ENCODER, verbose=False).save(tmp_path / "encoder")
+    assert program("predict", tmp_path / "encoder", "--classes", *CLASSES, input="soup").stderr == ""

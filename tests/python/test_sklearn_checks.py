@@ -2,6 +2,7 @@
 
 import numpy as np
 from python_support import TINY
+from scipy.sparse import issparse
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tamis import Classifier, Embedder, Regressor
@@ -9,14 +10,18 @@ from tamis import Classifier, Embedder, Regressor
 RUNNING = {"threads": 1, "verbose": False}
 TRAINING = {"head": "mean-norm", "max_steps": 1} | RUNNING
 
-NUMBERS = "X is text, so there are no numbers to validate and no features to count"
+WIDTH = "a text has no number of features"
 NOT_FOR_TEXT = {
-    "check_n_features_in": NUMBERS,
+    "check_transformer_general": WIDTH,
+    "check_transformer_data_not_an_array": WIDTH,
+    "check_sample_weight_equivalence_on_dense_data": "repeated rows make other batches, and only ratios of weights count",
 }
 
 
 def spelled(X):
     """Each of a row's first five numbers becomes a word that says its place and its size."""
+    if issparse(X) or np.asarray(X).size == 0:
+        return X
     bands = np.digitize(np.asarray(X, dtype=float)[:, :5], np.linspace(-1.5, 1.5, 7))
     return [" ".join(str(10 * place + band) for place, band in enumerate(row)) for row in bands]
 
@@ -52,7 +57,7 @@ class SpellingRegressor(Spelling, Regressor):
 
 class SpellingEmbedder(Embedder):
     def fit(self, X, y=None):
-        return super().fit([])
+        return super().fit(spelled(X))
 
     def transform(self, X):
         return super().transform(spelled(X))

@@ -68,6 +68,19 @@ class OnGpu : public Training {
   const std::vector<Text> texts = {{"a b good"}, {"unused c d e a bad"}, {"e"}};
 };
 
+TEST_F(OnGpu, FitsAHeadAndAbstainsAsTheProcessorDoes) {
+  options.head = Head::mean_norm;
+  options.data = {write_tiny_rows(scratch, 8)};
+  // A fit stops when a step gains next to nothing, and rounding may make that a step sooner.
+  expect_to_train_as_the_processor(0.05F);
+  calibrate({.model = options.out.string(),
+             .valid = write_tiny_rows(scratch, 12, 1),
+             .out = options.out,
+             .accuracy = 0.1});
+  const auto novelty = [&](Device device) { return load(device).predict(texts)[1].novelty; };
+  EXPECT_NEAR(novelty(Device::cuda), novelty(Device::cpu), 1e-4);
+}
+
 TEST_F(OnGpu, TrainsWithDropoutAndDecayAsTheProcessorDoes) {
   options.weight_decay = 5;
   expect_to_train_as_the_processor();

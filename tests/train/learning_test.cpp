@@ -148,11 +148,17 @@ class FewLabels : public Training {
 };
 
 TEST_F(FewLabels, ResumeBitForBitWhereverTheyStop) {
+  struct Counter : Observer {
+    bool stop_requested() override { return ++polls < 0; }
+    int polls = 0;
+  } counter;
+  options.observer = &counter;
   const TrainResult whole = train(options);
+  options.observer = nullptr;
   ASSERT_TRUE(whole.cross_validated);
   const std::string expected = weights();
-  // In the probe, in its folds, among the steps, and in the last fit.
-  for (const int polls : {1, 3, 20, 37}) {
+  // From the first fit, through its folds and the steps, to the last fit.
+  for (int polls = counter.polls; polls > 0; polls -= 23) {
     options.out = scratch.path() / std::to_string(polls);
     options.resume = false;
     interrupt(polls);
@@ -169,8 +175,14 @@ TEST_F(FewLabels, ATimedRunKeepsItsChoicesAndEndsAtTheLowestRate) {
     void on_step(const TrainProgress& progress) override { all.push_back(progress.learning_rate); }
     std::vector<double> all;
   } rates;
+  struct AtStep : Observer {
+    void on_step(const TrainProgress& progress) override { step = progress.step; }
+    bool stop_requested() override { return step == 10; }
+    std::int64_t step = 0;
+  } stopper;
   options.time = "100h";
-  interrupt(20);
+  options.observer = &stopper;
+  EXPECT_THROW(train(options), Interrupted);
   options.resume = true;
   options.observer = &rates;
   const TrainResult result = train(options);
@@ -179,6 +191,23 @@ TEST_F(FewLabels, ATimedRunKeepsItsChoicesAndEndsAtTheLowestRate) {
   EXPECT_LT(rates.all.back(), rates.all.front() / 10);
   EXPECT_EQ(read_json_object(options.out / "tamis.json")["training"]["run"]["chosen"]["options"]["max_steps"],
             30);
+}
+
+TEST_F(Training, ARowsWeightCountsEvenInABatchOfOne) {
+  const auto first_loss = [&](const char* weight) {
+    options.table.in_memory = {std::make_shared<const MemoryTable>(
+        MemoryTable{"held", {{"text", {"a", "b"}}, {"label", {"x", "y"}}, {"w", {weight, "1"}}}})};
+    return train(options).loss;
+  };
+  options = {.model = options.model,
+             .data = {"held"},
+             .out = options.out,
+             .valid_fraction = 0,
+             .max_steps = 1,
+             .batch_size = 1,
+             .shuffle = false,
+             .weight = "w"};
+  EXPECT_NEAR(first_loss("3") / first_loss("1"), 1.5, 1e-6);
 }
 
 TEST_F(Training, ACalibratedModelAbstainsAlikeInEveryCall) {
