@@ -1,4 +1,4 @@
-"""Scores on Banking77 with no labels, with new classes, when abstaining, and with chosen rows. Nothing is timed."""
+"""Scores on Banking77: no labels, new classes, abstaining, and chosen rows. Nothing is timed."""
 
 import argparse
 import random

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from harness import HERE, measure, print_table
+from harness import HERE, Result, measure, print_table
 from labelled_sets import SETS, LabelledSet, Row, evaluate, train, written
 
 NAMES = ("sst2", "banking77", "goemotions", "jigsaw")
@@ -23,19 +23,25 @@ RECIPES: dict[str, list[object]] = {
     "roberta-base": ["--model", LARGE, "--lr", 3e-5, "--batch-size", 16],
 }
 # With fewer, a random head has learnt nothing, and the recipe is not run.
-FEWEST_STEPS = 40
+FEWEST_STEPS = 20
+# A recipe that takes less of the time than this is run again with more steps.
+LEAST_SHARE = 0.85
 PEERS_FACTOR = 5
 
 
-def pace_of(name: str, rows: list[Row], recipe: list[object]) -> tuple[float, float]:
-    """The seconds of a run apart from its steps, and those of a step."""
-    trial = train(f"{name}-fixed", rows, *recipe, *COMMON, "--max-steps", 6)
-    return trial["process_seconds"] - trial["train_seconds"], trial["train_seconds"] / trial["steps"]
+def run_recipe(name: str, rows: list[Row], title: str, steps: int) -> Result:
+    return train(f"{name}-{title}", rows, *RECIPES[title], *COMMON, "--max-steps", steps)
+
+
+def steps_for(seconds: float, earlier: Result) -> int:
+    """At an earlier run's pace."""
+    left = seconds - earlier["process_seconds"] + earlier["train_seconds"]
+    return round(left / earlier["train_seconds"] * earlier["steps"])
 
 
 def compare(name: str, data: LabelledSet, options: argparse.Namespace) -> list[list[object]]:
     rows, test = data.train(), data.test()
-    paces = {title: pace_of(name, rows, recipe) for title, recipe in RECIPES.items()}
+    latest = {title: run_recipe(name, rows, title, 8) for title in RECIPES}
     table = []
     for seconds in options.seconds:
         runs = [train(f"{name}-timed", rows, "--time", f"{seconds}s")]
@@ -44,10 +50,13 @@ def compare(name: str, data: LabelledSet, options: argparse.Namespace) -> list[l
             seconds,
             runs[0]["base_model"].partition("/")[2],
         ]
-        for title, (fixed, each) in paces.items():
-            steps = round((seconds - fixed) / each)
-            flags = [*RECIPES[title], *COMMON, "--max-steps", steps]
-            runs.append(train(f"{name}-{title}", rows, *flags) if steps >= FEWEST_STEPS else {})
+        for title in RECIPES:
+            run: Result = {}
+            for _ in range(2):
+                steps = steps_for(seconds, latest[title])
+                if steps >= FEWEST_STEPS and run.get("process_seconds", 0) < LEAST_SHARE * seconds:
+                    run = latest[title] = run_recipe(name, rows, title, steps)
+            runs.append(run)
         for run in runs:
             cells.append(
                 run

@@ -1,4 +1,4 @@
-"""Tuned PyTorch for so many seconds of steps, with a schedule that follows the clock. Loading is not counted."""
+"""Tuned PyTorch for so many seconds of steps, on a schedule that follows the clock. Loading is free."""
 
 import argparse
 import json

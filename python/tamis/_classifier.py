@@ -64,7 +64,7 @@ class Classifier(ClassifierMixin, ClassifierParameters, Estimator):
         return self._probabilities(self._fitted().scores(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy of the likeliest class; with several labels, the share that `predict` gets all right."""
+        """The accuracy of the likeliest class; with several labels, the share that are all right."""
         answers = self._fitted()._predict(X)
         given = self._classes(answers["scores" if self.model_.info.exclusive else "chosen"])
         return float(accuracy_score(self._truth(y), given, sample_weight=sample_weight))

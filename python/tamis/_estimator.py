@@ -53,8 +53,8 @@ class Estimator(Parameters, BaseEstimator):
         """Fine-tunes `model` afresh, and keeps the weights that did best on the validation rows.
 
         Those are `valid`, a pair (X, y), or else are held out of X. Rows that share a value of `groups` stay
-        on one side of that split. `sample_weight` says how much each row counts, and 0 leaves it out. If the call
-        fails or is interrupted, the estimator stays as it was.
+        on one side of that split. `sample_weight` says how much each row counts, and 0 leaves it out.
+        If the call fails or is interrupted, the estimator stays as it was.
         """
         with Call(), tempfile.TemporaryDirectory(prefix="tamis-", ignore_cleanup_errors=True) as folder:
             out = Path(folder, "model")
@@ -94,7 +94,7 @@ class Estimator(Parameters, BaseEstimator):
         return self._fitted().evaluate(X, y, by=by)
 
     def compare(self, other: "Estimator | Model", X: Any, y: Any) -> Comparison:
-        """Its scores less those of `other` on the same rows, with intervals, and the rows where they differ."""
+        """Its scores less `other`'s on the same rows, with intervals, and the rows where they differ."""
         return self._fitted().compare(other if isinstance(other, Model) else other._fitted(), X, y)
 
     def select(self, X: Any, rows: int, *, labelled: Any = None) -> NDArray[np.int64]:

@@ -199,8 +199,8 @@ class Model:
     ) -> "Model":
         """A copy that abstains, so that its answers have `accuracy`. It must not have been trained on X.
 
-        `data` is the texts that it was trained on. `unfamiliar` is the share of usual texts that may be turned
-        away as too unlike those and X.
+        `data` is the texts that it was trained on. `unfamiliar` is the share of usual texts that may be
+        turned away as too unlike those and X.
         """
         table = self._table("valid", X, y)
         options = table.options() | {"valid": table.name, "accuracy": accuracy, "unfamiliar": unfamiliar}
@@ -235,11 +235,12 @@ class Model:
             return Evaluation._of(self._core.report(table.options() | {"by": groups}, listener))
 
     def compare(self, other: "Model", X: Any, y: Any) -> Comparison:
-        """Its scores less those of `other` on the same rows, with intervals, and the rows where they differ."""
+        """Its scores less `other`'s on the same rows, with intervals, and the rows where they differ."""
         table = self._table("the data", X, y)
         with holding(self._turn, other._turn), self._listener() as listener:
             found = self._core.compare(other._core, table.options(), listener)
-        return Comparison(**found | {side: Evaluation._of(found[side]) for side in ("model", "other")})
+        found |= {side: Evaluation._of(found[side]) for side in ("model", "other")}
+        return Comparison(**found)
 
     def explain(
         self, X: Any, *, label: object = None, steps: int | None = None, logits: bool = False

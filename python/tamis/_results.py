@@ -104,7 +104,7 @@ class Evaluation(Page):
     handed_on: float | None = None
     """Of a cascade, the share of the rows that its large model answered."""
     out_of_scope_rows: int = field(default=0, repr=False)
-    """Those whose label a model that abstains lacks. They count only in `coverage` and `accuracy_answered`."""
+    """Those whose label a model that abstains lacks. They count only in the scores of abstaining."""
     cross_validated: bool = field(default=False, repr=False)
     """Each training row was scored by a head that was fitted on the others, before the encoder was tuned."""
 

@@ -170,7 +170,10 @@ void Chooser::choose_for_fitted_head(const model::Config& config) {
   // More would only learn the mistakes in a model's labels by heart.
   const int epochs = !asked_.classes.empty() ? 1 : work_ > 0 ? 10 : 4;
   if (options.max_steps == 0) unless_given(options.epochs, epochs);
-  unless_given(options.learning_rate, 2 * usual_learning_rate(config));
+  // A run of a few dozen steps has no time to recover from a high rate.
+  constexpr double kFewVisits = 3000;
+  const bool brief = rows_in_time(dense_weights(config), kHurriedLength) < kFewVisits;
+  unless_given(options.learning_rate, (brief ? 1 : 2) * usual_learning_rate(config));
 }
 
 void Chooser::choose_for_time(const model::Config& config) {

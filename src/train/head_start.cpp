@@ -14,10 +14,10 @@ namespace {
 // More rows make a better head, but the steps that follow make up for that at less cost.
 constexpr std::size_t kProbeRows = 1024;
 constexpr std::size_t kProbeRowsALabel = 64;
-// By when the rows are read.
-constexpr double kProbeShareOfTime = 0.45;
+// By when the rows are read. A row teaches the head more than a step would, at a third of the cost.
+constexpr double kProbeShareOfTime = 0.7;
 // A fit that is cut short is worse than one that is late, so these only stop one that is far too slow.
-constexpr double kFitShareOfTime = 0.85;
+constexpr double kFitShareOfTime = 0.9;
 constexpr double kRefitShareOfTime = 1.08;
 // Of a head that is fitted again at the end. One that is less sure leaves the encoder more to learn.
 constexpr double kFirstShareOfFreedom = 0.25;

@@ -1,4 +1,4 @@
-"""scikit-learn's own checks. They make numbers, so each estimator here first spells a row of them as a text."""
+"""scikit-learn's own checks. They make numbers, so each estimator here first spells them as texts."""
 
 import numpy as np
 from python_support import TINY
@@ -14,7 +14,7 @@ WIDTH = "a text has no number of features"
 NOT_FOR_TEXT = {
     "check_transformer_general": WIDTH,
     "check_transformer_data_not_an_array": WIDTH,
-    "check_sample_weight_equivalence_on_dense_data": "repeated rows make other batches, and only ratios of weights count",
+    "check_sample_weight_equivalence_on_dense_data": "only the ratios of weights count",
 }
 
 
