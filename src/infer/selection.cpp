@@ -81,6 +81,7 @@ std::vector<SelectedRow> select_rows(std::span<const Text> texts, const SelectOp
   encoder.require_finite(vectors.values);
   std::vector<float> weights;
   // Where the model is sure of every row, variety decides.
+  weights.reserve(candidates.size());
   for (const SelectedRow& row : candidates) weights.push_back(row.doubt + 1e-6F);
   std::vector<SelectedRow> picks;
   for (const std::size_t pick : cover(tape.backend(), vectors, weights, options.rows))
