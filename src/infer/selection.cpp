@@ -80,8 +80,8 @@ std::vector<SelectedRow> select_rows(std::span<const Text> texts, const SelectOp
       encoder.network, tape, encoder.tokenize(texts_of(candidates, texts), pool), options.observer);
   encoder.require_finite(vectors.values);
   std::vector<float> weights;
-  // Where the model is sure of every row, variety decides.
   weights.reserve(candidates.size());
+  // Where the model is sure of every row, variety decides.
   for (const SelectedRow& row : candidates) weights.push_back(row.doubt + 1e-6F);
   std::vector<SelectedRow> picks;
   for (const std::size_t pick : cover(tape.backend(), vectors, weights, options.rows))

@@ -6,6 +6,7 @@ import re
 import signal
 import socket
 import subprocess
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
@@ -40,4 +41,6 @@ def test_the_tutorial_ends_with_a_server_that_abstains(tamis, tmp_path):
     billing, painting = map(json.loads, re.findall(r'\[\{"score".*?\}\]', output))
     assert (billing[0]["label"], billing[0]["chosen"]) == ("billing", True)
     assert painting[0]["abstained"] and not any(item["chosen"] for item in painting)
-    assert len((tmp_path / "labelled.csv").read_text().splitlines()) == 41
+    labels = [line.rpartition(",")[2] for line in (tmp_path / "labelled.csv").read_text().splitlines()[1:]]
+    assert len(labels) == 40
+    assert sorted(count >= 4 for count in Counter(labels).values()) == [True] * 5
