@@ -100,8 +100,6 @@ class Classifier(ClassifierMixin, ClassifierParameters, Estimator):
         if any(given is not None for given in (y, groups, weights)):
             raise InputError("classes is for texts with no labels; leave it out, or give only X and valid")
         names, texts = class_names(self.classes), read_texts(X)
-        if not names:
-            raise InputError("classes is empty; name some, or leave it as None")
         table = Table("the training data", texts, [])
         options = table.options() | {"data": [table.name], "classes": names}
         if valid is not None:

@@ -65,7 +65,10 @@ def _plain(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def class_names(classes: Iterable[object]) -> list[str]:
-    return [cell_of(one) for one in read_one_column(classes, "classes").values]
+    names = [cell_of(one) for one in read_one_column(classes, "classes").values]
+    if not names:
+        raise InputError("classes is empty; name some, or leave it as None")
+    return names
 
 
 def engine_options(options: dict[str, Any]) -> dict[str, Any]:
@@ -124,8 +127,6 @@ class Model:
         }
         if classes is not None:
             options |= {"classes": class_names(classes), "template": template, "multi_label": multi_label}
-            if not options["classes"]:
-                raise InputError("classes is empty; name some, or leave it as None")
         elif template or multi_label:
             raise InputError("template and multi_label need the names of the classes; give classes")
         if not self._open(model, revision, options) and classes is not None:

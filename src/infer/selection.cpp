@@ -20,9 +20,7 @@ constexpr std::size_t kMostCandidates = 30'000;
 
 // One less the lead of the best class; of several labels, how near the nearest is to its threshold.
 float doubt_of(std::vector<float> scores, const model::Settings& settings) {
-  const TaskInfo& task = describe_task(settings.task);
-  if (!task.probabilities) return 1;
-  if (task.exclusive) {
+  if (describe_task(settings.task).exclusive) {
     std::partial_sort(scores.begin(), scores.begin() + 2, scores.end(), std::greater());
     return 1 - (scores[0] - scores[1]);
   }

@@ -26,18 +26,20 @@ def spelled(X):
     return [" ".join(str(10 * place + band) for place, band in enumerate(row)) for row in bands]
 
 
-class Spelling:
-    def fit(self, X, y=None, sample_weight=None):
-        return super().fit(spelled(X), y, sample_weight)
-
-    def predict(self, X):
-        return super().predict(spelled(X))
-
+class TakesNumbers:
     def __sklearn_tags__(self):
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.one_d_array = False
         tags.no_validation = True
         return tags
+
+
+class Spelling(TakesNumbers):
+    def fit(self, X, y=None, sample_weight=None):
+        return super().fit(spelled(X), y, sample_weight)
+
+    def predict(self, X):
+        return super().predict(spelled(X))
 
 
 class SpellingClassifier(Spelling, Classifier):
@@ -55,18 +57,12 @@ class SpellingRegressor(Spelling, Regressor):
     pass
 
 
-class SpellingEmbedder(Embedder):
+class SpellingEmbedder(TakesNumbers, Embedder):
     def fit(self, X, y=None):
         return super().fit(spelled(X))
 
     def transform(self, X):
         return super().transform(spelled(X))
-
-    def __sklearn_tags__(self):
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.one_d_array = False
-        tags.no_validation = True
-        return tags
 
 
 @parametrize_with_checks(
