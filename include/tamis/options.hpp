@@ -48,7 +48,7 @@ struct LoadOptions {
   Observer* observer = nullptr;  // used during the call only
 };
 
-enum class FileFormat { automatic, csv, tsv, jsonl, json, fasttext, lines };
+enum class FileFormat { automatic, csv, tsv, jsonl, json, fasttext, lines, parquet, arrow, xlsx };
 
 // Rows that the caller holds. Cells are UTF-8, and are read as a CSV file's would be.
 struct MemoryTable {
@@ -71,6 +71,9 @@ struct TableOptions {
   bool header = true;  // false: the first row is data
   // A path that is the name of one of these means its rows, and no file is opened.
   std::vector<std::shared_ptr<const MemoryTable>> in_memory;
+  std::string quote;  // the character that encloses a cell of CSV or TSV; empty: a double quote
+  std::string sheet;  // of a workbook, by name or by number from 1; empty: the one that has rows
+  std::vector<std::string> skip_label;  // rows with one of these label cells are left out
 };
 
 }  // namespace tamis

@@ -48,7 +48,8 @@ Option::Choice in_order(Target& target, std::span<const std::string_view> names)
 }
 
 constexpr std::string_view kPrecisions[] = {"auto", "f32", "bf16", "int8", "int16"};
-constexpr std::string_view kFileFormats[] = {"auto", "csv", "tsv", "jsonl", "json", "fasttext", "lines"};
+constexpr std::string_view kFileFormats[] = {"auto",     "csv",   "tsv",     "jsonl", "json",
+                                             "fasttext", "lines", "parquet", "arrow", "xlsx"};
 constexpr std::string_view kModelFormats[] = {"hf", "torch", "tf", "onnx"};
 constexpr std::string_view kSchedules[] = {"linear", "constant"};
 
@@ -214,12 +215,20 @@ OptionGroup group_of(TableOptions& options) {
             "The file's layout (default: auto)", kAny, kInRows, kNoPython},
            {"no_header", &options.header, "", "The first row is data", kAny, kInRows, kNoPython},
            {"encoding", &options.encoding, "NAME", "Such as windows-1252 (default: UTF-8)", kAny, kInRows,
-            kNoPython}}};
+            kNoPython},
+           {"quote", &options.quote, "CHARACTER", "What encloses a cell (default: a double quote)", kAny,
+            kInRows, kNoPython},
+           {"sheet", &options.sheet, "SHEET", "A workbook's, by name or by number from 1", kAny, kInRows,
+            kNoPython},
+           {"skip_label", &options.skip_label, "LABEL...", "Leave out the rows with this label, such as -1",
+            kAny, kInRows, kNoPython}}};
 }
 
 OptionGroup unlabelled_group_of(TableOptions& options) {
   OptionGroup group = group_of(options);
-  std::erase_if(group.options, [](const Option& one) { return one.name == "label" || one.name == "by"; });
+  std::erase_if(group.options, [](const Option& one) {
+    return one.name == "label" || one.name == "by" || one.name == "skip_label";
+  });
   return group;
 }
 
