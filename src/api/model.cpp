@@ -26,6 +26,12 @@ Model Model::load(const std::string& model, const LoadOptions& options) {
 
 const ModelInfo& Model::info() const { return state_->info; }
 
+void Model::check_files() const {
+  api::Engine& engine = *state_->engine;
+  engine.model.source.checkpoint.require_unchanged();
+  if (engine.members.cascade) engine.members.cascade->small().source.checkpoint.require_unchanged();
+}
+
 Model Model::with_classes(const ZeroShotOptions& options) const {
   api::Engine& engine = *state_->engine;
   const std::lock_guard lock(engine.turn);
@@ -47,6 +53,7 @@ void Model::require_classifier() const {
 std::vector<Prediction> Model::predict(std::span<const Text> texts) const {
   require_classifier();
   const std::lock_guard lock(state_->engine->turn);
+  check_files();
   return state_->predict(texts);
 }
 

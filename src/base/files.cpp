@@ -14,15 +14,12 @@
 #include "base/random.hpp"
 
 namespace tamis {
-namespace {
 
 Descriptor open_to_read(const fs::path& path) {
   Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) refuse("{}: cannot read it: {}", path.string(), system_message());
   return file;
 }
-
-}  // namespace
 
 Descriptor::Descriptor(Descriptor&& other) noexcept : value_(std::exchange(other.value_, -1)) {}
 
@@ -67,9 +64,9 @@ void MappedFile::release_pages() const {
 }
 
 AtomicFile::AtomicFile(fs::path path)
-    : path_(std::move(path)),
-      temporary_(temporary_beside(path_)),
-      file_(open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
+    : path_(std::move(path)), temporary_(temporary_beside(path_)), claim_(try_claim(temporary_)) {
+  remove_abandoned(path_);
+  file_ = Descriptor(open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (!file_) fail("{}: cannot write it: {}", path_.string(), system_message());
 }
 
@@ -83,6 +80,11 @@ void AtomicFile::write(std::span<const std::byte> bytes) {
     if (count < 0 && errno != EINTR) fail("{}: cannot write it: {}", path_.string(), system_message());
     if (count > 0) bytes = bytes.subspan(static_cast<std::size_t>(count));
   }
+}
+
+void AtomicFile::overwrite(std::size_t offset, std::string_view text) {
+  if (pwrite(file_.get(), text.data(), text.size(), static_cast<off_t>(offset)) != std::ssize(text))
+    fail("{}: cannot write it: {}", path_.string(), system_message());
 }
 
 void AtomicFile::commit() {
@@ -104,10 +106,22 @@ fs::path temporary_beside(const fs::path& path) {
          fmt::format(".{}.tamis-{:08x}", path.filename().string(), std::random_device()());
 }
 
+void remove_abandoned(const fs::path& path) {
+  const fs::path sample = temporary_beside(fs::absolute(path));
+  const std::string name = sample.filename().string();
+  const std::string prefix = name.substr(0, name.rfind('-') + 1);
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(sample.parent_path(), ignored)) {
+    const std::string other = entry.path().filename().string();
+    if (other.size() == name.size() && other.starts_with(prefix) && try_claim(entry.path()))
+      fs::remove_all(entry.path(), ignored);
+  }
+}
+
 // One byte of the parent folder stands for the name. A folder takes only shared locks, so each holder locks
 // and then looks for another.
 std::optional<Descriptor> try_claim(const fs::path& path) {
-  Descriptor parent(open(path.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  Descriptor parent(open(fs::absolute(path).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   struct flock range {};
   range.l_type = F_RDLCK;
   range.l_start = static_cast<off_t>(RandomKey().fork(path.filename().native()).bits() >> 2U);

@@ -27,9 +27,11 @@ class Descriptor {
   int value_;
 };
 
-// A missing or unreadable file is an InputError, here and in MappedFile.
+// A missing or unreadable file is an InputError, in these two and in MappedFile.
+Descriptor open_to_read(const fs::path& path);
 std::string read_file(const fs::path& path);
 
+// Reading it kills the process if another cuts the file short, so it is for files that no user replaces.
 class MappedFile {
  public:
   explicit MappedFile(const fs::path& path);
@@ -46,7 +48,8 @@ class MappedFile {
   std::span<const std::byte> bytes_;
 };
 
-// Writes beside `path`; the file appears under its name, whole and on disk, only at commit().
+// Writes beside `path`; the file appears under its name, whole and on disk, only at commit(). What a
+// killed process was writing for the same path is removed.
 class AtomicFile {
  public:
   explicit AtomicFile(fs::path path);
@@ -56,11 +59,14 @@ class AtomicFile {
 
   void write(std::span<const std::byte> bytes);
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+  // Replaces bytes that were written before.
+  void overwrite(std::size_t offset, std::string_view text);
   void commit();
 
  private:
   fs::path path_;
   fs::path temporary_;
+  std::optional<Descriptor> claim_;
   Descriptor file_;
 };
 
@@ -68,6 +74,10 @@ void write_file(const fs::path& path, std::string_view bytes);
 
 // A name beside `path` that no other process or thread is using.
 fs::path temporary_beside(const fs::path& path);
+
+// Removes the files and folders with such a name that killed processes left. One that is in use is told by
+// its claim: take try_claim(temporary) before making it.
+void remove_abandoned(const fs::path& path);
 
 // Claims `path`, which need not exist, for as long as the result is open. Unset if another holds the claim.
 // It leaves no file behind, even after a kill; a file system without locks always grants it.

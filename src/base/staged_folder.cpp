@@ -1,7 +1,6 @@
 #include "base/staged_folder.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -9,27 +8,6 @@
 #include "base/errors.hpp"
 
 namespace tamis {
-namespace {
-
-Descriptor try_lock_folder(const fs::path& folder) {
-  Descriptor opened(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-  return opened && flock(opened.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(opened) : Descriptor();
-}
-
-// Siblings of `staging` whose names differ only in the random part, and that no process holds.
-void remove_abandoned(const fs::path& staging) {
-  const std::string name = staging.filename().string();
-  const std::string prefix = name.substr(0, name.rfind('-') + 1);
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(staging.parent_path(), ignored)) {
-    const std::string other = entry.path().filename().string();
-    if (other.size() == name.size() && other.starts_with(prefix) && try_lock_folder(entry.path())) {
-      fs::remove_all(entry.path(), ignored);
-    }
-  }
-}
-
-}  // namespace
 
 StagedFolder::StagedFolder(const fs::path& target) {
   std::error_code error;
@@ -37,10 +15,10 @@ StagedFolder::StagedFolder(const fs::path& target) {
   if (!target_.has_filename()) target_ = target_.parent_path();
   staging_ = temporary_beside(target_);
   if (!error) fs::create_directories(target_.parent_path(), error);
-  if (!error) remove_abandoned(staging_);
+  if (!error) remove_abandoned(target_);
+  staging_claim_ = try_claim(staging_);
   if (!error) fs::create_directory(staging_, error);
   if (error) refuse("{}: cannot write there: {}", target.string(), error.message());
-  lock_ = try_lock_folder(staging_);
 }
 
 StagedFolder::~StagedFolder() {

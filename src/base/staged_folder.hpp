@@ -22,7 +22,7 @@ class StagedFolder {
  private:
   fs::path target_;
   fs::path staging_;
-  Descriptor lock_;  // held while the folder is in use, which tells it from an abandoned one
+  std::optional<Descriptor> staging_claim_;  // tells it from an abandoned one
 };
 
 }  // namespace tamis

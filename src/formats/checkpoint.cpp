@@ -95,11 +95,15 @@ void Checkpoint::require_version(std::string_view version) const {
 }
 
 void Checkpoint::release_pages() const {
-  for (const auto& file : files_) file->release_pages();
+  for (const auto& file : files_) file->mapped.release_pages();
+}
+
+void Checkpoint::require_unchanged() const {
+  for (const auto& file : files_) file->stamp.require_unchanged();
 }
 
 std::span<const std::byte> Checkpoint::map(const fs::path& file) {
-  return files_.emplace_back(std::make_unique<MappedFile>(file))->bytes();
+  return files_.emplace_back(std::make_unique<File>(file))->mapped.bytes();
 }
 
 std::span<std::byte> Checkpoint::keep(std::size_t bytes) { return memory_.emplace_back(bytes); }

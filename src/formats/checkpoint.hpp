@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/file_stamp.hpp"
 #include "formats/layout.hpp"
 #include "tensor/matrix.hpp"
 
@@ -49,6 +50,9 @@ class Checkpoint {
   Format format() const { return format_of(path_); }
   bool is_int8() const { return format() == Format::int8; }
 
+  // Throws Error if one of its files was written to since it was opened.
+  void require_unchanged() const;
+
   // Drops the pages read so far from this process's memory. They stay readable.
   void release_pages() const;
 
@@ -67,7 +71,14 @@ class Checkpoint {
 
  private:
   fs::path path_;
-  std::vector<std::unique_ptr<MappedFile>> files_;
+  struct File {
+    explicit File(const fs::path& path)
+        : opened(open_to_read(path)), stamp(opened.get(), path), mapped(path) {}
+    Descriptor opened;
+    FileStamp stamp;
+    MappedFile mapped;
+  };
+  std::vector<std::unique_ptr<File>> files_;
   std::vector<std::vector<std::byte>> memory_;
   StoredTensors tensors_;
   Metadata metadata_;
