@@ -1,28 +1,21 @@
-// The lock on a blob, its partial file, and the attempts to complete it.
+// The lock on a blob, and the attempts to complete it.
 #include "hub/remote.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <utility>
 
 #include "base/notes.hpp"
 #include "hub/digest.hpp"
+#include "hub/partial_file.hpp"
 
 namespace tamis::hub {
 namespace {
 
 constexpr std::int64_t kBytesBetweenEvents = 256 << 10;
-
-Descriptor open_in_cache(const fs::path& path, int flags) {
-  make_cache_folder(path.parent_path());
-  Descriptor file(open(path.c_str(), flags | O_CREAT | O_CLOEXEC, 0666));
-  if (!file) cannot_write_cache(path, system_message());
-  return file;
-}
 
 bool is_unlinked(const Descriptor& file) {
   struct stat status {};
@@ -30,12 +23,14 @@ bool is_unlinked(const Descriptor& file) {
 }
 
 Descriptor lock_blob(const fs::path& path, const std::string& file, const Remote& remote) {
+  make_cache_folder(path.parent_path());
   for (bool told = false;;) {
-    Descriptor lock = open_in_cache(path, O_RDWR);
+    Descriptor lock(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+    if (!lock) cannot_write_cache(path, system_message());
     if (flock(lock.get(), LOCK_EX | LOCK_NB) == 0) {
       if (!is_unlinked(lock)) return lock;  // Python's filelock may delete the file as it lets go
     } else if (errno != EWOULDBLOCK) {
-      return lock;  // a file system without locks; the content check still holds
+      return lock;  // a file system without locks, which only save a second download
     }
     if (!std::exchange(told, true))
       note(&remote.observer(), "waiting for another process that is downloading {} of {}", in_quotes(file),
@@ -44,51 +39,10 @@ Descriptor lock_blob(const fs::path& path, const std::string& file, const Remote
   }
 }
 
-// The bytes received so far, which outlive the process.
-class PartialFile {
- public:
-  explicit PartialFile(fs::path path)
-      : path_(std::move(path)), file_(open_in_cache(path_, O_WRONLY | O_APPEND)) {
-    size_ = lseek(file_.get(), 0, SEEK_END);
-    check(size_ >= 0);
-  }
-
-  const fs::path& path() const { return path_; }
-  std::int64_t size() const { return size_; }
-
-  void append(std::string_view bytes) {
-    while (!bytes.empty()) {
-      const ssize_t count = write(file_.get(), bytes.data(), bytes.size());
-      if (count < 0 && errno == EINTR) continue;
-      check(count >= 0);
-      bytes.remove_prefix(static_cast<std::size_t>(count));
-      size_ += count;
-    }
-  }
-
-  void clear() {
-    check(ftruncate(file_.get(), 0) == 0);
-    size_ = 0;
-  }
-
-  void publish(const fs::path& blob) {
-    check(fsync(file_.get()) == 0 && rename(path_.c_str(), blob.c_str()) == 0);
-  }
-
- private:
-  void check(bool succeeded) const {
-    if (!succeeded) cannot_write_cache(path_, system_message());
-  }
-
-  fs::path path_;
-  Descriptor file_;
-  std::int64_t size_ = 0;
-};
-
 class Transfer {
  public:
   Transfer(Remote& remote, const RemoteFile& file, const fs::path& blob)
-      : remote_(remote), file_(file), blob_(blob), partial_(blob.string() + ".incomplete") {}
+      : remote_(remote), file_(file), partial_(blob) {}
 
   void run() {
     report(/*finished=*/false);
@@ -96,7 +50,7 @@ class Transfer {
     for (int pass = 0; pass < 2; ++pass) {
       receive_rest();
       if (matches_etag(partial_.path(), file_.etag)) {
-        partial_.publish(blob_);
+        partial_.publish();
         report(/*finished=*/true);
         return;
       }
@@ -139,8 +93,8 @@ class Transfer {
                                     .finished = finished});
   }
 
-  [[noreturn]] void reject(std::string_view fault) const {
-    unlink(partial_.path().c_str());
+  [[noreturn]] void reject(std::string_view fault) {
+    partial_.clear();
     throw Unreachable(
         fmt::format("{}: the download of {} {}, and was discarded; check any proxy and try again",
                     remote_.repo(), in_quotes(file_.name), fault));
@@ -148,7 +102,6 @@ class Transfer {
 
   Remote& remote_;
   const RemoteFile& file_;
-  const fs::path& blob_;
   PartialFile partial_;
 };
 
@@ -156,10 +109,19 @@ class Transfer {
 
 void download_blob(Remote& remote, const RemoteFile& file, const RepoCache& cache) {
   const fs::path blob = cache.blob(file.etag);
-  std::error_code ignored;
-  if (fs::exists(blob, ignored)) return;
+  const auto is_whole = [&] {
+    std::error_code ignored;
+    return fs::exists(blob, ignored) && matches_etag(blob, file.etag);
+  };
+  if (is_whole()) return;
   const Descriptor lock = lock_blob(cache.lock(file.etag), file.name, remote);
-  if (!fs::exists(blob, ignored)) Transfer(remote, file, blob).run();
+  if (is_whole()) return;
+  try {
+    Transfer(remote, file, blob).run();
+  } catch (const Error&) {
+    // A download that the lock did not keep out may have finished first, and removed our part.
+    if (!is_whole()) throw;
+  }
 }
 
 }  // namespace tamis::hub

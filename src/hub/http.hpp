@@ -16,8 +16,9 @@ struct HttpReply {
   int status = 0;
   std::map<std::string, std::string, std::less<>> headers;  // by lower-case name
   std::string redirect;                                     // a redirect's target, made absolute
-  std::string failure;     // why the exchange did not finish; empty if it did, whatever the status
-  bool permanent = false;  // the failure would only recur: a bad certificate, a malformed address
+  std::string failure;        // why the exchange did not finish; empty if it did, whatever the status
+  bool permanent = false;     // the failure would only recur: a bad certificate, a malformed address
+  std::string redirected_to;  // the address that answered, where the caller followed a redirect
 
   std::string header(std::string_view name) const;  // empty if absent
   std::optional<std::int64_t> count(std::string_view name) const;

@@ -2,6 +2,8 @@
 #include "hub/remote.hpp"
 
 #include <algorithm>
+#include <charconv>
+#include <sstream>
 #include <thread>
 #include <utility>
 
@@ -13,6 +15,7 @@ namespace {
 
 constexpr int kMostRedirects = 10;
 constexpr std::int64_t kLongestRetryAfter = 60;  // seconds
+constexpr std::int64_t kLongestRateLimit = 600;  // the Hub counts requests in windows of five minutes
 
 bool is_web_address(std::string_view url) {
   return url.starts_with("https://") || url.starts_with("http://");
@@ -37,6 +40,25 @@ std::string host_of(std::string_view url) {
 // commit.
 bool describes_stored_file(const HttpReply& reply) {
   return !reply.header("x-repo-commit").empty() && !reply.header("location").starts_with('/');
+}
+
+// The seconds until every quota that is used up is renewed. The header lists them as in `"api";r=0;t=55`.
+std::optional<std::int64_t> rate_limit_in(const HttpReply& reply) {
+  std::string header = reply.status == 429 ? reply.header("ratelimit") : "";
+  std::erase(header, ' ');
+  std::optional<std::int64_t> longest;
+  std::istringstream quotas(header);
+  for (std::string quota; std::getline(quotas, quota, ',');) {
+    const auto parameter = [&](std::string_view name) {
+      std::int32_t value = -1;
+      if (const std::size_t at = quota.find(name); at != std::string::npos)
+        std::from_chars(quota.data() + at + name.size(), quota.data() + quota.size(), value);
+      return std::int64_t{value};
+    };
+    if (parameter(";r=") == 0 && parameter(";t=") >= 0)
+      longest = std::max(longest.value_or(0), parameter(";t="));
+  }
+  return longest;
 }
 
 std::string etag_in(const HttpReply& reply) {
@@ -91,10 +113,17 @@ RemoteFile Remote::describe(const std::string& revision, const std::string& file
 HttpReply Remote::receive(const RemoteFile& file, std::int64_t offset,
                           decltype(HttpRequest::on_body) on_body) {
   // Storage addresses expire, so every attempt starts from the Hub's own.
-  return follow({.url = url_of(file.commit, file.name),
-                 .offset = offset,
-                 .timeout = settings_.download_timeout,
-                 .on_body = std::move(on_body)});
+  HttpReply reply = follow({.url = url_of(file.commit, file.name),
+                            .offset = offset,
+                            .timeout = settings_.download_timeout,
+                            .on_body = std::move(on_body)});
+  // The Hub has granted the file, so this is a stale address, or a firewall that knows only the Hub's host.
+  if ((reply.status == 401 || reply.status == 403) && !reply.redirected_to.empty() &&
+      reply.header("x-error-code").empty()) {
+    return {.failure = fmt::format("its storage at {} answered with HTTP status {}",
+                                   host_of(reply.redirected_to), reply.status)};
+  }
+  return reply;
 }
 
 void Remote::back_off(const HttpReply& reply, const std::string& file, int failures, int attempts) {
@@ -103,6 +132,18 @@ void Remote::back_off(const HttpReply& reply, const std::string& file, int failu
   const bool may_pass = reply.failure.empty() ? busy : !reply.permanent;
   const std::string reason =
       reply.failure.empty() ? fmt::format("HTTP status {}", reply.status) : reply.failure;
+  const std::optional<std::int64_t> renewal = rate_limit_in(reply);
+  if (renewal && (*renewal > kLongestRateLimit || failures >= attempts)) {
+    throw Unreachable(fmt::format(
+        "{}: the rate limit of {} is used up for {} seconds; wait, or set HF_TOKEN for a higher one", repo_,
+        host_of(settings_.endpoint), *renewal));
+  }
+  if (renewal) {
+    // The count is rounded down.
+    warn(&observer_, "{}: the rate limit of {} is used up; trying again in {} seconds", repo_,
+         host_of(settings_.endpoint), *renewal + 1);
+    return wait_for(std::chrono::seconds(*renewal + 1));
+  }
   if (!may_pass || failures >= attempts) {
     throw Unreachable(fmt::format("{}: cannot get {} from {} ({}); check the connection and try again", repo_,
                                   in_quotes(file), host_of(settings_.endpoint), reason));
@@ -124,9 +165,16 @@ void Remote::wait_for(std::chrono::milliseconds time) const {
 
 HttpReply Remote::follow(HttpRequest request) {
   request.on_wait = [this] { stop_if_requested(observer_); };
+  HttpReply reply;
   for (int hops = 0;; ++hops) {
     request.token = origin_of(request.url) == origin_of(settings_.endpoint) ? settings_.token : "";
-    HttpReply reply = http_.send(request);
+    const HttpReply earlier = std::exchange(reply, http_.send(request));
+    if (hops > 0) reply.redirected_to = request.url;
+    // What the Hub says of a file in a redirect holds, though the target does not repeat it.
+    for (const char* name : {"x-repo-commit", "x-linked-etag", "x-linked-size"}) {
+      if (!earlier.header(name).empty() && reply.status != 404)
+        reply.headers.emplace(name, earlier.header(name));
+    }
     if (reply.redirect.empty() || (!request.on_body && describes_stored_file(reply))) return reply;
     if (hops == kMostRedirects) return {.failure = "too many redirects", .permanent = true};
     if (!is_web_address(reply.redirect)) return {.failure = "a redirect away from HTTP", .permanent = true};

@@ -64,7 +64,7 @@ class Remote {
 };
 
 // Brings one file's content into the cache: under a lock, resumed where it broke off, and checked.
-// On return cache.blob(file.etag) exists. A blob appears only once it matches its etag.
+// On return cache.blob(file.etag) exists and matches its etag. A blob appears only once it does.
 void download_blob(Remote& remote, const RemoteFile& file, const RepoCache& cache);
 
 }  // namespace tamis::hub

@@ -30,21 +30,43 @@ bool is_switched_on(std::string value) {
   return value == "1" || value == "ON" || value == "YES" || value == "TRUE";
 }
 
-fs::path user_home() {
-  if (const std::string home = variable({"HOME"}); !home.empty()) return home;
+// Of the user with that name, or with none of this one. Empty if there is no such user.
+std::string home_of(const std::string& user) {
+  if (std::string home = variable({"HOME"}); user.empty() && !home.empty()) return home;
   passwd entry{};
   passwd* found = nullptr;
   std::array<char, 4096> storage{};
-  getpwuid_r(getuid(), &entry, storage.data(), storage.size(), &found);
-  return found != nullptr ? found->pw_dir : "/";
+  if (user.empty()) getpwuid_r(getuid(), &entry, storage.data(), storage.size(), &found);
+  if (!user.empty()) getpwnam_r(user.c_str(), &entry, storage.data(), storage.size(), &found);
+  return found != nullptr ? found->pw_dir : user.empty() ? "/" : "";
 }
 
-// A Dockerfile or a systemd unit leaves "~" in a variable as it is.
+// $NAME and ${NAME}, in one pass. One that is not set stays as it is written, as in Python.
+std::string with_variables(std::string text) {
+  constexpr std::string_view kWord = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+  for (std::size_t at = 0; (at = text.find('$', at)) != std::string::npos;) {
+    const bool braced = text[at + 1] == '{' && text.find('}', at) != std::string::npos;
+    const std::size_t first = at + (braced ? 2 : 1);
+    const std::string name =
+        text.substr(first, (braced ? text.find('}', at) : text.find_first_not_of(kWord, first)) - first);
+    const std::string written = text.substr(at, name.size() + (braced ? 3 : 1));
+    const char* value = std::getenv(name.c_str());
+    const std::string meant = value != nullptr ? value : written;
+    text.replace(at, written.size(), meant);
+    at += meant.size();
+  }
+  return text;
+}
+
+// A Dockerfile, a systemd unit or a .env file leaves "~" and "$HOME" in a variable as they are.
 fs::path path_variable(std::initializer_list<const char*> names, const fs::path& otherwise) {
-  const std::string value = variable(names);
+  std::string value = variable(names);
   if (value.empty()) return otherwise;
-  if (value == "~") return user_home();
-  return value.starts_with("~/") ? user_home() / value.substr(2) : fs::path(value);
+  if (value.starts_with('~')) {
+    const std::string user = value.substr(1, value.find('/') - 1);
+    if (const std::string home = home_of(user); !home.empty()) value.replace(0, user.size() + 1, home);
+  }
+  return with_variables(value);
 }
 
 std::chrono::seconds seconds_variable(const char* name, std::chrono::seconds otherwise) {
@@ -75,7 +97,7 @@ Settings settings_from_environment() {
     while (endpoint.ends_with('/')) endpoint.pop_back();
     settings.endpoint = endpoint;
   }
-  const fs::path caches = path_variable({"XDG_CACHE_HOME"}, user_home() / ".cache");
+  const fs::path caches = path_variable({"XDG_CACHE_HOME"}, fs::path(home_of("")) / ".cache");
   const fs::path home = path_variable({"HF_HOME"}, caches / "huggingface");
   settings.cache = path_variable({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}, home / "hub");
   if (!is_switched_on(variable({"HF_HUB_DISABLE_IMPLICIT_TOKEN"}))) settings.token = stored_token(home);

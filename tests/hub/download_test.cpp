@@ -197,6 +197,78 @@ TEST_F(Download, CallersAtTheSameTimeShareOneDownload) {
   EXPECT_THAT(ranges(), SizeIs(1));
 }
 
+TEST_F(Download, TwoThatTheLockDoesNotKeepApartLeaveAWholeBlob) {
+  settings.first_retry_delay = std::chrono::milliseconds(1);
+  tamper([first = true](const ServerRequest& asked, ServerReply& reply) mutable {
+    if (is_weights_body(asked) && std::exchange(first, false)) reply.cut_after = 300'000;
+  });
+  // The second runs while the first pauses half-way, and locks a file of its own.
+  bool overtaken = false;
+  recorder.stop_when = [&] {
+    if (recorder.warnings.empty() || std::exchange(overtaken, true)) return false;
+    fs::remove_all(settings.cache / ".locks");
+    const fs::path folder = hub::resolve({.name = request.name}, settings).folder;
+    EXPECT_TRUE(read_file(folder / "model.safetensors") == weights());
+    return false;
+  };
+  EXPECT_TRUE(arrives_whole());
+  EXPECT_TRUE(overtaken);
+  EXPECT_EQ(contents(repo_folder() / "blobs").size(), files.size());
+}
+
+TEST_F(Download, GoesOnFromTheLongestPartOfKilledRunsAndClearsThemAway) {
+  leave_partial(weights().substr(0, 10));
+  scratch.write(weights_blob(".tamis-1.incomplete"), weights().substr(0, 1234));
+  EXPECT_TRUE(arrives_whole());
+  EXPECT_THAT(ranges(), ElementsAre("bytes=1234-"));
+  EXPECT_EQ(contents(repo_folder() / "blobs").size(), files.size());
+}
+
+TEST_F(Download, ADamagedBlobIsNotLinkedIntoASnapshot) {
+  scratch.write(weights_blob(), weights() + "more");
+  EXPECT_TRUE(arrives_whole());
+}
+
+TEST_F(Download, WaitsAsLongAsTheRateLimitLasts) {
+  const auto limit = [&](const std::string& quotas) {
+    recorder.warnings.clear();
+    tamper([quotas, first = true](const ServerRequest&, ServerReply& reply) mutable {
+      if (std::exchange(first, false)) reply = {.status = 429, .headers = {{"RateLimit", quotas}}};
+    });
+  };
+  limit(R"("api";r=0;t=86400)");
+  EXPECT_THAT(failed(), HasSubstr("used up for 86400 seconds"));
+
+  limit(R"("pages";r=7;t=290, "resolvers"; r=0; t=240)");
+  int polls = 0;
+  recorder.stop_when = [&] { return !recorder.warnings.empty() && ++polls > 1; };
+  EXPECT_THROW(resolve(), Interrupted);
+  EXPECT_THAT(recorder.warnings, ElementsAre(HasSubstr("in 241 seconds")));
+  EXPECT_THAT(requests("HEAD"), SizeIs(2));
+
+  limit(R"("api";r=0;t=0)");
+  recorder.stop_when = nullptr;
+  EXPECT_TRUE(arrives_whole());
+}
+
+TEST_F(Download, ARefusalByTheStorageNamesItAndIsTriedAgain) {
+  tamper([refusals = 6](const ServerRequest& asked, ServerReply& reply) mutable {
+    if (is_weights_body(asked) && refusals-- > 0) reply = {.status = 403};
+  });
+  EXPECT_THAT(failed(), testing::AllOf(HasSubstr("its storage at 127.0.0.1"), HasSubstr("403")));
+  EXPECT_TRUE(arrives_whole());
+}
+
+TEST_F(Download, ARelativeRedirectKeepsWhatItSaidOfTheFile) {
+  tamper([&](const ServerRequest& asked, ServerReply& reply) {
+    if (asked.path.ends_with("/model.safetensors")) reply.headers["Location"] = "/stored";
+    if (asked.path == "/stored")
+      reply = {.headers = {{"ETag", '"' + std::string(64, 'a') + '"'}}, .body = weights()};
+  });
+  EXPECT_TRUE(arrives_whole());
+  EXPECT_TRUE(fs::exists(weights_blob()));
+}
+
 TEST_F(Download, ACacheThatCannotBeWrittenIsNamed) {
   settings.cache = scratch.write("a-file", "") / "hub";
   EXPECT_THAT(failed(), HasSubstr("set HF_HOME"));

@@ -2,9 +2,11 @@
 #include "hub/settings.hpp"
 
 #include <gmock/gmock.h>
+#include <pwd.h>
 #include <unistd.h>
 
 #include <cstdlib>
+#include <map>
 
 #include "support/scratch.hpp"
 
@@ -44,6 +46,27 @@ TEST_F(HubSettings, TheNarrowestCacheVariableWins) {
   EXPECT_EQ(with("XDG_CACHE_HOME", "~/x").cache, home.path() / "x/huggingface/hub");
   EXPECT_EQ(with("HF_HOME", "~/h").cache, home.path() / "h/hub");
   EXPECT_EQ(with("HF_HUB_CACHE", "/models").cache, "/models");
+}
+
+// The values are those of Python's expandvars(expanduser(...)).
+TEST_F(HubSettings, VariablesInAPathAreExpanded) {
+  with("DISK", "/big");
+  with("EMPTY", "");
+  with("AGAIN", "$DISK");
+  EXPECT_EQ(with("XDG_CACHE_HOME", "$DISK/x").cache, "/big/x/huggingface/hub");
+  EXPECT_EQ(with("HF_HOME", "${HOME}/h").cache, home.path() / "h/hub");
+  for (const auto& [written, meant] :
+       std::map<std::string, std::string>{{"$DISK", "/big"},
+                                          {"${DISK}ger$EMPTY-$DISK", "/bigger-/big"},
+                                          {"/$DISKS/${NONE}/$", "/$DISKS/${NONE}/$"},
+                                          {"/${}/$$DISK/${DISK", "/${}/$/big/${DISK"},
+                                          {"/$AGAIN", "/$DISK"},
+                                          {"~no-such-user/a", "~no-such-user/a"}}) {
+    EXPECT_EQ(with("HF_HUB_CACHE", written).cache, meant);
+  }
+  EXPECT_EQ(with("HF_HUB_CACHE", "~root/a").cache, fs::path(getpwnam("root")->pw_dir) / "a");
+  home.write("secret", "from-file");
+  EXPECT_EQ(with("HF_TOKEN_PATH", "$HOME/secret").token, "from-file");
 }
 
 TEST_F(HubSettings, TheTokenComesFromTheVariableElseTheFileAndHoldsNoLineBreak) {
