@@ -6,6 +6,7 @@
 #include "tamis/cluster.hpp"
 #include "tamis/compress.hpp"
 #include "tamis/convert.hpp"
+#include "tamis/decoder.hpp"
 #include "tamis/error.hpp"
 #include "tamis/inspect.hpp"
 #include "tamis/metrics.hpp"
