@@ -1,7 +1,10 @@
 // tamis serve: a model behind an HTTP server.
 #include <fmt/core.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
+#include <atomic>
+#include <csignal>
 #include <cstdlib>
 
 #include "command.hpp"
@@ -32,22 +35,27 @@ void allow_every_descriptor() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+std::atomic<bool> hang_up_signalled = false;
+
+int open_terminals() { return isatty(STDIN_FILENO) + isatty(STDOUT_FILENO) + isatty(STDERR_FILENO); }
+
 OptionGroup limit_flags(server::Settings& server) {
   const auto limit = [](const char* name, const char* value, int& target, const char* help,
                         double least = 1) {
     return Option{name, &target, value, fmt::format("{} (default: {})", help, target), Option::Range{least}};
   };
-  return {
-      "Limits",
-      {limit("payload_limit", "BYTES", server.payload_limit, "Of a request's body"),
-       limit("max_client_batch_size", "N", server.max_client_batch_size, "Texts in a request"),
-       limit("max_concurrent_requests", "N", server.max_concurrent_requests, "Texts in the queue"),
-       limit("max_classes", "N", server.max_classes, "Candidate labels in a zero-shot request"),
-       limit("max_batch_tokens", "N", server.max_batch_tokens, "Tokens in a shared batch"),
-       limit("max_explanations", "N", server.max_explanations, "Texts in /explain's queue; 0 turns it off",
-             0),
-       limit("max_connections", "N", server.max_connections, "Beyond them, the longest idle is closed"),
-       limit("timeout", "SECONDS", server.timeout_seconds, "For a client to send, or to take its reply")}};
+  return {"Limits",
+          {limit("payload_limit", "BYTES", server.payload_limit, "Of a request's body"),
+           limit("max_client_batch_size", "N", server.max_client_batch_size, "Texts in a request"),
+           limit("max_concurrent_requests", "N", server.max_concurrent_requests, "Texts in the queue"),
+           limit("max_classes", "N", server.max_classes, "Candidate labels in a zero-shot request"),
+           limit("max_batch_tokens", "N", server.max_batch_tokens, "Tokens in a shared batch"),
+           limit("max_explanations", "N", server.max_explanations,
+                 "Requests in /explain's queue; 0 turns it off", 0),
+           limit("max_connections", "N", server.max_connections, "Beyond them, the longest idle is closed"),
+           limit("timeout", "SECONDS", server.timeout_seconds, "For a client to send, or to take its reply"),
+           limit("stop_timeout", "SECONDS", server.stop_timeout_seconds,
+                 "For the requests in flight at SIGTERM", 0)}};
 }
 
 }  // namespace
@@ -67,6 +75,8 @@ void serve_command(const Parser& parse, Console& console) {
         "Clients must send it as a Bearer token (default: TAMIS_API_KEY, if set)"},
        {"cors_allow_origin", &settings.cors_origins, "ORIGIN...",
         "Web pages from these origins may call it; * for any"},
+       {"served_model_name", &settings.served_model_name, "NAME",
+        "What /info calls the model (default: MODEL)"},
        json_flag(json)}};
   const Usage usage{.examples =
                         "  tamis serve my-model\n"
@@ -87,14 +97,26 @@ void serve_command(const Parser& parse, Console& console) {
   }
   allow_every_descriptor();
   server::Listener listener(settings);
-  server::Service service(load_for(model, load, settings.classes), model, load, settings);
+  const auto with_classes = [&](const std::string& name, const LoadOptions& options) {
+    return load_for(name, options, settings.classes);
+  };
+  server::Service service({model, load, with_classes}, settings);
   console.settle();
   if (!listener.is_loopback() && settings.api_key.empty())
     console.on_warning("anyone who can reach this address can use the model; TAMIS_API_KEY sets a key");
   stop_gently_on_signal("\nfinishing the requests in flight; a second signal ends the server at once\n");
+  (void)std::signal(SIGHUP, [](int) { hang_up_signalled = true; });
+  const int terminals = open_terminals();
   print(json ? json_line({{"url", listener.url()}, {"port", listener.port()}})
              : fmt::format("listening on {}\n", listener.url()));
-  listener.run(service, stop_signalled);
+  listener.run(service, [&] {
+    // SIGHUP also comes when the terminal is closed, and then nobody is left to stop the server.
+    if (hang_up_signalled.exchange(false)) {
+      if (open_terminals() < terminals) return true;
+      service.reload();
+    }
+    return stop_signalled();
+  });
 }
 
 }  // namespace tamis::cli

@@ -1,13 +1,16 @@
 find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
-add_library(tamis_service STATIC batcher.cpp call.cpp metrics.cpp page.cpp replies.cpp service.cpp work.cpp)
+target_sources(tamis_api PRIVATE ${PROJECT_SOURCE_DIR}/src/api/decoder.cpp)
+
+add_library(tamis_service STATIC batcher.cpp call.cpp fields.cpp fitting.cpp metrics.cpp page.cpp reloader.cpp
+  replies.cpp routes.cpp scoring.cpp served.cpp service.cpp work.cpp)
 target_include_directories(tamis_service PUBLIC ${PROJECT_SOURCE_DIR}/apps)
 target_link_libraries(tamis_service
   PUBLIC tamis_api Threads::Threads
   PRIVATE fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto)
 
-# Beast is slow to compile, so it has a target of its own, which the C++ tests do without.
+# Beast is slow to compile, so it has a target of its own.
 add_library(tamis_server STATIC http.cpp)
 target_link_libraries(tamis_server PUBLIC tamis_service PRIVATE Boost::headers fmt::fmt)
 

@@ -1,7 +1,9 @@
 // Admits jobs, packs their texts into batches, and hands each job its own answers.
 #include "server/batcher.hpp"
 
-#include <algorithm>
+#include <unistd.h>
+
+#include <tuple>
 
 #include "tamis/error.hpp"
 
@@ -18,8 +20,10 @@ void move_if(std::list<Entry>& from, std::list<Entry>& to, const Test& test) {
 
 }  // namespace
 
-Batcher::Batcher(Work work, BatchLimits limits)
-    : work_(std::move(work)), limits_(limits), thread_([this] {
+Batcher::Batcher(BatchLimits limits)
+    : limits_(limits), thread_([this] {
+        // On Linux this lowers the calling thread alone, and the threads that it goes on to start.
+        if (limits_.background) std::ignore = nice(10);
         while (await_jobs()) run_batch();
       }) {}
 
@@ -33,18 +37,22 @@ Batcher::~Batcher() {
 }
 
 bool Batcher::has_room(std::int64_t texts) {
-  const auto fits = [&] { return load() + std::min(texts, limits_.queue) <= limits_.queue; };
+  const auto fits = [&] {
+    const std::lock_guard lock(mutex_);
+    return places_taken_ + places_for(texts) <= limits_.queue;
+  };
   if (!fits()) drop_abandoned();
   return fits();
 }
 
 bool Batcher::submit(Job job) {
-  const std::int64_t cost = std::min(std::ssize(job.texts), limits_.queue);
+  const std::int64_t texts = std::ssize(job.texts);
   {
     const std::lock_guard lock(mutex_);
-    if (load_ + cost > limits_.queue) return false;
-    waiting_.push_back({std::move(job), cost});
-    load_ += cost;
+    if (places_taken_ + places_for(texts) > limits_.queue) return false;
+    waiting_.push_back({std::move(job)});
+    load_ += texts;
+    places_taken_ += places_for(texts);
   }
   wake_.notify_one();
   return true;
@@ -73,7 +81,7 @@ void Batcher::run_batch() {
              (texts.empty() || tokens + entry.job.tokens[entry.taken] <= limits_.tokens);
     };
     const auto may_join = [&](const Entry& entry) {
-      return batch.empty() || batch.front().job.zero_shot == entry.job.zero_shot;
+      return batch.empty() || batch.front().job.work == entry.job.work;
     };
     while (!waiting_.empty() && fits(waiting_.front()) && may_join(waiting_.front())) {
       batch.splice(batch.end(), waiting_, waiting_.begin());
@@ -97,7 +105,7 @@ void Batcher::run_batch() {
 
 // `texts` are those that the entries have given up and have no answer for.
 void Batcher::answer(std::span<const Text> texts, Entries::iterator begin, Entries::iterator end) {
-  Batch batch{.texts = texts, .first = begin->job};
+  Batch batch{.texts = texts};
   for (auto entry = begin; entry != end; ++entry) {
     for (std::size_t text = entry->outcome.answers.size(); text < entry->taken; ++text)
       batch.tokens += entry->job.tokens[text];
@@ -105,7 +113,7 @@ void Batcher::answer(std::span<const Text> texts, Entries::iterator begin, Entri
   const Clock::time_point began = Clock::now();
   std::vector<Answer> answers;
   try {
-    answers = work_(batch);
+    answers = (*begin->job.work)(batch);
   } catch (...) {
     if (std::next(begin) == end) {
       begin->outcome.failure = std::current_exception();
@@ -141,7 +149,10 @@ void Batcher::drop_abandoned() {
 void Batcher::finish(Entries& entries) {
   {
     const std::lock_guard lock(mutex_);
-    for (const Entry& entry : entries) load_ -= entry.cost;
+    for (const Entry& entry : entries) {
+      load_ -= std::ssize(entry.job.texts);
+      places_taken_ -= places_for(std::ssize(entry.job.texts));
+    }
   }
   for (Entry& entry : entries) entry.job.done(std::move(entry.outcome));
 }

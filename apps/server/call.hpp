@@ -1,17 +1,21 @@
-// What a request's body asks for, and the tokens that this comes to.
+// What a request's body asks for.
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "server/settings.hpp"
 #include "tamis/model.hpp"
-#include "tamis/tokenizer.hpp"
 
 namespace tamis::server {
 
-// The protocols differ: ["a", "b"] is two texts to `list`, and one pair to the others.
-enum class CallKind { predict, explain, list };
+// Of a request to /tokenize or /decode. A token takes about 70 bytes, so a reply could be 70 times its
+// request.
+inline constexpr int kMostTokens = 100'000;
+
+// The protocols differ: ["a", "b"] is one pair to the first two, and two texts to the others.
+enum class CallKind { predict, explain, classify, tokenize };
 
 enum class Scores { own, logits, sigmoid, softmax };
 
@@ -20,23 +24,21 @@ struct Call {
   bool batch = false;  // the reply is a list, with an item for each text
   bool truncate = true;
   bool keep_end = false;  // of a text that is too long, whatever the model's policy
+  int max_length = 0;     // tokens kept of each text; 0: as the model has it
   Scores scores = Scores::own;
   int top_k = 0;  // 0: every label
   bool special_tokens = true;
   ExplainOptions explain;
-  std::shared_ptr<const ZeroShotOptions> zero_shot;  // the request's own classes, if it has any
+  std::optional<ZeroShotOptions> zero_shot;  // the request's own classes, if it has any
 };
 
-struct Fitted {
-  std::vector<int> tokens;  // that the model will read of each text
-  int truncated = 0;        // texts of which it will read only a part
+struct DecodeCall {
+  std::vector<std::vector<std::int32_t>> ids;  // of each text
+  bool special_tokens = false;
 };
 
-// Both throw Refusal.
-
+// Both throw Refusal, also for a field that could change the answer and is not honoured.
 Call read_call(std::string_view body, CallKind kind, const ModelInfo& model, const Settings& limits);
-
-// Applies the call's own rules for long texts.
-Fitted fit_texts(Call& call, const Tokenizer& tokenizer, const ModelInfo& model, const Settings& limits);
+DecodeCall read_decode_call(std::string_view body, const Settings& limits);
 
 }  // namespace tamis::server

@@ -1,7 +1,6 @@
 // One client's connection: a request is read and answered, and only then the next. For http.cpp alone.
 #pragma once
 
-#include <fmt/chrono.h>
 #include <sys/socket.h>
 
 #include <boost/asio/io_context.hpp>
@@ -16,13 +15,12 @@
 #include <unordered_set>
 #include <utility>
 
+#include "server/framing.hpp"
 #include "server/service.hpp"
 
 namespace tamis::server {
 
 namespace asio = boost::asio;
-namespace http = boost::beast::http;
-using ErrorCode = boost::system::error_code;
 using Socket = asio::basic_stream_socket<asio::ip::tcp, asio::io_context::executor_type>;
 using namespace std::chrono_literals;
 
@@ -35,7 +33,11 @@ struct Site {
   asio::thread_pool side_thread{1};  // reads large bodies, which would hold up every other connection
   std::unordered_set<std::shared_ptr<Connection>> connections;
   std::optional<Clock::time_point> stopping_since;
-  bool crowded = false;  // a client waits for a connection to end
+  bool crowded = false;         // a client waits for a connection to end
+  std::int64_t held_bytes = 0;  // in large bodies and replies
+
+  // Gives up the transfers that have taken longest, until the rest are within the limit.
+  void shed_transfers();
 };
 
 class Connection : public std::enable_shared_from_this<Connection> {
@@ -56,21 +58,43 @@ class Connection : public std::enable_shared_from_this<Connection> {
     return phase_ == Phase::working ? Clock::time_point::max() : since_;
   }
 
+  // Since when a large body or reply has been under way; the end of time if there is none to give up.
+  Clock::time_point transferring_since() const {
+    const bool may_go = held_ > 0 && (phase_ != Phase::writing || Clock::now() - since_ > 1s);
+    return may_go ? waiting_since() : Clock::time_point::max();
+  }
+
+  void give_up_transfer() {
+    if (phase_ == Phase::writing) return close();
+    cut_short({kOverloaded, "too many large bodies are under way; try again shortly"});
+  }
+
   // Called many times a second.
   void check(Clock::time_point now) {
-    if (phase_ == Phase::working) return check_client(now);
+    const std::chrono::seconds grace(site_.settings.stop_timeout_seconds);
+    const bool overdue = site_.stopping_since && now - *site_.stopping_since >= grace;
+    if (phase_ == Phase::working && !overdue) return check_client(now);
+    const auto stopping = [] {
+      return Refusal(kStopping, "the server is stopping; --stop-timeout sets how long it waits");
+    };
+    if (phase_ == Phase::working) {
+      *abandoned_ = true;
+      return send(site_.service.refuse(stopping()));
+    }
     const bool idle = phase_ == Phase::reading && !parser_->got_some();
+    const Clock::duration quiet = now - std::max(since_, site_.stopping_since.value_or(now));
+    // A reply that was made at the last moment still gets a little time.
     const bool keeps_us =
-        site_.stopping_since && now - std::max(since_, *site_.stopping_since) > (idle ? 100ms : 5000ms);
+        idle ? quiet > 100ms : overdue && (phase_ == Phase::reading || now - since_ > 500ms);
     if (!keeps_us && now - since_ < std::chrono::seconds(site_.settings.timeout_seconds)) return;
-    if (idle || phase_ != Phase::reading || timed_out_) return close();
-    timed_out_ = true;
-    ErrorCode ignored;
-    socket_.cancel(ignored);
+    if (idle || phase_ != Phase::reading || cut_short_) return close();
+    cut_short(keeps_us ? stopping()
+                       : Refusal(kTooSlow, "the request came too slowly; --timeout sets the limit"));
   }
 
   void close() {
     *abandoned_ = true;
+    hold(0);
     ErrorCode ignored;
     socket_.close(ignored);
     site_.connections.erase(shared_from_this());
@@ -80,7 +104,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
   enum class Phase { reading, working, writing };
   using Step = void (Connection::*)(ErrorCode);
 
-  static constexpr std::size_t kHeaderBytes = 32768;
   static constexpr std::size_t kSmallBody = 16384;
 
   // One type for every handler, so that each of Beast's operations is compiled once.
@@ -99,20 +122,30 @@ class Connection : public std::enable_shared_from_this<Connection> {
     since_ = Clock::now();
   }
 
+  void hold(std::size_t bytes) {
+    const std::int64_t counted = bytes > 2 * kSmallBody ? static_cast<std::int64_t>(bytes) : 0;
+    site_.held_bytes += counted - std::exchange(held_, counted);
+    if (counted > 0) site_.shed_transfers();
+  }
+
+  // Ends the read that is under way, whose handler then sends the refusal.
+  void cut_short(const Refusal& refusal) {
+    cut_short_ = refusal;
+    std::string().swap(parser_->get().body());
+    hold(0);
+    ErrorCode ignored;
+    socket_.cancel(ignored);
+  }
+
   void on_header(ErrorCode error) {
-    if (error) return refuse_unread(error);
+    if (error || cut_short_) return refuse_unread(error);
     const auto& header = parser_->get();
-    std::string path(header.target().substr(0, header.target().find('?')));
-    if (path.starts_with("http://")) path.erase(0, path.find('/', sizeof("http:/")));  // as proxies send it
-    request_ = {.method = std::string(header.method_string()),
-                .path = std::move(path),
-                .authorization = std::string(header[http::field::authorization]),
-                .origin = std::string(header[http::field::origin]),
-                .content_encoding = std::string(header[http::field::content_encoding]),
-                .abandoned = abandoned_};
+    request_ = request_from(header);
+    request_.abandoned = abandoned_;
     if (std::optional<Reply> refusal = site_.service.screen(request_)) return send(std::move(*refusal));
-    if (parser_->is_done()) return on_body({});
+    if (parser_->is_done()) return on_body();
     enter(Phase::reading);
+    parser_->eager(true);
     if (header.version() < 11 || !boost::beast::iequals(header[http::field::expect], "100-continue"))
       return read_body({});
     output_ = "HTTP/1.1 100 Continue\r\n\r\n";
@@ -120,21 +153,26 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void read_body(ErrorCode error) {
-    if (error) return close();
+    if (error || cut_short_) return refuse_unread(error);
+    // Beast reserves what the header announces, which may never come.
+    std::string& body = parser_->get().body();
+    if (body.capacity() > 2 * body.size() + kSmallBody) body.shrink_to_fit();
+    hold(body.capacity());
+    if (cut_short_) return refuse_unread(error);
+    if (parser_->is_done()) return on_body();
     // Beast reads no more at a time than the buffer has room for.
     if (parser_->content_length().value_or(kSmallBody) > buffer_.capacity()) buffer_.reserve(kSmallBody);
-    http::async_read(socket_, buffer_, *parser_, then(&Connection::on_body));
+    http::async_read_some(socket_, buffer_, *parser_, then(&Connection::read_body));
   }
 
-  void on_body(ErrorCode error) {
-    if (error) return refuse_unread(error);
+  void on_body() {
     enter(Phase::working);
     seen_open_ = parser_->keep_alive();
     Request request = request_;
     request.body = std::move(parser_->get().body());
     Respond respond = [weak = weak_from_this(), executor = socket_.get_executor()](Reply reply) {
       asio::post(executor, [weak, reply = std::move(reply)]() mutable {
-        if (const auto self = weak.lock(); self && self->socket_.is_open()) self->send(std::move(reply));
+        if (const auto self = weak.lock(); self && !*self->abandoned_) self->send(std::move(reply));
       });
     };
     if (request.body.size() <= kSmallBody) return site_.service.answer(request, respond);
@@ -144,21 +182,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void refuse_unread(ErrorCode error) {
-    const auto refuse = [this](const Fault& fault, const std::string& message) {
-      failed_ = true;
-      send(site_.service.refuse({fault, message}));
-    };
-    if (timed_out_) return refuse(kTooSlow, "the request came too slowly; --timeout sets the limit");
-    if (error == http::error::body_limit) {
-      return refuse(kBodyTooLarge,
-                    fmt::format("the body has more than {} bytes; split it, or raise --payload-limit",
-                                site_.settings.payload_limit));
-    }
-    if (error == http::error::header_limit)
-      return refuse(kHeaderTooLarge, fmt::format("the header has more than {} bytes", kHeaderBytes));
-    const bool malformed = error.category() == make_error_code(http::error::bad_method).category();
-    if (!malformed || error == http::error::end_of_stream) return close();
-    refuse(kMalformed, "the request is not valid HTTP/1.1 without TLS: " + error.message());
+    const std::optional<Refusal> refusal =
+        cut_short_ ? cut_short_ : refusal_for(error, site_.settings.payload_limit);
+    if (!refusal) return close();
+    failed_ = true;
+    std::string().swap(parser_->get().body());
+    send(site_.service.refuse(*refusal));
   }
 
   // A client that shuts its sending side has given up, unless it did so along with its last request.
@@ -173,22 +202,16 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void send(Reply reply) {
     enter(Phase::writing);
     site_.service.share(reply, request_.origin);
-    keep_alive_ = !failed_ && !timed_out_ && parser_->is_done() && parser_->keep_alive() &&
-                  !site_.stopping_since && !std::exchange(site_.crowded, false);
-    const auto reason = http::obsolete_reason(http::int_to_status(reply.status));
-    output_ =
-        fmt::format("HTTP/1.1 {} {}\r\ndate: {:%a, %d %b %Y %H:%M:%S} GMT\r\ncontent-length: {}\r\n",
-                    reply.status, std::string(reason), fmt::gmtime(std::time(nullptr)), reply.body.size());
-    if (!reply.body.empty()) reply.headers.emplace_back("content-type", reply.type);
-    reply.headers.emplace_back("x-content-type-options", "nosniff");
-    reply.headers.emplace_back("connection", keep_alive_ ? "keep-alive" : "close");
-    for (const auto& [name, value] : reply.headers) output_.append(name).append(": ").append(value) += "\r\n";
-    output_.append("\r\n").append(request_.method == "HEAD" ? std::string_view() : reply.body);
+    keep_alive_ = !failed_ && parser_->is_done() && parser_->keep_alive() && !site_.stopping_since &&
+                  !std::exchange(site_.crowded, false);
+    output_ = bytes_of(std::move(reply), keep_alive_, /*with_body=*/request_.method != "HEAD");
+    hold(output_.size());
     asio::async_write(socket_, asio::buffer(output_), then(&Connection::on_sent));
   }
 
   void on_sent(ErrorCode error) {
     std::string().swap(output_);
+    hold(0);
     if (error) return close();
     if (keep_alive_) return read_header();
     const bool all_read = !failed_ && parser_->is_done() && socket_.available(error) == 0;
@@ -214,8 +237,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::shared_ptr<std::atomic<bool>> abandoned_ = std::make_shared<std::atomic<bool>>(false);
   Phase phase_ = Phase::reading;
   Clock::time_point since_;
+  std::int64_t held_ = 0;  // of the site's held_bytes; a body counts until it has its reply
   bool seen_open_ = false;
-  bool timed_out_ = false;
+  std::optional<Refusal> cut_short_;
   bool failed_ = false;  // the input has lost its framing
   bool keep_alive_ = false;
 };

@@ -29,6 +29,16 @@ bool make_room(Site& site) {
 
 }  // namespace
 
+void Site::shed_transfers() {
+  const std::int64_t limit = std::max(settings.transfer_bytes, 4 * std::int64_t{settings.payload_limit});
+  while (held_bytes > limit) {
+    const std::shared_ptr<Connection> slowest = std::ranges::min(
+        connections, {}, [](const auto& connection) { return connection->transferring_since(); });
+    if (slowest->transferring_since() == Clock::time_point::max()) return;
+    slowest->give_up_transfer();
+  }
+}
+
 struct Listener::State {
   void await_client(Site& site) {
     awaiting = true;

@@ -22,7 +22,8 @@ class Listener {
   int port() const;
   bool is_loopback() const;
 
-  // Serves until `stop_requested` says so, and then until the requests in flight have their replies.
+  // Serves until `stop_requested` says so, and then until the requests in flight have their replies,
+  // which after the stop timeout are refusals.
   void run(Service& service, const std::function<bool()>& stop_requested);
 
  private:

@@ -42,6 +42,7 @@ struct Fault {
 inline constexpr Fault kMalformed{400, "Validation", "validation"};
 inline constexpr Fault kEmpty{400, "Empty", "validation"};
 inline constexpr Fault kUnauthorized{401, "Unauthorized", "unauthorized"};
+inline constexpr Fault kForbidden{403, "Unauthorized", "unauthorized"};
 inline constexpr Fault kNoRoute{404, "Validation", "route"};
 inline constexpr Fault kWrongMethod{405, "Validation", "route"};
 inline constexpr Fault kTooSlow{408, "Validation", "timeout"};
@@ -53,8 +54,11 @@ inline constexpr Fault kTooManyTokens{422, "Validation", "tokenization"};
 inline constexpr Fault kUntokenizable{422, "Tokenizer", "tokenization"};
 inline constexpr Fault kBackend{424, "Backend", "inference"};
 inline constexpr Fault kDropped{424, "Backend", "dropped"};
+inline constexpr Fault kNotReloaded{424, "Backend", "reload"};
 inline constexpr Fault kOverloaded{429, "Overloaded", "overloaded"};
 inline constexpr Fault kHeaderTooLarge{431, "Validation", "payload_size"};
+inline constexpr Fault kUnhealthy{503, "Unhealthy", "unhealthy"};
+inline constexpr Fault kStopping{503, "Unhealthy", "stopping"};
 
 struct Refusal : std::runtime_error {
   Refusal(const Fault& kind, const std::string& message) : std::runtime_error(message), fault(kind) {}

@@ -29,7 +29,8 @@ constexpr std::array kCounterSeries{
     Series{"tamis_explanations_total", "Texts that were explained."},
     Series{"tamis_handed_on_total", "Texts that a cascade's large model scored."},
     Series{"tamis_abstained_total", "Texts that got no answer."},
-    Series{"tamis_predicted_labels_total", "Texts that got each label.", "label"}};
+    Series{"tamis_predicted_labels_total", "Texts that got each label.", "label"},
+    Series{"tamis_reloads_total", "Attempts to load the model again.", "outcome"}};
 constexpr std::array kHistogramSeries{
     Series{"te_request_duration", "Seconds to answer a request for predictions.", "", kShortestSeconds},
     Series{"te_request_tokenization_duration", "Of those, reading and tokenizing.", "", kShortestSeconds},
@@ -40,7 +41,12 @@ constexpr std::array kHistogramSeries{
     Series{"te_batch_next_tokens", "Tokens in each batch."},
     Series{"tamis_confidence", "Each text's highest score.", "", 0.05, /*even=*/true},
     Series{"tamis_novelty", "Each text's distance from those that the model knows.", "", 0.05,
-           /*even=*/true}};
+           /*even=*/true},
+    Series{"te_predict_duration", "Seconds to answer each text, which are its request's.", "",
+           kShortestSeconds},
+    Series{"te_predict_tokenization_duration", "Of those, reading and tokenizing.", "", kShortestSeconds},
+    Series{"te_predict_queue_duration", "Of those, waiting for the model.", "", kShortestSeconds},
+    Series{"te_predict_inference_duration", "Of those, in the model.", "", kShortestSeconds}};
 
 std::string heading(const Series& series, std::string_view type) {
   return fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", series.name, series.help, type);
@@ -72,13 +78,13 @@ void Meters::count(Counter counter, std::string_view label, std::int64_t amount)
   counters_.at(static_cast<std::size_t>(counter))[std::string(label)] += amount;
 }
 
-void Meters::observe(Histogram histogram, double value) {
+void Meters::observe(Histogram histogram, double value, std::int64_t times) {
   const auto kind = static_cast<std::size_t>(histogram);
   int bucket = 0;
   while (bucket < kBuckets && value > bound(kHistogramSeries.at(kind), bucket)) ++bucket;
   const std::lock_guard lock(mutex_);
-  ++histograms_[kind].counts[bucket];
-  histograms_[kind].sum += value;
+  histograms_[kind].counts[bucket] += times;
+  histograms_[kind].sum += value * static_cast<double>(times);
 }
 
 std::string Meters::render(std::int64_t to_predict, std::int64_t to_explain) const {

@@ -20,7 +20,8 @@ enum class Counter {
   inputs_explained,
   inputs_handed_on,
   inputs_abstained,
-  labels
+  labels,
+  reloads
 };
 enum class Histogram {
   duration,
@@ -31,7 +32,11 @@ enum class Histogram {
   batch_size,
   batch_tokens,
   confidence,
-  novelty
+  novelty,
+  text_duration,
+  text_tokenizing,
+  text_queueing,
+  text_inference
 };
 
 // Any number of threads may call it.
@@ -39,13 +44,13 @@ class Meters {
  public:
   // `label` is the value of the counter's one label, if it has one.
   void count(Counter counter, std::string_view label = {}, std::int64_t amount = 1);
-  void observe(Histogram histogram, double value);
+  void observe(Histogram histogram, double value, std::int64_t times = 1);
 
   std::string render(std::int64_t to_predict, std::int64_t to_explain) const;
 
  private:
-  static constexpr std::size_t kCounters = 10;
-  static constexpr std::size_t kHistograms = 9;
+  static constexpr std::size_t kCounters = 11;
+  static constexpr std::size_t kHistograms = 13;
   static constexpr int kBuckets = 20;
 
   struct Distribution {

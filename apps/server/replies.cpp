@@ -101,8 +101,6 @@ std::string answers_body(std::span<const Answer> answers, const Call& call, cons
 }
 
 std::string tokens_body(const Call& call, const Tokenizer& tokenizer) {
-  // A token takes about 70 bytes, so a reply could be 70 times its request.
-  constexpr int kMostTokens = 100'000;
   std::vector<std::string> items;
   std::int64_t tokens = 0;
   for (const Text& text : call.texts) {
@@ -115,8 +113,15 @@ std::string tokens_body(const Call& call, const Tokenizer& tokenizer) {
   return listed(items);
 }
 
-std::string info_body(const std::string& name, const std::string& precision, const ModelInfo& model,
-                      const Settings& settings) {
+std::string decoded_body(const DecodeCall& call, const Decoder& decoder) {
+  nlohmann::json texts = nlohmann::json::array();
+  for (const std::vector<std::int32_t>& ids : call.ids)
+    texts.push_back(decoder.decode(ids, call.special_tokens));
+  return dumped(texts);
+}
+
+std::string info_body(const std::string& name, const std::string& precision, int generation,
+                      const ModelInfo& model, const Settings& settings) {
   const TaskInfo& task = describe_task(model.task);
   nlohmann::json classifier{{"id2label", nlohmann::json::object()}, {"label2id", nlohmann::json::object()}};
   for (std::size_t id = 0; id < model.labels.size(); ++id) {
@@ -134,36 +139,39 @@ std::string info_body(const std::string& name, const std::string& precision, con
   if (const std::optional<AbstentionInfo>& own = model.abstention)
     abstention = {
         {"accuracy", own->accuracy}, {"least_score", own->least_score}, {"most_novelty", own->most_novelty}};
-  return dumped({{"model_id", name},
-                 {"model_sha", model.commit.empty() ? nlohmann::json() : nlohmann::json(model.commit)},
-                 {"model_dtype", precision == "int8"   ? "int8"
-                                 : precision == "bf16" ? "bfloat16"
-                                                       : "float32"},
-                 {"precision", precision},
-                 {"model_type", {{"classifier", classifier}}},
-                 {"max_concurrent_requests", settings.max_concurrent_requests},
-                 {"max_input_length", model.max_length},
-                 {"max_batch_tokens", settings.max_batch_tokens},
-                 {"max_batch_requests", nullptr},
-                 {"max_client_batch_size", settings.max_client_batch_size},
-                 {"auto_truncate", true},
-                 {"tokenization_workers", 1},
-                 {"version", version()},
-                 {"sha", nullptr},
-                 {"docker_label", nullptr},
-                 {"payload_limit", settings.payload_limit},
-                 {"max_explanations", settings.max_explanations},
-                 {"task", task.name},
-                 {"probabilities", task.probabilities},
-                 {"exclusive", task.exclusive},
-                 {"long_text", spelling_of(model.long_text)},
-                 {"temperature", model.temperature},
-                 {"thresholds", model.thresholds},
-                 {"text_columns", model.text_columns},
-                 {"cascade", cascade},
-                 {"abstention", abstention},
-                 {"zero_shot", model.zero_shot},
-                 {"max_classes", settings.max_classes}});
+  return dumped(
+      {{"model_id", name},
+       {"served_model_name", settings.served_model_name.empty() ? name : settings.served_model_name},
+       {"generation", generation},
+       {"model_sha", model.commit.empty() ? nlohmann::json() : nlohmann::json(model.commit)},
+       {"model_dtype", precision == "int8"   ? "int8"
+                       : precision == "bf16" ? "bfloat16"
+                                             : "float32"},
+       {"precision", precision},
+       {"model_type", {{"classifier", classifier}}},
+       {"max_concurrent_requests", settings.max_concurrent_requests},
+       {"max_input_length", model.max_length},
+       {"max_batch_tokens", settings.max_batch_tokens},
+       {"max_batch_requests", nullptr},
+       {"max_client_batch_size", settings.max_client_batch_size},
+       {"auto_truncate", true},
+       {"tokenization_workers", 1},
+       {"version", version()},
+       {"sha", nullptr},
+       {"docker_label", nullptr},
+       {"payload_limit", settings.payload_limit},
+       {"max_explanations", settings.max_explanations},
+       {"task", task.name},
+       {"probabilities", task.probabilities},
+       {"exclusive", task.exclusive},
+       {"long_text", spelling_of(model.long_text)},
+       {"temperature", model.temperature},
+       {"thresholds", model.thresholds},
+       {"text_columns", model.text_columns},
+       {"cascade", cascade},
+       {"abstention", abstention},
+       {"zero_shot", model.zero_shot},
+       {"max_classes", settings.max_classes}});
 }
 
 std::string error_body(const Refusal& refusal) {

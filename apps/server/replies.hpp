@@ -8,6 +8,8 @@
 #include "server/call.hpp"
 #include "server/message.hpp"
 #include "server/settings.hpp"
+#include "tamis/decoder.hpp"
+#include "tamis/tokenizer.hpp"
 
 namespace tamis::server {
 
@@ -16,8 +18,10 @@ std::string answers_body(std::span<const Answer> answers, const Call& call, cons
 // Refuses texts with more tokens than a reply may hold.
 std::string tokens_body(const Call& call, const Tokenizer& tokenizer);
 
-std::string info_body(const std::string& name, const std::string& precision, const ModelInfo& model,
-                      const Settings& settings);
+std::string decoded_body(const DecodeCall& call, const Decoder& decoder);
+
+std::string info_body(const std::string& name, const std::string& precision, int generation,
+                      const ModelInfo& model, const Settings& settings);
 std::string error_body(const Refusal& refusal);
 
 // The page at /. It holds nothing of the model, so it needs no API key.

@@ -1,13 +1,9 @@
 // Calls the model for the batchers, and keeps the copy of it that explains.
 #include "server/work.hpp"
 
-#include <unistd.h>
-
 #include <optional>
-#include <tuple>
 #include <utility>
 
-#include "tamis/error.hpp"
 #include "tamis/observer.hpp"
 
 namespace tamis::server {
@@ -18,59 +14,96 @@ std::vector<Answer> as_answers(std::vector<Result> results) {
   return {std::make_move_iterator(results.begin()), std::make_move_iterator(results.end())};
 }
 
-// Tells one model from another.
-std::pair<std::vector<std::string>, std::vector<float>> signature(const Model& model) {
-  const Prediction probe = model.predict(std::vector<Text>{{"ready"}}).front();
-  std::vector<float> values = probe.logits;
-  values.insert(values.end(), probe.scores.begin(), probe.scores.end());
-  return {model.info().labels, values};
+std::vector<Prediction> probe(const Model& model) {
+  const bool headless = model.info().zero_shot && model.info().head.empty();
+  return (headless ? model.with_classes({{"ready"}}) : model).predict(std::vector<Text>{{"ready"}});
+}
+
+bool answer_alike(const Model& one, const Model& other) {
+  const Prediction first = probe(one).front();
+  const Prediction second = probe(other).front();
+  return one.info().labels == other.info().labels && one.info().max_length == other.info().max_length &&
+         first.logits == second.logits && first.scores == second.scores;
 }
 
 class ClientWatch final : public Observer {
  public:
-  explicit ClientWatch(const Job& job) : job_(job) {}
-  bool stop_requested() override { return job_.is_abandoned(); }
+  explicit ClientWatch(const std::atomic<bool>* abandoned) : abandoned_(abandoned) {}
+  bool stop_requested() override { return abandoned_ != nullptr && *abandoned_; }
 
  private:
-  const Job& job_;
+  const std::atomic<bool>* abandoned_;
 };
 
 }  // namespace
 
-Work predicting(const Model& model, Meters& meters) {
-  // A model that cannot answer is refused here, and the first request finds the memory ready.
-  signature(model.info().zero_shot && model.info().head.empty() ? model.with_classes({{"ready"}}) : model);
-  // A client sends the same classes again and again, and a sentence encoder need read them only once.
-  return [model, &meters, asked = ZeroShotOptions(), chooser = model](const Batch& batch) mutable {
+struct Workshop::State {
+  std::vector<Answer> predict(const Model& with, const Batch& batch) {
     meters.observe(Histogram::batch_size, static_cast<double>(batch.texts.size()));
     meters.observe(Histogram::batch_tokens, static_cast<double>(batch.tokens));
-    const auto& own = batch.first.zero_shot;
-    if (own && *own != asked) {
-      chooser = model.with_classes(*own);
-      asked = *own;
+    return as_answers(with.predict(batch.texts));
+  }
+
+  // A client sends the same classes again and again, and a sentence encoder need read them only once.
+  const Model& chooser_among(const ZeroShotOptions& classes) {
+    if (!chooser || classes != asked) {
+      chooser = model.with_classes(classes);
+      asked = classes;
     }
-    return as_answers((own ? chooser : model).predict(batch.texts));
-  };
+    return *chooser;
+  }
+
+  // A model serves one caller at a time, and an explanation can take a minute, so a copy explains. Where the
+  // folder no longer holds this model, as just before a reload, the model itself has to.
+  const Model& explainer() {
+    if (copy) return *copy;
+    try {
+      const Model loaded = Model::load(name, options);
+      if (answer_alike(loaded, model)) copy = loaded;
+    } catch (const std::exception&) {
+      copy.reset();
+    }
+    return copy ? *copy : copy.emplace(model);
+  }
+
+  const Model model;
+  const std::string name;
+  LoadOptions options;
+  Meters& meters;
+  ZeroShotOptions asked;
+  std::optional<Model> chooser;
+  std::optional<Model> copy;
+};
+
+Workshop::Workshop(const Model& model, const std::string& name, const LoadOptions& options, Meters& meters)
+    : state_(std::make_shared<State>(State{model, name, options, meters})),
+      predicting_(std::make_shared<const Work>(
+          [state = state_](const Batch& batch) { return state->predict(state->model, batch); })) {
+  state_->options.observer = nullptr;
+  state_->options.revision = model.info().commit;
+  probe(model);  // which also leaves the memory ready for the first request
 }
 
-Work explaining(const Model& served, const std::string& name, LoadOptions options) {
-  options.observer = nullptr;
-  options.revision = served.info().commit;
-  return [=, copy = std::optional<Model>(), lowered = false](const Batch& batch) mutable {
-    // On Linux this lowers the calling thread alone, and the threads that it goes on to start.
-    if (!std::exchange(lowered, true)) std::ignore = nice(10);
-    if (!copy) {
-      const Model loaded = Model::load(name, options);
-      if (signature(loaded) != signature(served))
-        throw Error(
-            "the model's files have changed since the server started; restart it to get explanations");
-      copy = loaded;
-    }
-    ClientWatch watch(batch.first);
-    ExplainOptions asked = batch.first.explain;
-    asked.observer = &watch;
-    return as_answers(copy->explain(batch.texts, asked));
-  };
+std::shared_ptr<const Work> Workshop::choosing_among(ZeroShotOptions classes) const {
+  return std::make_shared<const Work>([state = state_, classes = std::move(classes)](const Batch& batch) {
+    return state->predict(state->chooser_among(classes), batch);
+  });
+}
+
+std::shared_ptr<const Work> Workshop::explaining(ExplainOptions options,
+                                                 std::shared_ptr<const std::atomic<bool>> abandoned) const {
+  return std::make_shared<const Work>(
+      [state = state_, options = std::move(options), abandoned = std::move(abandoned)](const Batch& batch) {
+        ClientWatch watch(abandoned.get());
+        ExplainOptions watched = options;
+        watched.observer = &watch;
+        return as_answers(state->explainer().explain(batch.texts, watched));
+      });
+}
+
+std::shared_ptr<const Work> Workshop::probing() const {
+  return std::make_shared<const Work>(
+      [state = state_](const Batch&) { return as_answers(probe(state->model)); });
 }
 
 }  // namespace tamis::server

@@ -1,4 +1,4 @@
-// What the server's two batchers do with a batch: predict, or explain.
+// What the server's batchers can do with one loaded model. Each piece of work keeps that model alive.
 #pragma once
 
 #include "server/batcher.hpp"
@@ -6,10 +6,28 @@
 
 namespace tamis::server {
 
-Work predicting(const Model& model, Meters& meters);
+// Any number of threads may call it. One thread is to do all of its explaining, and one all the rest.
+class Workshop {
+ public:
+  // Tries the model, so that one that cannot answer is refused here. It was loaded by `name` and `options`.
+  Workshop(const Model& model, const std::string& name, const LoadOptions& options, Meters& meters);
 
-// Takes one job's texts at a time. A model serves one caller at a time, and an explanation can take a
-// minute. So this loads a copy of `served` when it is first called, and runs it at a lower priority.
-Work explaining(const Model& served, const std::string& name, LoadOptions options);
+  // The same for every caller, so their texts share batches.
+  std::shared_ptr<const Work> predicting() const { return predicting_; }
+
+  std::shared_ptr<const Work> choosing_among(ZeroShotOptions classes) const;
+
+  // Stops, within a text, once `abandoned` is set.
+  std::shared_ptr<const Work> explaining(ExplainOptions options,
+                                         std::shared_ptr<const std::atomic<bool>> abandoned) const;
+
+  // Answers a text of its own, whatever the model's head, and is not counted.
+  std::shared_ptr<const Work> probing() const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+  std::shared_ptr<const Work> predicting_;
+};
 
 }  // namespace tamis::server

@@ -20,7 +20,7 @@ OTHER_BUILD = os.environ.get("TAMIS_SERVER_BIN")
 # On this back end, so many long texts keep the model busy until their client leaves.
 ENDLESS = 10_000
 SLOW = ["--device", "reference", "--max-length", 32, "--max-batch-tokens", 32, "--timeout", PATIENCE]
-SLOW += ["--max-client-batch-size", ENDLESS]
+SLOW += ["--max-client-batch-size", ENDLESS, "--stop-timeout", PATIENCE]
 LONG = "good " * 30
 
 
@@ -79,12 +79,16 @@ class Client:
 class Server:
     """Leaving its `with` block checks that it ends cleanly, as it does not after a sanitizer's report."""
 
-    def __init__(self, tamis, model, *flags, env=None):
+    def __init__(self, tamis, model, *flags, env=None, stdin=subprocess.DEVNULL):
         command = [OTHER_BUILD or tamis.path, "serve", model, "--port", 0, "--threads", 2, "--json", *flags]
         self.errors = tempfile.TemporaryFile()  # noqa: SIM115
         self.clients = []
         self.process = subprocess.Popen(
-            map(str, command), stdout=subprocess.PIPE, stderr=self.errors, env=os.environ | (env or {})
+            map(str, command),
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=self.errors,
+            env=os.environ | (env or {}),
         )
         line = self.process.stdout.readline()
         assert line, self.log()
@@ -138,9 +142,10 @@ class Server:
         return sum(s.value for s in samples if s.name in (name, f"{name}_total") and s.labels == labels)
 
     def occupy(self, texts=ENDLESS):
-        """Sends the first request, of long texts, and returns the connection once they are in the queue."""
+        """Sends a request of long texts, and returns the connection once they are in the queue."""
+        before = self.metric("te_queue_size")
         client = self.connect().send(encoded("/predict", {"inputs": [[LONG]] * texts}))
-        wait_until(lambda: self.metric("te_queue_size") or self.metric("te_predict_success"))
+        wait_until(lambda: self.metric("te_queue_size") > before or self.metric("te_predict_success"))
         return client
 
 

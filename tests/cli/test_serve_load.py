@@ -1,12 +1,14 @@
 """`tamis serve` with many clients, slow ones and ones that leave, and how it stops."""
 
+import json
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from cli_support import reviews
-from serving import ENDLESS, LONG, SLOW, Server, encoded, offline, scores
+from serving import ENDLESS, LONG, OTHER_BUILD, SLOW, Server, encoded, offline, scores
 from waiting import PATIENCE, wait_until
 
 GOOD = {"inputs": "great"}
@@ -52,12 +54,17 @@ def test_connections_share_batches_and_overtake_a_large_request(tamis, sentiment
 
 def test_a_full_queue_gets_429_and_a_client_that_leaves_frees_its_place(tamis, sentiment_model):
     with Server(tamis, sentiment_model, *SLOW, "--max-concurrent-requests", ENDLESS) as server:
-        busy = server.occupy()
+        busy = [server.occupy()]
+        # One request takes no more than half of the queue.
+        assert server.ask("/predict", GOOD).status == 200
+        busy.append(server.connect().send(encoded("/predict", {"inputs": [[LONG]] * ENDLESS})))
+        wait_until(lambda: server.metric("te_queue_size") == 2 * ENDLESS)
         full = server.ask("/predict", GOOD)
         full.refuses(429, "Overloaded")
         assert full.headers["retry-after"] == "1"
         assert server.ask("/health").status == 200
-        busy.close()
+        for client in busy:
+            client.close()
         wait_until(lambda: server.metric("te_queue_size") == 0)
         assert server.metric("te_batch_next_size_sum") < ENDLESS
         assert server.ask("/predict", GOOD).status == 200
@@ -66,13 +73,38 @@ def test_a_full_queue_gets_429_and_a_client_that_leaves_frees_its_place(tamis, s
 def test_explanations_have_their_own_queue(tamis, sentiment_model):
     with Server(tamis, sentiment_model, *SLOW, "--max-explanations", 1) as server:
         endless = server.connect().send(encoded("/explain", {"inputs": [[LONG]] * ENDLESS, "steps": 1}))
-        wait_until(lambda: server.metric("tamis_explain_queue_size") == 1)
+        wait_until(lambda: server.metric("tamis_explain_queue_size") == ENDLESS)
         server.ask("/explain", GOOD).refuses(429, "Overloaded")
         assert server.ask("/predict", GOOD).status == 200
         endless.close()
         wait_until(lambda: server.metric("te_request_failure", err="dropped") == 1)
     with Server(tamis, sentiment_model, "--max-explanations", 0) as server:
         server.ask("/explain", GOOD).refuses(404, "Validation", "--max-explanations")
+
+
+def test_a_large_explanation_takes_turns_and_does_not_hold_up_the_exit(tamis, sentiment_model):
+    with Server(tamis, sentiment_model, "--max-client-batch-size", ENDLESS, "--stop-timeout", 1) as server:
+        endless = server.connect().send(encoded("/explain", {"inputs": [[LONG]] * ENDLESS}))
+        wait_until(lambda: server.metric("tamis_explain_queue_size"))
+        assert server.post("/explain", "great")["label"] == "positive"
+        server.process.terminate()
+        endless.read().refuses(503, "Unhealthy", "--stop-timeout")
+        assert server.process.wait(PATIENCE) == 0
+
+
+@pytest.mark.skipif(bool(OTHER_BUILD), reason="a sanitizer has memory of its own")
+def test_stalled_uploads_take_a_bounded_memory(tamis, sentiment_model):
+    def peak_bytes():
+        status = Path(f"/proc/{server.process.pid}/status").read_text()
+        return 1024 * int(status.partition("VmHWM:")[2].split()[0])
+
+    upload = encoded("/predict", json.dumps(GOOD).encode().ljust(2_000_000))
+    with Server(tamis, sentiment_model, "--timeout", PATIENCE) as server:
+        before = peak_bytes()
+        stalled = [server.connect().send(upload[:-1]) for _ in range(300)]
+        stalled[0].read().refuses(429, "Overloaded", "large bodies")
+        assert server.connect().send(upload).read().status == 200
+        assert peak_bytes() - before < 200e6
 
 
 def test_slow_and_idle_clients_time_out(tamis, sentiment_model):

@@ -8,6 +8,7 @@ import jsonschema
 import pytest
 from cli_support import ONE_STEP, reviews, write_csv
 from huggingface_hub import InferenceClient
+from huggingface_hub.errors import HfHubHTTPError
 from openapi_spec_validator import validate
 from serving import Server, offline, scores
 
@@ -16,7 +17,7 @@ TEXTS = ["the soup was wonderful", "the hotel was awful ", 'Dvořák 买了 🙂
 
 @pytest.fixture(scope="module")
 def server(tamis, sentiment_model):
-    with Server(tamis, sentiment_model, "--max-length", 16) as running:
+    with Server(tamis, sentiment_model, "--max-length", 16, "--served-model-name", "moods") as running:
         yield running
 
 
@@ -75,6 +76,72 @@ def test_truncation(server):
         assert scores(left) == near(scores(server.post("/predict", kept, truncate=False)))
     refused = server.ask("/predict", {"inputs": [["fine"], ["awful " * 15]], "truncate": False})
     refused.refuses(422, "Validation", "inputs[1]", 16)
+
+
+def test_the_end_of_a_very_long_text(server):
+    text = "awful " * 100_000 + "a soup was great " * 4
+    ends = [(text, "was great " + "a soup was great " * 3), ([text, text], ["great a soup was great"] * 2)]
+    left = server.post("/predict", ends[0][0], truncation_direction="Left")
+    assert scores(left) == near(scores(server.post("/predict", ends[0][1], truncate=False)))
+    left = server.post("/predict", ends[1][0], truncation_direction="Left", max_length=13)
+    assert scores(left) == near(scores(server.post("/predict", ends[1][1], truncate=False)))
+
+
+@pytest.mark.parametrize("path", ["/predict", "/invocations", "/"])
+def test_a_field_is_honoured_beside_the_inputs_and_in_parameters(tamis, server, sentiment_model, path):
+    text = "great great awful awful awful awful"
+    (whole,) = server.post(path, [[text]])
+    (short,) = offline(tamis, sentiment_model, [text], "--max-length", 4)
+    assert short["scores"] != near(scores(whole))
+    for fields, expected in [
+        ({"top_k": 1}, scores(whole[:1])),
+        ({"return_all_scores": False}, scores(whole[:1])),
+        ({"max_length": 4, "truncation": "longest_first", "padding": True}, short["scores"]),
+        ({"max_length": 4, "truncation_direction": "Left"}, scores(server.post("/predict", "awful awful"))),
+        ({"max_length": 512, "top_k": None}, scores(whole)),
+        ({"raw_scores": True}, scores(server.post("/predict", text, function_to_apply="none"))),
+    ]:
+        for body in (fields, {"parameters": fields}):
+            assert scores(server.post(path, [[text]], **body)[0]) == near(expected), body
+
+
+@pytest.mark.parametrize(
+    ("path", "fields", "named"),
+    [
+        ("/", {"max_length": 512}, "16 tokens"),
+        ("/", {"max_length": 8, "truncation": False}, "`max_length`"),
+        ("/", {"truncation": "only_second"}, "longest_first"),
+        ("/", {"truncation": True, "truncate": False}, "agree"),
+        ("/", {"raw_scores": True, "function_to_apply": "softmax"}, "raw_scores"),
+        ("/", {"add_special_tokens": False}, "add_special_tokens"),
+        ("/", {"multi_label": True}, "multi_label"),
+        ("/predict", {"text_pair": "a"}, "text_pair"),
+        ("/predict", {"candidate_labels": ["a", "b"]}, "NLI"),
+        ("/explain", {"top_k": 1}, "top_k"),
+        ("/explain", {"max_length": 8}, "max_length"),
+        ("/explain", {"candidate_labels": ["a"]}, "candidate_labels"),
+        ("/tokenize", {"prompt_name": "query"}, "prompt_name"),
+    ],
+)
+def test_a_field_that_is_not_honoured_is_refused(server, path, fields, named):
+    for body in (fields, {"parameters": fields}):
+        server.ask(path, {"inputs": "great " * 20} | body).refuses(422, "Validation", named)
+
+
+def test_the_hubs_client_is_refused_other_tasks(server):
+    client = InferenceClient(server.url, token="unused")
+    for call in (
+        lambda: client.zero_shot_classification("great", ["a", "b"]),
+        lambda: client.token_classification("great", aggregation_strategy="first"),
+        lambda: client.token_classification("great", stride=8),
+        lambda: client.fill_mask("great [MASK]", targets=["soup"]),
+        lambda: client.feature_extraction("great", normalize=True),
+    ):
+        with pytest.raises(HfHubHTTPError) as refusal:
+            call()
+        assert refusal.value.response.status_code == 422
+    twice = {"inputs": "great", "top_k": 1, "parameters": {"top_k": 2}}
+    server.ask("/", twice).refuses(422, "Validation", "once")
 
 
 @pytest.mark.parametrize("policy", ["head-tail", "windows"])
@@ -137,20 +204,11 @@ def test_explain(tamis, server, sentiment_model):
     assert (other["label"], other["steps"], other["logits"]) == ("negative", 4, True)
 
 
-def test_no_explanation_comes_from_another_model(tamis, sentiment_model, toxic_model, tmp_path):
-    model = shutil.copytree(sentiment_model, tmp_path / "m")
-    with Server(tamis, model) as server:
-        before = server.post("/predict", TEXTS[0])
-        shutil.rmtree(model)
-        shutil.copytree(toxic_model, model)
-        server.ask("/explain", {"inputs": TEXTS[0]}).refuses(424, "Backend", "restart")
-        assert server.post("/predict", TEXTS[0]) == before
-
-
 def test_info_and_health(server, sentiment_model):
     assert server.url == f"http://127.0.0.1:{server.port}"
-    assert server.ask("/health").status == 200
+    assert server.ask("/health").status == server.ask("/ping").status == 200
     info = server.ask("/info").json()
+    assert info["served_model_name"] == "moods"
     assert (info["model_id"], info["max_input_length"]) == (str(sentiment_model), 16)
     assert info["model_type"]["classifier"] == {
         "id2label": {"0": "negative", "1": "positive"},
@@ -170,6 +228,7 @@ def test_metrics_count_what_happened(tamis, sentiment_model):
         assert server.metric("te_batch_next_tokens_sum") == 10
         assert server.metric("te_batch_next_size_bucket", le="1") == 1
         assert server.metric("te_request_duration_count") == 2
+        assert server.metric("te_predict_duration_count") == 3
         assert server.metric("te_queue_size") == 0
 
 
@@ -191,10 +250,11 @@ def test_the_openapi_document_describes_real_exchanges(server):
             assert reply.status == 200
             check(reply.body, methods["get"]["responses"]["200"])
         if post := methods.get("post"):
-            for inputs in ("great", ["a", "b"], [["a"], ["b", "c"]]):
-                body = json.dumps({"inputs": inputs, "steps": 2}).encode()
-                check(body, post["requestBody"])
+            bodies = [{"inputs": inputs, "steps": 2} for inputs in ("great", ["a", "b"], [["a"], ["b", "c"]])]
+            others = {"/decode": [{"ids": [2307]}, {"ids": [[2307], []]}], "/reload": [{}]}
+            for body in others.get(path, bodies):
+                check(json.dumps(body), post.get("requestBody", {}))
                 check(server.ask(path, body).body, post["responses"]["200"])
-            check(server.ask(path, {}).body, post["responses"]["default"])
+            check(server.ask(path, {"a": 1}).body, post["responses"]["default"])
     described = document["components"]["schemas"]["Info"]["properties"]
     assert described.keys() == server.ask("/info").json().keys()

@@ -16,9 +16,11 @@ namespace {
 using testing::ElementsAre;
 
 // A text's tokens are its letters.
-std::pair<Job, std::future<Outcome>> job_of(const std::vector<std::string>& texts) {
+std::pair<Job, std::future<Outcome>> job_of(const std::vector<std::string>& texts,
+                                            std::shared_ptr<const Work> work) {
   const auto promise = std::make_shared<std::promise<Outcome>>();
-  Job job{.done = [promise](Outcome outcome) { promise->set_value(std::move(outcome)); }};
+  Job job{.work = std::move(work),
+          .done = [promise](Outcome outcome) { promise->set_value(std::move(outcome)); }};
   for (const std::string& text : texts) {
     job.texts.push_back({text});
     job.tokens.push_back(static_cast<int>(text.size()));
@@ -35,7 +37,7 @@ class Packing : public testing::Test {
   }
 
   std::future<Outcome> submit(const std::vector<std::string>& texts) {
-    auto [job, outcome] = job_of(texts);
+    auto [job, outcome] = job_of(texts, work);
     job.abandoned = std::exchange(next_abandoned, nullptr);
     EXPECT_TRUE(batcher->submit(std::move(job)));
     return std::move(outcome);
@@ -72,8 +74,9 @@ class Packing : public testing::Test {
   std::latch released{1};
   std::vector<std::string> batches;
   std::shared_ptr<std::atomic<bool>> next_abandoned;
-  std::optional<Batcher> batcher{std::in_place, [this](const Batch& batch) { return echo(batch); },
-                                 BatchLimits{.queue = 8, .tokens = 4}};
+  std::shared_ptr<const Work> work =
+      std::make_shared<const Work>([this](const Batch& batch) { return echo(batch); });
+  std::optional<Batcher> batcher{std::in_place, BatchLimits{.queue = 8, .share = 6, .tokens = 4}};
 };
 
 TEST_F(Packing, FillsTheBudgetInOrderAndSendsALongTextAlone) {
@@ -106,13 +109,31 @@ TEST_F(Packing, AFullQueueRefusesUntilAJobIsAbandoned) {
   auto gone = submit({"a", "b", "c", "d", "e", "f"});
   submit({"g"});
   EXPECT_FALSE(batcher->has_room(1));
-  EXPECT_FALSE(batcher->submit(job_of({"h"}).first));
+  EXPECT_FALSE(batcher->submit(job_of({"h"}, work).first));
   *abandoned = true;
   EXPECT_TRUE(batcher->has_room(6));
-  EXPECT_FALSE(batcher->has_room(7));
+  submit({"h"});
+  EXPECT_FALSE(batcher->has_room(6));
   drain();
   EXPECT_THROW(echoed(gone), Interrupted);
-  EXPECT_THAT(batches, ElementsAre("-", "g"));
+  EXPECT_THAT(batches, ElementsAre("-", "gh"));
+}
+
+TEST_F(Packing, AJobLargerThanTheQueueLeavesRoomForAnother) {
+  submit(std::vector<std::string>(9, "aaaa"));
+  submit({"x"});
+  EXPECT_EQ(batcher->load(), 11);
+  drain();
+  EXPECT_EQ(batches.at(2), "x");
+}
+
+TEST_F(Packing, JobsForDifferentWorkShareNoBatch) {
+  submit({"a"});
+  work = std::make_shared<const Work>(*work);
+  submit({"b"});
+  submit({"c"});
+  drain();
+  EXPECT_THAT(batches, ElementsAre("-", "a", "bc"));
 }
 
 TEST(Batcher, GivesEachOfManyThreadsItsOwnAnswersOnTheReferenceBackEnd) {
@@ -126,8 +147,9 @@ TEST(Batcher, GivesEachOfManyThreadsItsOwnAnswersOnTheReferenceBackEnd) {
          .runtime = options.runtime});
   const Model model = Model::load(folder, options);
   Meters meters;
-  Batcher predictions(predicting(model, meters), {.queue = 6, .tokens = 20});
-  Batcher explanations(explaining(model, folder, options), {.queue = 2});
+  const Workshop work(model, folder, options, meters);
+  Batcher predictions({.queue = 6, .share = 6, .tokens = 20});
+  Batcher explanations({.queue = 2});
 
   const auto client = [&](RandomKey key) {
     for (std::uint64_t turn = 0; turn < 40; ++turn) {
@@ -136,10 +158,10 @@ TEST(Batcher, GivesEachOfManyThreadsItsOwnAnswersOnTheReferenceBackEnd) {
       for (std::size_t i = 0; i < texts.size() * 4; ++i)
         texts[i / 4] += fmt::format("{} ", "abcde"[key.fork(turn).fork(i).below(5)]);
       const bool explains = turn % 10 == 0;
-      auto [job, future] = job_of(texts);
       const auto abandoned = std::make_shared<std::atomic<bool>>(false);
+      auto [job, future] =
+          job_of(texts, explains ? work.explaining({.steps = 2}, abandoned) : work.predicting());
       job.abandoned = abandoned;
-      job.explain.steps = 2;
       Batcher& batcher = explains ? explanations : predictions;
       while (!batcher.has_room(std::ssize(texts)) || !batcher.submit(job))
         std::this_thread::sleep_for(std::chrono::microseconds(200));
@@ -163,10 +185,8 @@ TEST(Batcher, GivesEachOfManyThreadsItsOwnAnswersOnTheReferenceBackEnd) {
   EXPECT_EQ(predictions.load() + explanations.load(), 0);
 
   // An explanation that has begun stops too.
-  Job left = job_of({"a b"}).first;
-  left.abandoned = std::make_shared<std::atomic<bool>>(true);
-  const Work explain = explaining(model, folder, options);
-  EXPECT_THROW(explain({.texts = left.texts, .first = left}), Interrupted);
+  const auto explain = work.explaining({}, std::make_shared<std::atomic<bool>>(true));
+  EXPECT_THROW((*explain)({.texts = std::vector<Text>{{"a b"}}}), Interrupted);
 }
 
 }  // namespace
