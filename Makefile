@@ -15,17 +15,15 @@ WITH_PYTHON := -DTAMIS_PYTHON=ON -DPython_EXECUTABLE="$(VENV)/python"
 CPP_FILES = $(shell find include src apps python tests examples bench -name '*.cpp' -o -name '*.hpp' -o -name '*.h' -o -name '*.cu')
 TYPED_PYTHON = $(shell find src python scripts examples bench -name '*.py')
 
-.PHONY: build python wheel deb demo test test-full build-sanitize test-sanitize bench lint format clean venv
+.PHONY: build python wheel deb demo test test-full build-sanitize test-sanitize bench lint format clean venv arrow
 # The targets share one build folder, and Ninja does the parallel work.
 .NOTPARALLEL:
 
-build:
-	@scripts/install-packages.sh build
+build: arrow
 	$(CONFIGURE) -DTAMIS_TESTS=OFF -DTAMIS_PYTHON=OFF
 	cmake --build --preset release
 
-python: venv
-	@scripts/install-packages.sh build
+python: venv arrow
 	$(CONFIGURE) $(WITH_PYTHON)
 	cmake --build --preset release --target tamis_python
 
@@ -35,6 +33,7 @@ wheel: venv
 	"$(VENV)/python" scripts/make_wheel.py dist
 
 deb: build
+	@test -x build/lib/tamis/tamis-arrow || { echo 'The package needs Arrow: run scripts/arrow-libraries.sh'; exit 1; }
 	@scripts/install-packages.sh deb
 	cpack --config build/CPackConfig.cmake -B dist
 
@@ -42,7 +41,7 @@ demo: build
 	$(TAMIS) train --data examples/tickets.csv --out build/demo-model
 	$(TAMIS) predict build/demo-model examples/new-tickets.csv --keep text
 
-test:
+test: arrow
 	@scripts/install-packages.sh build test
 	$(CONFIGURE) -DTAMIS_TESTS=ON -DTAMIS_PYTHON=OFF
 	cmake --build --preset release
@@ -71,7 +70,7 @@ bench: build venv
 	@scripts/python-env.sh bench
 	"$(VENV)/python" bench/run.py $(BENCH_ARGS)
 
-lint: venv
+lint: venv arrow
 	@scripts/install-packages.sh build test lint
 	@echo clang-format; clang-format --dry-run --Werror $(CPP_FILES)
 	"$(VENV)/ruff" format --check .
@@ -89,6 +88,11 @@ format: venv
 venv:
 	@scripts/install-packages.sh test
 	@scripts/python-env.sh
+
+# Without a package index the build goes on, and says that it leaves Parquet and Arrow out.
+arrow:
+	@scripts/install-packages.sh build
+	@scripts/arrow-libraries.sh >/dev/null || true
 
 clean:
 	rm -rf build build-debug build-sanitize build-tidy build-fuzz build-onednn3 build-arm build-threads build-gpu build-wheel dist

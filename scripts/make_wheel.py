@@ -18,7 +18,7 @@ Tamis is under the Apache-2.0 licence. This folder has the notices of the librar
 The packages below gave the separate shared objects in tamis.libs/, of which only the names and search paths
 were changed. Any of them, the LGPL ones included, may be replaced by a compatible build under the same file
 name. The last column is the distribution's source package: `apt-get source NAME=VERSION` fetches it.
-The other notices are for code that is compiled in.
+arrow/ is for the libraries in tamis/lib/, which are pyarrow's. The other notices are for code that is compiled in.
 
 """
 
@@ -43,7 +43,7 @@ def add_notices(unpacked: Path) -> None:
     packages = sorted({package_of(library) for library in (unpacked / "tamis.libs").iterdir()})
     for package in packages:
         shutil.copy(f"/usr/share/doc/{package}/copyright", notices / f"{package}.txt")
-    for notice in list(notices.iterdir()):
+    for notice in list(notices.glob("*.txt")):
         for name in re.findall(rb"/usr/share/common-licenses/([\w.-]*\w)", notice.read_bytes()):
             if (licence := Path("/usr/share/common-licenses", name.decode())).is_file():
                 (notices / "common-licenses").mkdir(exist_ok=True)

@@ -1,5 +1,6 @@
 find_package(CLI11 REQUIRED)
 find_package(tomlplusplus REQUIRED)
+find_package(ZLIB REQUIRED)
 
 add_subdirectory(../server ${PROJECT_BINARY_DIR}/apps/server)
 
@@ -28,6 +29,7 @@ add_executable(tamis
   quantize.cpp
   pairing.cpp
   recipe.cpp
+  row_writer.cpp
   rows.cpp
   select.cpp
   selftest.cpp
@@ -38,7 +40,12 @@ add_executable(tamis
   training.cpp
   zero_shot.cpp)
 target_link_libraries(tamis PRIVATE
-  tamis_api tamis_server CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+  tamis_api tamis_server CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
+  ${ZLIB_LIBRARIES})
+target_include_directories(tamis SYSTEM PRIVATE ${ZLIB_INCLUDE_DIRS})
+if(TARGET tamis_arrow)
+  add_dependencies(tamis tamis_arrow)
+endif()
 
 file(GLOB scripts completions/*)
 tamis_embed(tamis cli/completions.hpp tamis::cli ${scripts})

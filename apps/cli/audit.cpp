@@ -31,18 +31,20 @@ std::string suggested_label(const AuditResult& audit, const AuditedRow& row, con
   return names;
 }
 
-void write_ranking(const AuditResult& audit, const TrainOptions& options, Output& output, RowFormat format) {
+void write_ranking(const AuditResult& audit, const TrainOptions& options, RowWriter& writer) {
   std::vector<std::size_t> conflict_of(audit.rows.size());
   for (std::size_t set = 0; set < audit.conflicts.size(); ++set) {
     for (const std::size_t row : audit.conflicts[set]) conflict_of[row] = set + 1;
   }
-  std::vector<std::string> header{"row", "file", "line", "doubt", "label", "suggested", "conflict", "text"};
-  if (audit.rows.front().text.second) header.emplace_back("second_text");
-  if (format != RowFormat::json_lines) output.write(table_line(header, format));
+  std::vector<TypedColumn> columns{{"row", CellType::int64},      {"file"},  {"line", CellType::int64},
+                                   {"doubt", CellType::float32},  {"label"}, {"suggested"},
+                                   {"conflict", CellType::int64}, {"text"}};
+  if (audit.rows.front().text.second) columns.push_back({"second_text"});
+  writer.begin(columns);
   for (const std::size_t index : audit.ranking) {
     const AuditedRow& row = audit.rows[index];
     const std::size_t conflict = conflict_of[index];
-    if (format != RowFormat::json_lines) {
+    if (writer.format() != RowFormat::json_lines) {
       std::vector cells{std::to_string(index + 1),
                         row.file,
                         std::to_string(row.line),
@@ -52,7 +54,7 @@ void write_ranking(const AuditResult& audit, const TrainOptions& options, Output
                         conflict > 0 ? std::to_string(conflict) : "",
                         row.text.first};
       if (row.text.second) cells.push_back(*row.text.second);
-      output.write(table_line(cells, format));
+      writer.write_cells(cells);
       continue;
     }
     JsonObject scores;
@@ -68,9 +70,9 @@ void write_ranking(const AuditResult& audit, const TrainOptions& options, Output
                       {"scores", scores},
                       {"text", row.text.first}};
     if (row.text.second) fields.emplace_back("second_text", *row.text.second);
-    output.write(json_line(fields));
+    writer.write_text(json_line(fields));
   }
-  output.commit();
+  writer.commit();
 }
 
 JsonObject audit_json(const std::filesystem::path& out, int folds, const AuditResult& audit) {
@@ -126,8 +128,9 @@ void audit_command(const Parser& parse, Console& console) {
   std::filesystem::path out;
   bool json = false;
   std::vector<OptionGroup> groups = with_json(groups_of(options), json);
-  groups[0].options.insert(groups[0].options.begin() + 1,
-                           required({"out", &out, "FILE", "The ranking: .csv, .tsv or .jsonl (required)"}));
+  groups[0].options.insert(
+      groups[0].options.begin() + 1,
+      required({"out", &out, "FILE", "The ranking: .csv, .tsv, .jsonl or .parquet (required)"}));
   const Usage usage{
       .examples =
           "  tamis audit --model sentence-transformers/all-MiniLM-L6-v2 --data tickets.csv --out doubts.csv",
@@ -137,12 +140,11 @@ void audit_command(const Parser& parse, Console& console) {
   for (const std::filesystem::path& file : options.training.data) refuse_overwriting(file, out);
   refuse_overwriting(options.training.label_names, out);
   refuse_overwriting_model(options.training.model, out);
-  Output output(out);
-  const RowFormat format = choose_format(out, json, /*terminal=*/false, RowShape::flat);
+  RowWriter writer(out, json, RowShape::listed);
   const AuditResult result = audit(options);
   console.settle();
-  write_ranking(result, options.training, output, format);
-  if (!output.is_standard())
+  write_ranking(result, options.training, writer);
+  if (!writer.output().is_standard())
     print(json ? json_line(audit_json(out, options.folds, result))
                : audit_text(out, options.training, result));
 }

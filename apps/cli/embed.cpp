@@ -15,25 +15,36 @@ void embed_command(const Parser& parse, Console& console) {
       .examples =
           "  tamis embed sentence-transformers/all-MiniLM-L6-v2 texts.csv --keep id --out vectors.jsonl\n"
           "  echo 'Hello world!' | tamis embed FacebookAI/roberta-base --pool none --json",
-      .groups = row_flags(rows, {{"pool", choice_of(pooling, poolings), "",
-                                  "Every token, the first, or their mean (default)"}})};
+      .groups = row_flags(
+          rows,
+          {{"pool", choice_of(pooling, poolings), "", "Every token, the first, or their mean (default)"}},
+          ".csv, .tsv, .jsonl, .parquet or .npy")};
   if (!parse(usage)) return;
-  RowStream stream(rows, console, pooling == Pooling::none ? RowShape::nested : RowShape::flat);
+  RowStream stream(rows, console, pooling == Pooling::none ? RowShape::nested : RowShape::vectors);
   const Model model = Model::load(rows.model, rows.load);
 
   RowWork work{.text_columns = model.info().text_columns};
-  for (int i = 0; i < model.info().hidden_size; ++i) work.columns.push_back(fmt::format("embedding_{}", i));
-  if (stream.format() == RowFormat::json_lines) work.columns = {"embedding"};
+  const bool one_column = stream.format() == RowFormat::json_lines || stream.format() == RowFormat::parquet;
+  for (int i = 0; i < model.info().hidden_size; ++i) work.columns.push_back({fmt::format("embedding_{}", i)});
+  if (one_column) work.columns = {{"embedding", CellType::float32, pooling == Pooling::none ? 2 : 1}};
   // With a vector for each token, one row can come to several megabytes of text.
   if (pooling == Pooling::none) work.chunk_rows = 8;
   work.process = [&](std::span<const Text> texts) {
     std::vector<RowResult> results;
     for (const Embedding& embedding : model.embed(texts, pooling)) {
       RowResult& result = results.emplace_back(RowResult{.truncated = embedding.truncated});
-      if (stream.format() == RowFormat::json_lines) {
-        result.fields = {{"embedding", pooling == Pooling::none
-                                           ? JsonValue(in_runs_of(embedding.width, embedding.values))
-                                           : JsonValue(embedding.values)}};
+      if (one_column) {
+        const JsonValue vectors = pooling == Pooling::none
+                                      ? JsonValue(in_runs_of(embedding.width, embedding.values))
+                                      : JsonValue(embedding.values);
+        if (stream.format() == RowFormat::parquet) {
+          result.cells = {vectors.text()};
+        } else {
+          result.fields = {{"embedding", vectors}};
+        }
+      } else if (stream.format() == RowFormat::numpy) {
+        result.cells.emplace_back(reinterpret_cast<const char*>(embedding.values.data()),
+                                  embedding.values.size() * sizeof(float));
       } else if (stream.format() == RowFormat::terminal) {
         result.summary = JsonValue(embedding.values).text();
       } else {

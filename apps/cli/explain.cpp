@@ -47,11 +47,39 @@ std::string picture_of(const nlohmann::json& explanation, bool colour) {
   return lines + "\n\n";
 }
 
-RowResult explained_row(const Explanation& explanation, const RowStream& stream) {
+std::vector<TypedColumn> explained_columns() {
+  const TypedColumn attribution{"attribution", CellType::float64};
+  const auto placed = [&](const char* name, const char* spelling) {
+    return TypedColumn{.name = name,
+                       .lists = 1,
+                       .fields = {{spelling},
+                                  attribution,
+                                  {"segment", CellType::int32},
+                                  {"start", CellType::int64},
+                                  {"stop", CellType::int64}}};
+  };
+  return {{"label"},
+          {"score", CellType::float64},
+          {"baseline_score", CellType::float64},
+          {"gap", CellType::float64},
+          {"gap_is_large", CellType::boolean},
+          {"steps", CellType::int32},
+          {"logits", CellType::boolean},
+          placed("words", "text"),
+          placed("tokens", "token"),
+          {.name = "parts", .lists = 2, .fields = {{"text"}, attribution}}};
+}
+
+RowResult explained_row(const Explanation& explanation, const RowStream& stream,
+                        std::span<const TypedColumn> columns) {
   RowResult result{.truncated = explanation.truncated};
   const auto object = nlohmann::json::parse(explanation_json(explanation));
   for (const auto& [name, value] : object.items()) {
     if (name != "truncated") result.fields.emplace_back(name, JsonValue::verbatim(value.dump()));
+  }
+  for (const TypedColumn& column : columns) {
+    const nlohmann::json& value = object.at(column.name);
+    result.cells.push_back(value.is_string() ? value.get<std::string>() : value.dump());
   }
   result.summary =
       fmt::format("{} {:.4f}  (baseline {:.4f}, gap {:+.4f} in {} steps)", explanation.label,
@@ -70,7 +98,7 @@ void explain_command(const Parser& parse, Console& console) {
   const Usage usage{.examples =
                         "  echo 'A joy from start to finish.' | tamis explain my-model\n"
                         "  tamis explain my-model comments.csv --target toxic --out why.html",
-                    .groups = row_flags(rows, group_of(options).options, ".html or .jsonl")};
+                    .groups = row_flags(rows, group_of(options).options, ".html, .jsonl or .parquet")};
   if (!parse(usage)) return;
   RowStream stream(rows, console, RowShape::pictured);
   if (stream.format() == RowFormat::page && !rows.keep.empty())
@@ -81,16 +109,16 @@ void explain_command(const Parser& parse, Console& console) {
 
   std::vector<Explanation> all;
   int large_gaps = 0;
+  const std::vector<TypedColumn> columns = explained_columns();
   stream.run({.text_columns = model.info().text_columns,
-              .columns = {"label", "score", "baseline_score", "gap", "gap_is_large", "steps", "logits",
-                          "words", "tokens", "parts"},
+              .columns = columns,
               .chunk_rows = 1,
               .process =
                   [&](std::span<const Text> texts) {
                     const Explanation explanation = model.explain(texts, options).front();
                     large_gaps += explanation.gap_is_large() ? 1 : 0;
                     if (stream.format() == RowFormat::page) all.push_back(explanation);
-                    return std::vector{explained_row(explanation, stream)};
+                    return std::vector{explained_row(explanation, stream, columns)};
                   },
               .page = [&] { return explanation_page(all, rows.model); }});
   if (large_gaps > 0) {

@@ -3,14 +3,19 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <fnmatch.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
+#include <cctype>
 #include <cerrno>
 #include <optional>
 #include <random>
 #include <system_error>
+#include <utility>
 
 #include "signals.hpp"
 #include "tamis/error.hpp"
@@ -32,7 +37,39 @@ bool same_inode(const FileStatus& a, const FileStatus& b) {
   return a && b && a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
+// A run holds a lock on its unfinished file, so one that can be locked is of a run that was killed.
+void remove_abandoned_in(const std::filesystem::path& folder) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder / ".", error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (fnmatch(".tamis-????????.part", entry->path().filename().c_str(), 0) != 0) continue;
+    const int file = open(entry->path().c_str(), O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0) continue;
+    if (flock(file, LOCK_EX | LOCK_NB) == 0) unlink(entry->path().c_str());
+    close(file);
+  }
+}
+
+// Whether `output` would be read with the shards in the folder, or of the pattern, `input`.
+bool is_among_shards(const std::filesystem::path& input, const std::filesystem::path& output) {
+  std::error_code ignored;
+  if (names_a_stream(input) || lower_extension(output) != ".parquet" || is_regular_file(input, ignored))
+    return false;
+  const auto whole = [&](const std::filesystem::path& path) {
+    return weakly_canonical(absolute(path, ignored), ignored);
+  };
+  std::filesystem::path pattern = whole(input);
+  if (!pattern.has_filename()) pattern = pattern.parent_path();
+  return fnmatch(pattern.c_str(), whole(output).c_str(), FNM_PATHNAME | FNM_LEADING_DIR) == 0;
+}
+
 }  // namespace
+
+std::string lower_extension(const std::filesystem::path& path) {
+  std::string extension = path.extension().string();
+  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return extension;
+}
 
 Output::Output(const std::filesystem::path& path) {
   if (names_a_stream(path)) return;
@@ -49,17 +86,31 @@ Output::Output(const std::filesystem::path& path) {
     descriptor_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
     target_ = existing ? std::filesystem::canonical(path) : path;  // a link keeps pointing at the file
-    temporary_ = target_.parent_path() / fmt::format(".tamis-{:08x}.part", std::random_device()());
-    remove_on_signal(temporary_);
-    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    remove_abandoned_in(target_.parent_path());
+    open_temporary();
     if (existing && descriptor_ >= 0) fchmod(descriptor_, existing->st_mode & 0777U);
   }
   if (descriptor_ < 0) throw InputError(cannot_write());
   owned_ = true;
+  if (lower_extension(path) != ".gz") return;
+  gzip_ = gzdopen(fcntl(descriptor_, F_DUPFD_CLOEXEC, 0), "wb");
+  if (gzip_ == nullptr) throw Error(cannot_write());
+}
+
+void Output::open_temporary() {
+  while (true) {
+    temporary_ = target_.parent_path() / fmt::format(".tamis-{:08x}.part", std::random_device()());
+    remove_on_signal(temporary_);
+    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    // Where there are no locks, no run removes it either.
+    if (descriptor_ < 0 || flock(descriptor_, LOCK_EX) != 0 || access(temporary_.c_str(), F_OK) == 0) return;
+    close(descriptor_);  // another run came between the two calls
+  }
 }
 
 Output::~Output() {
   if (owned_) close(descriptor_);
+  if (gzip_ != nullptr) gzclose(gzip_);
   if (temporary_.empty()) return;
   unlink(temporary_.c_str());
   remove_on_signal({});
@@ -68,6 +119,10 @@ Output::~Output() {
 bool Output::is_terminal() const { return isatty(descriptor_) == 1; }
 
 void Output::write(std::string_view bytes) {
+  if (gzip_ != nullptr) {
+    if (gzfwrite(bytes.data(), 1, bytes.size(), gzip_) != bytes.size()) throw Error(cannot_write());
+    return;
+  }
   while (!bytes.empty()) {
     const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
     if (count >= 0) {
@@ -81,7 +136,12 @@ void Output::write(std::string_view bytes) {
   }
 }
 
+void Output::overwrite_start(std::string_view bytes) {
+  if (pwrite(descriptor_, bytes.data(), bytes.size(), 0) != std::ssize(bytes)) throw Error(cannot_write());
+}
+
 void Output::commit() {
+  if (gzip_ != nullptr && gzclose(std::exchange(gzip_, nullptr)) != Z_OK) throw Error(cannot_write());
   if (temporary_.empty()) return;
   if (fsync(descriptor_) != 0 || rename(temporary_.c_str(), target_.c_str()) != 0)
     throw Error(cannot_write());
@@ -101,6 +161,10 @@ bool is_same_file(const std::filesystem::path& input, const std::filesystem::pat
 }
 
 void refuse_overwriting(const std::filesystem::path& input, const std::filesystem::path& output) {
+  if (is_among_shards(input, output)) {
+    throw InputError(fmt::format("{} would be among the shards of {}; write to another folder",
+                                 output.string(), input.string()));
+  }
   if (!is_same_file(input, output)) return;
   throw InputError(fmt::format("{} is both the input and the output; write to another file",
                                (output.empty() ? input : output).string()));

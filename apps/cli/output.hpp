@@ -5,11 +5,14 @@
 #include <string>
 #include <string_view>
 
+struct gzFile_s;
+
 namespace tamis::cli {
 
 class Output {
  public:
-  // An empty path or "-" is standard output. A device or a pipe is written directly.
+  // An empty path or "-" is standard output. A device or a pipe is written directly. A name that ends in .gz
+  // is compressed.
   explicit Output(const std::filesystem::path& path = {});
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;
@@ -17,13 +20,20 @@ class Output {
 
   bool is_standard() const { return !owned_; }
   bool is_terminal() const;
+  const std::string& name() const { return name_; }
+  int descriptor() const { return descriptor_; }
 
   void write(std::string_view bytes);
+
+  // Whether overwrite_start() can work, as it cannot on a pipe.
+  bool is_file() const { return !temporary_.empty(); }
+  void overwrite_start(std::string_view bytes);
 
   // Puts the file under its name. Without this call, what stood there stays.
   void commit();
 
  private:
+  void open_temporary();
   std::string cannot_write() const;
 
   std::string name_ = "standard output";
@@ -31,7 +41,11 @@ class Output {
   std::filesystem::path temporary_;
   int descriptor_ = 1;
   bool owned_ = false;
+  gzFile_s* gzip_ = nullptr;
 };
+
+// In lower case, with its dot.
+std::string lower_extension(const std::filesystem::path& path);
 
 // Writes to standard output.
 void print(std::string_view text);

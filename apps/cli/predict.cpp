@@ -49,6 +49,16 @@ std::vector<OutputColumn> top_columns(const ModelInfo& model, std::size_t top_k,
   return columns;
 }
 
+// For a prediction with no label and halves for all its numbers, a label's cell is empty and a flag's is 0.
+CellType type_of(const OutputColumn& column, const ModelInfo& model, int top_k) {
+  if (top_k > 0 && column.name.starts_with("label")) return CellType::text;
+  Prediction blank;
+  blank.novelty = 0.5F;
+  blank.scores = blank.logits = std::vector(model.labels.size(), blank.novelty);
+  const std::string cell = column.cell(blank);
+  return cell.empty() ? CellType::text : cell == "0" ? CellType::boolean : CellType::float32;
+}
+
 JsonObject prediction_json(const ModelInfo& model, const Prediction& row, std::size_t top_k, bool logits) {
   JsonObject scores;
   for (const std::size_t id : shown_ids(row, top_k)) scores.emplace_back(model.labels[id], row.scores[id]);
@@ -100,10 +110,10 @@ void predict_command(const Parser& parse, Console& console) {
           "  tamis predict my-model reviews.csv --text review --json\n"
           "  tamis predict sentence-transformers/all-MiniLM-L6-v2 tickets.csv --classes billing delivery\n"
           "  tamis predict my-model test.csv --keep id --out submission.csv",
-      .groups = row_flags(
-          rows, {{"columns", choice_of(choice, choices), "", "What a CSV or TSV file holds (default: auto)"},
-                 {"top_k", &top_k, "N", "Give the N best labels' scores, in order", {1}},
-                 {"logits", &logits, "", "Add the raw logits"}})};
+      .groups = row_flags(rows, {{"columns", choice_of(choice, choices), "",
+                                  "What a CSV, TSV or Parquet file holds (default: auto)"},
+                                 {"top_k", &top_k, "N", "Give the N best labels' scores, in order", {1}},
+                                 {"logits", &logits, "", "Add the raw logits"}})};
   usage.groups.insert(usage.groups.begin() + 1, group_of(classes));
   if (!parse(usage)) return;
   RowStream stream(rows, console);
@@ -118,10 +128,13 @@ void predict_command(const Parser& parse, Console& console) {
       top_k > 0 ? top_columns(info, top_k, logits) : output_columns(info, choice, logits);
 
   RowWork work{.text_columns = info.text_columns, .cascade = info.cascade.has_value()};
-  for (const OutputColumn& column : columns) work.columns.push_back(column.name);
-  if (stream.format() == RowFormat::json_lines) work.columns = {"label", "scores", "logits"};
-  if (stream.format() == RowFormat::json_lines && info.cascade) work.columns.emplace_back("handed_on");
-  if (stream.format() == RowFormat::json_lines && info.abstention) work.columns.emplace_back("novelty");
+  for (const OutputColumn& column : columns)
+    work.columns.push_back({column.name, type_of(column, info, top_k)});
+  if (stream.format() == RowFormat::json_lines) {
+    work.columns = {{"label"}, {"scores"}, {"logits"}};
+    if (info.cascade) work.columns.push_back({"handed_on"});
+    if (info.abstention) work.columns.push_back({"novelty"});
+  }
   std::int64_t abstained = 0;
   work.process = [&](std::span<const Text> texts) {
     std::vector<RowResult> results;

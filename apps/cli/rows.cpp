@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "escape.hpp"
 #include "layout.hpp"
@@ -19,6 +18,7 @@ constexpr std::size_t kChunkBytes = 4 << 20;
 struct Chunk {
   std::vector<Text> texts;
   std::vector<std::vector<std::string>> kept;
+  std::vector<CellType> kept_types;
   bool last = false;
 };
 
@@ -35,14 +35,9 @@ Chunk read_chunk(TextReader& reader, std::size_t most_rows) {
     for (const std::string& cell : row.kept) bytes += cell.size();
     chunk.texts.push_back(std::move(row.text));
     chunk.kept.push_back(std::move(row.kept));
+    chunk.kept_types = std::move(row.kept_types);
   } while (chunk.texts.size() < most_rows && bytes < kChunkBytes && reader.ready());
   return chunk;
-}
-
-std::string lower_extension(const std::filesystem::path& path) {
-  std::string extension = path.extension().string();
-  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return extension;
 }
 
 // --text and --keep take several words, so a file's name after them would leave the command reading nothing.
@@ -59,8 +54,7 @@ void refuse_swallowed_file(const RowSettings& settings) {
 }
 
 // A kept column gives way to a result of the same name, since scripts look results up by name.
-std::vector<std::string> distinct_names(const std::vector<std::string>& kept,
-                                        std::vector<std::string> taken) {
+std::vector<std::string> distinct_names(std::span<const std::string> kept, std::vector<std::string> taken) {
   std::vector<std::string> names;
   for (std::string name : kept) {
     while (std::find(taken.begin(), taken.end(), name) != taken.end()) name.insert(0, "input_");
@@ -79,38 +73,10 @@ const std::filesystem::path& checked_out(const RowSettings& settings) {
   return settings.out;
 }
 
-RowFormat choose_format(const std::filesystem::path& out, bool json, bool terminal, RowShape shape) {
-  const std::string extension = lower_extension(out);
-  if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json") return RowFormat::json_lines;
-  if (shape == RowShape::pictured && (extension == ".html" || extension == ".htm")) return RowFormat::page;
-  if (extension.empty() || extension == ".txt") {
-    if (json || shape == RowShape::nested) return RowFormat::json_lines;
-    return terminal || shape == RowShape::pictured ? RowFormat::terminal : RowFormat::csv;
-  }
-  if (shape != RowShape::flat || (extension != ".csv" && extension != ".tsv")) {
-    const char* others = shape == RowShape::flat       ? ".csv, .tsv or "
-                         : shape == RowShape::pictured ? ".html or "
-                                                       : "";
-    throw InputError(
-        fmt::format("{}: these rows cannot be written as {}; give --out a name that ends in {}.jsonl",
-                    out.string(), extension, others));
-  }
-  if (terminal) return RowFormat::terminal;
-  return extension == ".csv" ? RowFormat::csv : RowFormat::tsv;
-}
-
 void refuse_overwriting_model(const std::filesystem::path& model, const std::filesystem::path& out) {
   const std::string extension = lower_extension(out);
   if ((extension == ".json" || extension == ".txt") && is_same_file(model / out.filename(), out))
     throw InputError(out.string() + " is in the model's folder already; write to another file");
-}
-
-std::string table_line(std::span<const std::string> cells, RowFormat format) {
-  const char delimiter = format == RowFormat::tsv ? '\t' : ',';
-  std::string line;
-  for (const std::string& cell : cells) line.append(table_cell(cell, delimiter)).push_back(delimiter);
-  line.back() = '\n';
-  return line;
 }
 
 std::vector<OptionGroup> row_flags(RowSettings& settings, std::vector<Option> own, std::string_view files) {
@@ -129,68 +95,74 @@ std::vector<OptionGroup> row_flags(RowSettings& settings, std::vector<Option> ow
 std::string number_cell(float number) { return fmt::format("{}", number); }
 
 RowStream::RowStream(const RowSettings& settings, Console& console, RowShape shape)
-    : settings_(settings),
-      console_(console),
-      output_(checked_out(settings)),
-      format_(choose_format(settings.out, settings.json, output_.is_terminal(), shape)) {}
+    : settings_(settings), console_(console), writer_(checked_out(settings), settings.json, shape) {
+  if (format() == RowFormat::numpy && !settings.keep.empty())
+    throw InputError(
+        "a .npy file holds only the vectors; drop --keep, or give --out a name that ends in .parquet");
+}
 
 void RowStream::run(const RowWork& work) {
   TextReader reader(settings_.file, {.table = settings_.table,
                                      .preferred_text = work.text_columns,
                                      .keep = settings_.keep,
                                      .observer = &console_});
-  std::vector<std::string> taken = work.columns;
-  if (format_ == RowFormat::json_lines) taken.emplace_back("truncated");
-  kept_names_ = distinct_names(reader.kept_columns(), taken);
-
-  std::string lines;
-  if (format_ == RowFormat::csv || format_ == RowFormat::tsv)
-    lines = row_line(kept_names_, {.cells = work.columns});
+  const Output& output = writer_.output();
   std::int64_t rows = 0;
   std::int64_t truncated = 0;
   std::int64_t handed_on = 0;
   for (bool last = false; !last;) {
     const Chunk chunk = read_chunk(reader, work.chunk_rows);
     last = chunk.last;
+    if (rows == 0) begin(work, reader.kept_columns(), chunk.kept_types);
     std::vector<RowResult> results =
         chunk.texts.empty() ? std::vector<RowResult>() : work.process(chunk.texts);
     for (std::size_t i = 0; i < chunk.texts.size(); ++i) {
       truncated += results.at(i).truncated ? 1 : 0;
       handed_on += results[i].handed_on ? 1 : 0;
-      lines += row_line(chunk.kept[i], std::move(results[i]));
+      write_row(chunk.kept[i], std::move(results[i]));
     }
     rows += static_cast<std::int64_t>(chunk.texts.size());
     // Rows that go to a terminal, perhaps through a pipe, show progress themselves, and a bar would cut into
     // them.
-    if (output_.is_terminal() || (output_.is_standard() && settings_.file == "-")) {
+    if (output.is_terminal() || (output.is_standard() && settings_.file == "-")) {
       console_.settle();
     } else if (!last) {
       console_.on_scoring({.rows = rows});
     }
-    output_.write(lines);
-    lines.clear();
+    writer_.flush();
   }
-  if (format_ == RowFormat::page) output_.write(work.page());
-  output_.commit();
+  if (format() == RowFormat::page) writer_.write_text(work.page());
+  writer_.commit();
   report(rows, truncated, work.cascade ? std::optional(handed_on) : std::nullopt);
 }
 
-std::string RowStream::row_line(std::span<const std::string> kept, RowResult result) const {
-  if (format_ == RowFormat::page) return {};
-  if (format_ == RowFormat::terminal) {
+void RowStream::begin(const RowWork& work, std::span<const std::string> kept,
+                      std::span<const CellType> types) {
+  std::vector<std::string> taken;
+  for (const TypedColumn& column : work.columns) taken.push_back(column.name);
+  if (format() == RowFormat::json_lines) taken.emplace_back("truncated");
+  kept_names_ = distinct_names(kept, taken);
+  std::vector<TypedColumn> columns = typed_columns(kept_names_, types);
+  columns.insert(columns.end(), work.columns.begin(), work.columns.end());
+  writer_.begin(columns);
+}
+
+void RowStream::write_row(std::span<const std::string> kept, RowResult result) {
+  if (format() == RowFormat::page) return;
+  if (format() == RowFormat::terminal) {
     std::string line;
     for (const std::string& cell : kept) line.append(cell).append("  ");
-    return printable(line + result.summary) + '\n' + result.picture;
+    return writer_.write_text(printable(line + result.summary) + '\n' + result.picture);
   }
-  if (format_ != RowFormat::json_lines) {
+  if (format() != RowFormat::json_lines) {
     result.cells.insert(result.cells.begin(), kept.begin(), kept.end());
-    return table_line(result.cells, format_);
+    return writer_.write_cells(result.cells);
   }
   JsonObject object;
   for (std::size_t i = 0; i < kept.size(); ++i) object.emplace_back(kept_names_[i], kept[i]);
   std::move(result.fields.begin(), result.fields.end(), std::back_inserter(object));
   object.emplace_back("truncated", result.truncated);
-  return json_line(object);
+  writer_.write_text(json_line(object));
 }
 
 void RowStream::report(std::int64_t rows, std::int64_t truncated,
@@ -202,7 +174,7 @@ void RowStream::report(std::int64_t rows, std::int64_t truncated,
   }
   if (handed_on)
     console_.on_note(fmt::format("{}, {}", counted(rows, "row"), handed_on_words(*handed_on, rows)));
-  if (output_.is_standard()) return;
+  if (writer_.output().is_standard()) return;
   console_.on_note(fmt::format("wrote {} to {}", counted(rows, "row"), settings_.out.string()));
   if (!settings_.json) return;
   JsonObject summary{{"out", settings_.out.string()}, {"rows", rows}, {"truncated_rows", truncated}};

@@ -9,7 +9,7 @@
 
 #include "command.hpp"
 #include "json.hpp"
-#include "output.hpp"
+#include "row_writer.hpp"
 #include "tamis/options.hpp"
 #include "tamis/text.hpp"
 
@@ -27,31 +27,17 @@ struct RowSettings {
 
 // MODEL, FILE and the flags for output, with a command's own flags after them; then the shared groups.
 std::vector<OptionGroup> row_flags(RowSettings& settings, std::vector<Option> own,
-                                   std::string_view files = ".csv, .tsv or .jsonl");
+                                   std::string_view files = ".csv, .tsv, .jsonl or .parquet");
 
 // `settings.out`. Refuses one that would replace an input.
 const std::filesystem::path& checked_out(const RowSettings& settings);
 
-enum class RowFormat { csv, tsv, json_lines, terminal, page };
-
-enum class RowShape {
-  flat,
-  nested,    // no table can hold it, so it is always JSON
-  pictured,  // nested, but it can also be shown on a terminal or a page
-};
-
-// What the name of `out` asks for, or else what suits where it goes.
-RowFormat choose_format(const std::filesystem::path& out, bool json, bool terminal, RowShape shape);
-
 // A model's own files are input too, and some have the extensions that rows are written under.
 void refuse_overwriting_model(const std::filesystem::path& model, const std::filesystem::path& out);
 
-// Of CSV or TSV.
-std::string table_line(std::span<const std::string> cells, RowFormat format);
-
 // One row's result. Only the part that the format needs is filled.
 struct RowResult {
-  std::vector<std::string> cells;  // CSV and TSV
+  std::vector<std::string> cells;  // CSV, TSV and Parquet; for NumPy, one cell of raw floats
   JsonObject fields;               // JSON Lines
   std::string summary;             // a terminal
   std::string picture;             // lines after the summary, which may have our own terminal codes
@@ -61,7 +47,7 @@ struct RowResult {
 
 struct RowWork {
   std::vector<std::string> text_columns;  // the model's own
-  std::vector<std::string> columns;       // the names of the cells, or of the fields
+  std::vector<TypedColumn> columns;       // of the cells, or of the fields, for which only the names count
   std::size_t chunk_rows = 256;
   std::function<std::vector<RowResult>(std::span<const Text>)> process;
   std::function<std::string()> page;  // called after the last row
@@ -73,19 +59,19 @@ class RowStream {
   // Opens the output, so that a bad --out is refused before a model is loaded.
   RowStream(const RowSettings& settings, Console& console, RowShape shape = RowShape::flat);
 
-  RowFormat format() const { return format_; }
-  bool is_terminal() const { return output_.is_terminal(); }
+  RowFormat format() const { return writer_.format(); }
+  bool is_terminal() const { return writer_.output().is_terminal(); }
 
   void run(const RowWork& work);
 
  private:
-  std::string row_line(std::span<const std::string> kept, RowResult result) const;
+  void begin(const RowWork& work, std::span<const std::string> kept, std::span<const CellType> types);
+  void write_row(std::span<const std::string> kept, RowResult result);
   void report(std::int64_t rows, std::int64_t truncated, std::optional<std::int64_t> handed_on) const;
 
   const RowSettings& settings_;
   Console& console_;
-  Output output_;
-  RowFormat format_;
+  RowWriter writer_;
   std::vector<std::string> kept_names_;
 };
 

@@ -17,6 +17,7 @@ struct Pool {
   std::vector<std::string> columns;
   std::vector<Text> texts;
   std::vector<TextRow> rows;  // without their texts
+  std::vector<CellType> types;
 };
 
 Pool read_pool(const std::filesystem::path& file, const ReaderOptions& options) {
@@ -24,6 +25,7 @@ Pool read_pool(const std::filesystem::path& file, const ReaderOptions& options) 
   Pool pool{reader.kept_columns()};
   for (TextRow row; reader.next(row);) {
     pool.texts.push_back(std::move(row.text));
+    pool.types = std::move(row.kept_types);
     pool.rows.push_back({.kept = std::move(row.kept), .line = row.line});
   }
   return pool;
@@ -39,8 +41,8 @@ std::string suggestion(const ModelInfo& model, const Prediction& row) {
 }
 
 // The file's own columns, then an empty one for each of the model's label columns that it lacks.
-void write_picks(const Pool& pool, std::span<const SelectedRow> picks, const ModelInfo& model, Output& output,
-                 RowFormat format) {
+void write_picks(const Pool& pool, std::span<const SelectedRow> picks, const ModelInfo& model,
+                 RowWriter& writer) {
   std::vector<std::string> header = pool.columns;
   for (const std::string& name :
        model.label_columns.empty() ? std::vector<std::string>{"label"} : model.label_columns) {
@@ -52,23 +54,26 @@ void write_picks(const Pool& pool, std::span<const SelectedRow> picks, const Mod
     while (std::ranges::find(header, name) != header.end()) name.insert(0, "select_");
     header.push_back(name);
   }
-  if (format != RowFormat::json_lines) output.write(table_line(header, format));
+  std::vector<TypedColumn> columns = typed_columns(header, pool.types);
+  columns[given + 1].type = CellType::float32;
+  columns[given + 2].type = CellType::int64;
+  writer.begin(columns);
   for (const SelectedRow& pick : picks) {
     const TextRow& row = pool.rows[pick.row];
     std::vector<std::string> cells = row.kept;
     cells.resize(given);
     cells.push_back(suggestion(model, pick.prediction));
-    if (format != RowFormat::json_lines) {
+    if (writer.format() != RowFormat::json_lines) {
       cells.insert(cells.end(), {number_cell(pick.doubt), std::to_string(row.line)});
-      output.write(table_line(cells, format));
+      writer.write_cells(cells);
       continue;
     }
     JsonObject fields;
     for (const std::string& cell : cells) fields.emplace_back(header[fields.size()], cell);
     fields.insert(fields.end(), {{header[given + 1], pick.doubt}, {header[given + 2], row.line}});
-    output.write(json_line(fields));
+    writer.write_text(json_line(fields));
   }
-  output.commit();
+  writer.commit();
 }
 
 }  // namespace
@@ -94,8 +99,7 @@ void select_command(const Parser& parse, Console& console) {
     throw InputError(fmt::format("{} was taken as labelled; put the file to select from before --labelled",
                                  labelled.back().string()));
   for (const std::filesystem::path& file : labelled) refuse_overwriting(file, rows.out);
-  Output output(checked_out(rows));
-  const RowFormat format = choose_format(rows.out, rows.json, /*terminal=*/false, RowShape::flat);
+  RowWriter writer(checked_out(rows), rows.json, RowShape::listed);
   const Model model = load_for(rows.model, rows.load, classes);
 
   const std::vector<std::string>& text_columns = model.info().text_columns;
@@ -105,8 +109,8 @@ void select_command(const Parser& parse, Console& console) {
                       std::back_inserter(options.labelled));
   const std::vector<SelectedRow> picks = model.select(pool.texts, options);
   console.settle();
-  write_picks(pool, picks, model.info(), output, format);
-  if (output.is_standard()) return;
+  write_picks(pool, picks, model.info(), writer);
+  if (writer.output().is_standard()) return;
   console.on_note(fmt::format("wrote {} of {} to {}", with_commas(std::ssize(picks)),
                               counted(std::ssize(pool.rows), "row"), rows.out.string()));
   if (rows.json)

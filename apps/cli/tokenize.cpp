@@ -43,9 +43,13 @@ void tokenize_command(const Parser& parse, Console& console) {
   RowStream stream(rows, console);
   const Tokenizer tokenizer = Tokenizer::load(rows.model, rows.load);
 
-  RowWork work{.text_columns = tokenizer.text_columns(), .columns = {"ids", "type_ids", "tokens"}};
-  if (stream.format() == RowFormat::json_lines)
-    work.columns.insert(work.columns.end(), {"offsets", "sequence_ids"});
+  RowWork work{
+      .text_columns = tokenizer.text_columns(),
+      .columns = {
+          {"ids", CellType::int32, 1}, {"type_ids", CellType::int32, 1}, {"tokens", CellType::text, 1}}};
+  if (stream.format() == RowFormat::json_lines || stream.format() == RowFormat::parquet)
+    work.columns.insert(work.columns.end(),
+                        {{"offsets", CellType::int64, 2}, {"sequence_ids", CellType::int32, 1}});
   work.process = [&](std::span<const Text> texts) {
     std::vector<RowResult> results;
     for (const Encoding& encoding : tokenizer.encode(texts)) {
@@ -55,6 +59,8 @@ void tokenize_command(const Parser& parse, Console& console) {
       RowResult& result = results.emplace_back(RowResult{.truncated = encoding.truncated});
       if (stream.format() == RowFormat::json_lines) {
         result.fields = encoding_json(encoding, tokens);
+      } else if (stream.format() == RowFormat::parquet) {
+        for (const auto& field : encoding_json(encoding, tokens)) result.cells.push_back(field.second.text());
       } else if (stream.format() == RowFormat::terminal) {
         result.summary = spaced(tokens) + "  (" + spaced(encoding.ids) + ")";
       } else {

@@ -4,9 +4,11 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "tamis/column.hpp"
 #include "tamis/options.hpp"
 #include "tamis/text.hpp"
 
@@ -23,8 +25,9 @@ struct ReaderOptions {
 
 struct TextRow {
   Text text;
-  std::vector<std::string> kept;  // the cells of ReaderOptions::keep
-  std::int64_t line = 0;          // where the row starts, counted from 1
+  std::vector<std::string> kept;     // the cells of ReaderOptions::keep
+  std::int64_t line = 0;             // where the row starts, counted from 1
+  std::vector<CellType> kept_types;  // one for each of `kept`, or none if the file has no types
 };
 
 class TextReader {
@@ -48,5 +51,21 @@ class TextReader {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+// Every cell of a file, as any command reads it.
+struct WholeTable {
+  struct Column {
+    std::string name;
+    std::vector<std::string> cells;   // one a row
+    std::optional<CellType> type;     // if the file has types
+    std::vector<std::size_t> nested;  // the rows where the cell is a list or an object, as JSON
+  };
+
+  std::vector<Column> columns;
+};
+
+// Of the `columns` that are named, or else of all.
+WholeTable read_table(const std::filesystem::path& file, const TableOptions& options = {},
+                      const std::vector<std::string>& columns = {}, Observer* observer = nullptr);
 
 }  // namespace tamis

@@ -4,6 +4,7 @@
 #include "tamis/audit.hpp"
 #include "tamis/calibrate.hpp"
 #include "tamis/cluster.hpp"
+#include "tamis/column.hpp"
 #include "tamis/compress.hpp"
 #include "tamis/convert.hpp"
 #include "tamis/decoder.hpp"
@@ -19,3 +20,4 @@
 #include "tamis/text.hpp"
 #include "tamis/tokenizer.hpp"
 #include "tamis/train.hpp"
+#include "tamis/writer.hpp"

@@ -5,6 +5,7 @@
 
 #include "base/errors.hpp"
 #include "base/files.hpp"
+#include "data/binary_file.hpp"
 #include "data/spelling.hpp"
 
 namespace tamis::data {
@@ -19,14 +20,12 @@ struct ForeignKind {
   std::string_view advice;
 };
 
-constexpr std::array<ForeignKind, 12> kForeignKinds{{
-    {".xlsx .xlsm .xlsb", 30, "[Content_Types].xml", "an Excel workbook; save the sheet as CSV UTF-8"},
-    {"", 0, "\xD0\xCF\x11\xE0", "an Excel workbook; save the sheet as CSV UTF-8"},
-    {".ods .numbers", 30, "mimetypeapplication/vnd.oasis", "a spreadsheet workbook; save the sheet as CSV"},
-    {".parquet", 0, "PAR1\x15", "a Parquet file; export it as CSV or JSON Lines"},
-    {".arrow .feather", 0, "ARROW1\0"sv, "an Arrow file; export it as CSV or JSON Lines"},
+constexpr std::array<ForeignKind, 10> kForeignKinds{{
+    {".xlsb", 0, "", "a binary Excel workbook; save it as .xlsx"},
+    {"", 0, "\xD0\xCF\x11\xE0", "an old or encrypted Excel workbook; save it as .xlsx, with no password"},
+    {".ods .numbers", 30, "mimetypeapplication/vnd.oasis", "a spreadsheet workbook; save it as .xlsx or CSV"},
+    {"", 0, "FEA1\0"sv, "a Feather file of version 1; save it again as version 2, or as Parquet"},
     {"", 0, "SQLite format 3\0"sv, "an SQLite database; export the table as CSV"},
-    {"", 0, "PK\x03\x04", "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV UTF-8"},
     {"", 257, "ustar\0"sv, "a tar archive; unpack it"},
     {".tar .tgz", 257, "ustar  \0"sv, "a tar archive; unpack it"},
     {".bz2", 4, "1AY&SY", "compressed with bzip2; unpack it, or use gzip"},
@@ -45,9 +44,18 @@ void require_text_file(const std::string& name, std::string_view first_bytes, bo
   const std::string extension = extension_of(name);
   for (const ForeignKind& kind : kForeignKinds) {
     if (is_one_of(extension, kind.extensions) ||
-        (first_bytes.size() > kind.offset && first_bytes.substr(kind.offset).starts_with(kind.signature))) {
+        (!kind.signature.empty() && first_bytes.size() > kind.offset &&
+         first_bytes.substr(kind.offset).starts_with(kind.signature))) {
       refuse("{}: this is {}", name, kind.advice);
     }
+  }
+  // From a pipe or from gzip, or under another @format.
+  if (const FileFormat format = binary_format_in(first_bytes); format != FileFormat::automatic) {
+    refuse("{}: this is {}", name,
+           MarkedText(format == FileFormat::parquet ? "a Parquet file; give @format parquet"
+                      : format == FileFormat::arrow
+                          ? "an Arrow file; give @format arrow"
+                          : "a zip archive; unpack it, or if it is an Excel workbook give @format xlsx"));
   }
   if (first_bytes.starts_with("version https://git-lfs")) {
     refuse("{}: this is a Git LFS pointer, not the data; fetch it with `git lfs pull`", name);

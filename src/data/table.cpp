@@ -5,8 +5,10 @@
 #include <utility>
 
 #include "base/notes.hpp"
+#include "data/binary_file.hpp"
 #include "data/input.hpp"
 #include "data/limits.hpp"
+#include "data/shards.hpp"
 #include "data/spelling.hpp"
 #include "data/table_formats.hpp"
 
@@ -104,11 +106,30 @@ bool Table::filled_line_ready(std::string_view filler) {
   return false;
 }
 
+void note_header(const Layout& layout, const LayoutHints& hints, const std::string& table,
+                 const std::string& place, Observer* observer) {
+  if (hints.header && !layout.header) {
+    note(observer,
+         "{}: the first row looks like data, so the columns go by number; if it is a header, name a column "
+         "of it with @text",
+         table);
+  } else if (layout.header && (!layout.recognised || layout.doubtful) && layout.columns > 0) {
+    note(observer, "{} is taken as the header; add @no_header if it is a row", place);
+  }
+}
+
 std::unique_ptr<Table> open_table(const fs::path& file, const TableOptions& options,
                                   const TableRequest& request) {
   for (const auto& rows : options.in_memory) {
     if (rows && rows->name == file.native()) return open_memory(rows);
   }
+  if (names_shards(file)) return open_shards(file, request);
+  const FileFormat binary = options.format == FileFormat::automatic ? binary_format_of(file) : options.format;
+  if (binary == FileFormat::parquet || binary == FileFormat::arrow)
+    return open_columnar(file, binary, request);
+  if (binary == FileFormat::xlsx)
+    return open_sheet(file, options.sheet, make_hints(FileFormat::csv, options, request), request.observer);
+
   Input input(file, options.encoding);
   FileFormat format =
       options.format == FileFormat::automatic ? format_by_extension(input.name()) : options.format;
@@ -123,7 +144,8 @@ std::unique_ptr<Table> open_table(const fs::path& file, const TableOptions& opti
   }
 
   const std::int64_t top = input.line();
-  const Layout layout = find_layout(input, make_hints(format, options, request));
+  const LayoutHints hints = make_hints(format, options, request);
+  const Layout layout = find_layout(input, hints);
   if (format == FileFormat::automatic && input.line() == top) {
     // Sentences have commas too, so a file of no known kind is a table only on good evidence.
     const bool needs_columns =
@@ -136,15 +158,7 @@ std::unique_ptr<Table> open_table(const fs::path& file, const TableOptions& opti
         std::ranges::count(request.required, "1") > 0 && layout.dialect.separator == '\t';
     if (!needs_columns && !shows_columns && !first_of_tabs) return open_lines(std::move(input));
   }
-  if (options.header && !layout.header) {
-    note(request.observer,
-         "{}: the first row looks like data, so the columns go by number; if it is a header, name a column "
-         "of it with @text",
-         input.name());
-  } else if (layout.header && (!layout.recognised || layout.doubtful) && layout.columns > 0) {
-    note(request.observer, "{} is taken as the header; add @no_header if it is a row",
-         input.where(layout.first_line));
-  }
+  note_header(layout, hints, input.name(), input.where(layout.first_line), request.observer);
   return open_delimited(std::move(input), layout, request.observer);
 }
 

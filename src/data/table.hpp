@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "data/input.hpp"
+#include "tamis/column.hpp"
 #include "tamis/options.hpp"
 
 namespace tamis::data {
@@ -16,12 +17,12 @@ namespace tamis::data {
 struct Row {
   std::vector<std::string> cells;  // one a column
   std::int64_t line = 0;
-  // JSON only: the columns that this row lacks, and those where it has a list or an object.
+  // The columns that a row of JSON lacks, and those where any row has a list or an object, as JSON.
   std::vector<std::size_t> missing;
   std::vector<std::size_t> nested;
 };
 
-// "train.csv, line 7", or for rows in memory "X, row 7".
+// "train.csv, line 7", or where there are no lines of text "X, row 7".
 std::string place_of_row(std::string_view table, std::int64_t line, bool in_memory);
 
 class Table {
@@ -36,6 +37,9 @@ class Table {
 
   // Trimmed. A column with no name is called by its number. Empty if the file is.
   const std::vector<std::string>& columns() const { return columns_; }
+
+  // One a column, or none if the format has no types.
+  virtual std::span<const CellType> types() const { return {}; }
 
   virtual bool is_plain_lines() const { return false; }
   virtual bool has_decimal_commas() const { return false; }
@@ -55,7 +59,8 @@ class Table {
  protected:
   Table(Input input, Observer* observer)
       : name_(input.name()), input_(std::move(input)), observer_(observer) {}
-  explicit Table(std::string name) : name_(std::move(name)) {}
+  explicit Table(std::string name, Observer* observer = nullptr)
+      : name_(std::move(name)), observer_(observer) {}
 
   virtual bool read(Row& row) = 0;
   virtual void finish(Row& /*row*/) {}
@@ -86,7 +91,8 @@ struct TableRequest {
   Observer* observer = nullptr;
 };
 
-// The format is `options.format`, else the extension's, else what the first lines show.
+// The format is `options.format`, else that of a binary file's first bytes, else the extension's, else what
+// the first lines show. A folder or a pattern gives the rows of its shards.
 std::unique_ptr<Table> open_table(const fs::path& file, const TableOptions& options,
                                   const TableRequest& request);
 

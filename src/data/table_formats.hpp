@@ -20,6 +20,17 @@ std::unique_ptr<Table> open_fasttext(Input input);
 // The column "text".
 std::unique_ptr<Table> open_lines(Input input);
 
+// `format` is Parquet or Arrow.
+std::unique_ptr<Table> open_columnar(const fs::path& file, FileFormat format, const TableRequest& request);
+std::unique_ptr<Table> open_shards(const fs::path& path, const TableRequest& request);
+
+std::unique_ptr<Table> open_sheet(const fs::path& file, const std::string& sheet, const LayoutHints& hints,
+                                  Observer* observer);
+
+// Says so if it was a guess whether the row at `place` is a header.
+void note_header(const Layout& layout, const LayoutHints& hints, const std::string& table,
+                 const std::string& place, Observer* observer);
+
 std::unique_ptr<Table> open_memory(std::shared_ptr<const MemoryTable> rows);
 
 }  // namespace tamis::data

@@ -26,6 +26,9 @@ TextSource::TextSource(const fs::path& file, const ReaderOptions& options) : obs
     std::iota(kept_.begin(), kept_.end(), 0);
   }
   kept_names_ = column_names(*table_, kept_);
+  const std::span<const CellType> types = table_->types();
+  for (std::size_t i = 0; !types.empty() && i < kept_.size(); ++i)
+    kept_types_.push_back(kept_[i] < types.size() ? types[kept_[i]] : CellType::text);
   text_.emplace(
       *table_,
       TextRequest{.named = options.table.text, .preferred = options.preferred_text, .observer = observer_});
@@ -38,6 +41,7 @@ bool TextSource::next(TextRow& row) {
   row.line = cells.line;
   row.kept.clear();
   for (const std::size_t column : kept_) row.kept.push_back(cells.cells[column]);
+  row.kept_types = kept_types_;
   row.text = text_->take(*table_, cells);
   if (pairs_in_lines_) split_pair(row);
   return true;

@@ -29,6 +29,7 @@ class TextSource {
   Observer* observer_ = nullptr;
   std::vector<std::size_t> kept_;
   std::vector<std::string> kept_names_;
+  std::vector<CellType> kept_types_;
   bool pairs_in_lines_ = false;  // plain lines for a model of pairs: a tab parts the two texts
   bool warned_of_single_ = false;
 };

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from cli_support import sentiment_rows, write_csv
 
@@ -49,3 +50,8 @@ def assert_trains_and_predicts(tamis, base_model, folder):
     run(*tamis, "train", "--model", base_model, *flags, "--out", "trained", cwd=folder)
     lines = run(*tamis, "predict", "trained", "--json", input=TEXTS, cwd=folder).splitlines()
     assert [json.loads(line)["label"] for line in lines] == ["positive", "negative"]
+
+    pd.DataFrame({"text": TEXTS.splitlines()}).to_excel(folder / "new.xlsx", index=False)
+    run(*tamis, "predict", "trained", "new.xlsx", "--keep", "text", "--out", "new.parquet", cwd=folder)
+    assert list(pd.read_parquet(folder / "new.parquet")["label"]) == ["positive", "negative"]
+    assert run(*tamis, "predict", "trained", "new.parquet", "--json", cwd=folder).splitlines() == lines

@@ -9,6 +9,7 @@ import sys
 import threading
 import zipfile
 
+import pyarrow
 import pytest
 from install_support import ROOT, assert_trains_and_predicts, run
 
@@ -44,6 +45,7 @@ def installed(bare, wheel):
         wheel,
         "scikit-build-core",
         "nanobind",
+        f"pyarrow=={pyarrow.__version__}",
         "cmake",
         "ninja",
     )
@@ -65,6 +67,7 @@ def test_the_wheels_size_floor_and_notices(wheel):
         assert any(name.startswith(f"tamis.libs/{library}-") for name in names)
         assert b"LGPL" in notices[notice] and library.encode() in notices["README.txt"]
     assert {"nanobind.txt", "robin-map.txt", "libcli11-dev.txt", "common-licenses/LGPL-2.1"} <= set(notices)
+    assert "arrow/NOTICE.txt" in notices
     assert not re.search("cuda|cublas|libmpi", " ".join(names))
 
 
