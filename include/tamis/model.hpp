@@ -146,9 +146,9 @@ class Model {
 
   const ModelInfo& info() const;
 
-  // Throws Error if the file of weights was overwritten in place, so that the model can no longer give the
-  // answers that it was loaded with; a prediction then throws the same. A file that was renamed over or
-  // deleted does no harm. It is cheap, and does not wait for other calls.
+  // Throws Error if the model can no longer give the answers that it was loaded with; a prediction then
+  // throws the same. That befalls only one whose word embeddings are too large to hold (over 128 MiB), when
+  // its weights are overwritten in place. It is cheap, and does not wait for other calls.
   void check_files() const;
 
   // A classifier of classes that no model was trained on, which shares this one's weights. It can predict,

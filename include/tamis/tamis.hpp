@@ -3,6 +3,7 @@
 
 #include "tamis/audit.hpp"
 #include "tamis/calibrate.hpp"
+#include "tamis/claim.hpp"
 #include "tamis/cluster.hpp"
 #include "tamis/column.hpp"
 #include "tamis/compress.hpp"

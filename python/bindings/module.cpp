@@ -161,6 +161,10 @@ nb::dict convert_model(const nb::dict& given, nb::handle listener) {
   return as_dict(without_gil([&] { return convert(options); }));
 }
 
+void replace_folder(const std::filesystem::path& path, const nb::callable& write) {
+  Claim(path).replace_folder([&](const std::filesystem::path& folder) { write(folder); });
+}
+
 void define_module(nb::module_& module) {
   // A model that is alive at exit, or in a forked child, is no fault of the bindings.
   nb::set_leak_warnings(false);
@@ -173,6 +177,7 @@ void define_module(nb::module_& module) {
   module.def("distill", distill_model);
   module.def("calibrate", calibrate_model);
   module.def("convert", convert_model);
+  module.def("replace_folder", replace_folder);
   nb::class_<Model>(module, "Model")
       .def("info", [](const Model& model) { return as_dict(model.info()); })
       .def("predict", predict_texts)

@@ -2,18 +2,42 @@
 
 import glob
 import json
-import mmap
 import os
 import re
 import shutil
-import tempfile
+import weakref
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from tamis._errors import InputError
+from tamis import _core
+from tamis._errors import Error, InputError
 
-Files = Mapping[str, bytes | mmap.mmap]
+
+class OpenFile:
+    """A large file, which stays readable when it is deleted or renamed over."""
+
+    _PIECE = 8 << 20
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._descriptor = os.open(path, os.O_RDONLY)
+        weakref.finalize(self, os.close, self._descriptor).atexit = False
+        self._stamp = _stamp(os.fstat(self._descriptor))
+
+    def pieces(self) -> Iterator[bytes]:
+        offset = 0
+        while piece := os.pread(self._descriptor, self._PIECE, offset):
+            offset += len(piece)
+            yield piece
+        if _stamp(os.fstat(self._descriptor)) != self._stamp:
+            raise Error(f"{self._path}: has changed since it was loaded, so it cannot be saved")
+
+    def __bytes__(self) -> bytes:
+        return b"".join(self.pieces())
+
+
+Files = Mapping[str, bytes | OpenFile]
 
 LABEL_TYPES = "tamis-python.json"
 REPORT = "report.html"
@@ -35,6 +59,17 @@ _OTHERS = (
 )
 _DESCRIPTIONS = (REPORT, "README.md", "log.jsonl")
 _SEAL = re.compile(rb'(.*)([0-9a-f]{8})(?: -->|"})\n', re.DOTALL)
+_OWN_CHECKSUM = re.compile(rb'(\n  "checksums": "[^"]*)[0-9a-f]{8}"')
+
+
+def _stamp(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def settings_text(settings: dict[str, object]) -> bytes:
+    """With the checksum of the text itself, if it has checksums."""
+    blank = _OWN_CHECKSUM.sub(rb'\g<1>00000000"', json.dumps(settings, indent=2).encode())
+    return _OWN_CHECKSUM.sub(rb'\g<1>%08x"' % zlib.crc32(blank), blank)
 
 
 def _find(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
@@ -72,7 +107,7 @@ def named_checkpoint(model: str | os.PathLike[str]) -> Path | None:
     return next((Path(file).absolute() for file in files if os.path.isfile(file)), None)
 
 
-def stamps_of(source: Path) -> dict[str, tuple[int, int]]:
+def stamps_of(source: Path) -> dict[str, tuple[int, int, int]]:
     """They change when the model in a folder or a checkpoint does."""
     if source.is_dir():
         files = _find(source, _WEIGHTS + _FOREIGN_WEIGHTS + _OTHERS)
@@ -80,15 +115,11 @@ def stamps_of(source: Path) -> dict[str, tuple[int, int]]:
         files = _find(
             source.parent, (glob.escape(source.name), f"{glob.escape(source.stem)}.data-*", *_OTHERS)
         )
-    return {file.name: (file.stat().st_size, file.stat().st_mtime_ns) for file in files}
+    return {file.name: _stamp(file.stat()) for file in files}
 
 
-def _hold(path: Path) -> bytes | mmap.mmap:
-    with open(path, "rb") as file:
-        if path.suffix != ".safetensors" or path.stat().st_size == 0:
-            return file.read()
-        # These are the pages that the engine has mapped, so they cost no more memory.
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+def _hold(path: Path) -> bytes | OpenFile:
+    return OpenFile(path) if path.suffix == ".safetensors" else path.read_bytes()
 
 
 def hold_files(folder: Path) -> Files:
@@ -113,7 +144,7 @@ def write_files(files: Files, folder: Path, *, durable: bool = False) -> None:
         inside = folder / parent if str(parent) in _FOLDERS else folder
         inside.mkdir(parents=True, exist_ok=True)
         with open(inside / Path(name).name, "wb") as file:
-            file.write(content)
+            file.writelines(content.pieces() if isinstance(content, OpenFile) else [content])
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
@@ -145,12 +176,10 @@ def _check_target(target: Path, files: Files) -> None:
 def save_files(files: Files, path: str | os.PathLike[str]) -> None:
     """The folder appears whole. It replaces a saved model, whose folder keeps any other files."""
     target = Path(path).resolve()
-    if target.exists():
-        _check_target(target, files)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{target.name}.", dir=target.parent) as staging:
-        new, old = Path(staging, "new"), Path(staging, "old")
+
+    def write(new: Path) -> None:
         if target.exists():
+            _check_target(target, files)
             stale = {file.relative_to(target).parts[0] for file in _model_files(target)}
             stale.update(MEMBERS if _is_cascade(target) else ())
             shutil.copytree(
@@ -159,15 +188,11 @@ def save_files(files: Files, path: str | os.PathLike[str]) -> None:
                 symlinks=True,
                 copy_function=os.link,
                 ignore=lambda folder, _: stale if Path(folder) == target else (),
+                dirs_exist_ok=True,
             )
-        new.mkdir(exist_ok=True)
         write_files(
             {name: files[name] for name in files if not os.path.lexists(new / name)}, new, durable=True
         )
-        try:
-            if target.exists():
-                target.rename(old)
-            new.rename(target)
-        finally:
-            if old.exists() and not target.exists():
-                old.rename(target)
+
+    target.parent.mkdir(parents=True, exist_ok=True)
+    _core.replace_folder(target, write)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tamis import _core
 from tamis._columns import Column, Table, cell_of, read_labels, read_one_column, read_texts
-from tamis._errors import InputError
+from tamis._errors import Error, InputError
 from tamis._exiting import Call
 from tamis._files import (
     MEMBERS,
@@ -22,6 +22,7 @@ from tamis._files import (
     hold_files,
     named_checkpoint,
     save_files,
+    settings_text,
     stamps_of,
     write_files,
 )
@@ -138,6 +139,7 @@ class Model:
         """Returns whether the model is one for zero-shot answers."""
         self._name = os.fsencode(model).decode(errors="replace")
         self._options = options
+        before = stamps_of(Path(os.fsdecode(model))) if os.path.isdir(model) else None
         with self._listener() as listener:
             self._core = _core.load(
                 engine_options(options | {"model": model, "revision": revision}), listener
@@ -147,7 +149,9 @@ class Model:
         # The folder of a checkpoint may hold another model too.
         self._source = named_checkpoint(model) or folder.absolute()
         self._held = hold_cascade(self._source) if facts["cascade"] else hold_files(self._source)
-        self._stamps = {} if self._held else stamps_of(self._source)
+        self._stamps = stamps_of(self._source)
+        if before not in (None, self._stamps):
+            raise Error(f"{self._name}: changed while it was being loaded; load it again")
         self._turn = new_turn()
         cascade, abstention, zero_shot, nli = map(facts.pop, ("cascade", "abstention", "zero_shot", "nli"))
         if zero_shot and not nli and self._held:
@@ -305,7 +309,7 @@ class Model:
             if settings.get("long_text") != stored.get("long_text"):
                 settings.pop("max_windows", None)
             if settings != stored:
-                files[file] = json.dumps(settings, indent=2).encode()
+                files[file] = settings_text(settings)
         return files
 
     def _listener(self) -> Listener:

@@ -6,6 +6,7 @@
 #include "infer/inspect.hpp"
 #include "infer/scoring.hpp"
 #include "infer/selection.hpp"
+#include "model/folder_stamp.hpp"
 #include "model/weights.hpp"
 
 namespace tamis {
@@ -20,7 +21,10 @@ std::vector<Prediction> Model::State::predict(std::span<const Text> texts) const
 Model::Model(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
 Model Model::load(const std::string& model, const LoadOptions& options) {
+  const model::FolderStamp stamp(model);
   const auto engine = std::make_shared<api::Engine>(model, options);
+  // Each member is whole by itself, but they could come from two saves.
+  if (engine->members.cascade && stamp.changed()) fail_changed(model);
   return Model(std::make_shared<const State>(State{engine, engine->members.info()}));
 }
 
@@ -28,8 +32,8 @@ const ModelInfo& Model::info() const { return state_->info; }
 
 void Model::check_files() const {
   api::Engine& engine = *state_->engine;
-  engine.model.source.checkpoint.require_unchanged();
-  if (engine.members.cascade) engine.members.cascade->small().source.checkpoint.require_unchanged();
+  model::check_files(engine.model.network);
+  if (engine.members.cascade) model::check_files(engine.members.cascade->small().network);
 }
 
 Model Model::with_classes(const ZeroShotOptions& options) const {
@@ -92,7 +96,7 @@ std::vector<Explanation> Model::explain(std::span<const Text> texts, const Expla
   for (const Text& text : texts) {
     const std::lock_guard lock(engine.turn);
     infer::OpenedModel& opened = engine.answering(text);
-    model::keep_float_weights(opened.network, opened.source.checkpoint);
+    model::keep_float_weights(opened.network);
     explanations.push_back(infer::explain(opened, engine.explaining, text, options));
     if (options.observer != nullptr)
       options.observer->on_scoring({std::ssize(explanations), std::ssize(texts)});

@@ -52,8 +52,11 @@ Tensor add_lookup(Tape& tape, const Tensor& sum, const Lookup& lookup, const Ind
       others.values()[i] = rows.values()[i] < 0 ? wanted : -1;
     }
     if (padding_row >= 0) padding_row = table.slots[padding_row];
+    if (table.fetch_rows) table.fetch_rows(others.values());
     tape.backend().gather({table.untouched, others.values(), static_cast<float>(table.untouched_scale),
                            output.value, std::exchange(started, true)});
+  } else if (table.fetch_rows) {
+    table.fetch_rows(rows.values());
   }
   tape.backend().gather(
       {.table = table.value, .indices = rows.values(), .output = output.value, .accumulate = started});

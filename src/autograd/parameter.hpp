@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <vector>
 
 #include "backend/int8.hpp"
@@ -30,6 +32,10 @@ struct Parameter {
   Matrix untouched;                 // the whole table as it was loaded
   std::vector<std::int32_t> slots;  // for each of its rows, the row of `value` that replaces it, or -1
   double untouched_scale = 1;
+
+  // Set if a vocabulary's rows are still in the file. It must be given the ids, of which it skips negative
+  // ones, before their rows are read from `untouched`, or without that from `value`.
+  std::function<void(std::span<const std::int32_t>)> fetch_rows;
 
   bool trainable() const { return static_cast<bool>(gradient); }
 };

@@ -36,6 +36,9 @@ std::string read_file(const fs::path& path) {
   const Descriptor file = open_to_read(path);
   std::string bytes;
   std::array<char, 1 << 16> block;
+  // With room to spare, for a parser that pads its input.
+  if (struct stat status{}; fstat(file.get(), &status) == 0 && status.st_size > std::ssize(block))
+    bytes.reserve(status.st_size + block.size());
   while (true) {
     const ssize_t count = read(file.get(), block.data(), block.size());
     if (count == 0) return bytes;

@@ -63,8 +63,8 @@ class CascadeMaker {
     fs::create_directory(folder);
     if (member.source.checkpoint.is_int8() || !quantize_member(member, role))
       return model::save_copy(member.network, member.source, member.fit, folder);
-    model::write_beside_weights(member.source, member.fit, folder);
     model::save_int8_weights(member.network, folder / formats::kInt8WeightsFile);
+    model::write_beside_weights(member.source, member.fit, folder);
   }
 
   bool quantize_member(infer::OpenedModel& member, const char* role) const {

@@ -121,8 +121,9 @@ std::string unseen_difference(const infer::OpenedModel& copy, const infer::Opene
       return tables[i].names[0];
     std::vector<float> rows(2 * right.cols);
     for (Index row = 0; row < right.rows; ++row) {
-      to_floats(right.at(row), right.dtype, right.cols, rows.data());
-      to_floats(other.at(std::min(row, other.rows - 1)), other.dtype, right.cols, &rows[right.cols]);
+      original.source.checkpoint.read_floats(right.row_range(row, 1), rows.data());
+      copy.source.checkpoint.read_floats(other.row_range(std::min(row, other.rows - 1), 1),
+                                         &rows[right.cols]);
       const auto near = [&](float a, float b) { return std::abs(a - b) <= tolerance; };
       if (!std::equal(rows.begin(), rows.begin() + right.cols, rows.begin() + right.cols, near))
         return fmt::format("row {} of {}", row, tables[i].names[0]);

@@ -9,6 +9,7 @@
 #include "convert/writers.hpp"
 #include "formats/torch_file.hpp"
 #include "model/layouts.hpp"
+#include "tamis/claim.hpp"
 
 namespace tamis::conversion {
 namespace {
@@ -27,6 +28,10 @@ void check_target(const ConvertOptions& options) {
     refuse("{}: is a folder, and this format is one file; give the file's name", target.string());
   if (fs::equivalent(target, fs::current_path(), ignored))
     refuse("the target cannot be the current folder; name one inside it");
+}
+
+void require_vacant(const fs::path& target) {
+  std::error_code ignored;
   const bool empty_folder = fs::is_directory(target, ignored) && fs::is_empty(target, ignored);
   if (fs::exists(fs::symlink_status(target, ignored)) && !empty_folder)
     refuse("{}: exists already; delete it, or choose another target", target.string());
@@ -77,6 +82,8 @@ class Conversion {
         pool_(pool),
         original_(open(options.source, options.revision, options.head, options.observer), {}) {
     original_.source.require_float("converted");
+    // The other formats' writers take the tensors where they lie.
+    if (options.format != ModelFormat::hf) original_.source.checkpoint.hold();
   }
 
   ConvertResult account() const { return account_for_tensors(original_.source.checkpoint, tensors()); }
@@ -176,6 +183,12 @@ void move_files_out(const fs::path& staging, const fs::path& target) {
 ConvertResult run_convert(const ConvertOptions& options, Backend& backend, ThreadPool& pool,
                           const std::function<void(const fs::path&)>& after_writing) {
   check_target(options);
+  std::optional<Claim> claim;
+  if (!options.check_only) {
+    make_folder_above(options.target);
+    claim.emplace(options.target);
+    require_vacant(options.target);
+  }
   Conversion conversion(options, backend, pool);
   ConvertResult result = conversion.account();
   if (options.check_only) {
@@ -188,7 +201,7 @@ ConvertResult run_convert(const ConvertOptions& options, Backend& backend, Threa
   conversion.write(path);
   if (after_writing) after_writing(path);
   conversion.compare(path, result);
-  check_target(options);
+  require_vacant(options.target);
   if (folder) {
     staged.commit();
   } else {

@@ -10,13 +10,18 @@
 namespace tamis::conversion {
 namespace {
 
+formats::Bytes held_bytes(formats::StoredFile& file) {
+  file.hold();
+  return file.bytes();
+}
+
 class Interpreter {
  public:
   Interpreter(const fs::path& file, Backend& backend)
       : path_(file),
         where_(file.string()),
         file_(file),
-        graph_(ProtoMessage(formats::as_text(file_.bytes()), where_).message(onnx::graph)),
+        graph_(ProtoMessage(formats::as_text(held_bytes(file_)), where_).message(onnx::graph)),
         backend_(backend) {
     for (ProtoMessage& tensor : graph_.messages(onnx::initializer))
       initializers_.emplace(tensor.text(onnx::tensor_name), std::move(tensor));
@@ -82,7 +87,6 @@ class Interpreter {
       formats::Cursor integers(bytes, where_);
       for (float& number : array.values) number = static_cast<float>(integers.read<std::int64_t>());
     }
-    file_.release_pages();
     return values_[name] = std::move(array);
   }
 
@@ -93,15 +97,19 @@ class Interpreter {
     if (name.empty() || name != name.filename())
       refuse("{}: its weights are placed in {}, which is not a file of the same folder", where_,
              in_quotes(name.string()));
-    formats::Cursor data(formats::as_text(beside_.emplace(path_.parent_path() / name).bytes()), where_);
+    const formats::StoredFile file(path_.parent_path() / name);
+    formats::Cursor data(formats::as_text(file.bytes()), where_);
     data.take(std::strtoull(place["offset"].c_str(), nullptr, 10));
-    return data.take(std::strtoull(place["length"].c_str(), nullptr, 10));
+    const std::string_view bytes = data.take(std::strtoull(place["length"].c_str(), nullptr, 10));
+    beside_.resize(bytes.size());
+    file.read(std::as_bytes(std::span(bytes)), beside_.data());
+    return formats::as_text(beside_);
   }
 
   fs::path path_;
   std::string where_;
-  MappedFile file_;
-  std::optional<MappedFile> beside_;
+  formats::StoredFile file_;
+  std::vector<std::byte> beside_;
   ProtoMessage graph_;
   Backend& backend_;
   std::map<std::string_view, ProtoMessage> initializers_;

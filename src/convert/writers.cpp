@@ -41,8 +41,7 @@ void require_tensorflow_layout(const infer::OpenedModel& opened) {
 }
 
 // Calibration, the length limit and Tamis's own heads live in tamis.json.
-void write_companions(const model::Source& source, const fs::path& folder) {
-  source.tokenizer.save(folder);
+void write_settings(const model::Source& source, const fs::path& folder) {
   if (source.settings.head && fs::exists(source.folder / model::kSettingsFile))
     model::write_settings_file(folder, source.settings);
 }
@@ -75,9 +74,10 @@ std::vector<formats::NamedTensor> tensorflow_tensors(const infer::OpenedModel& m
 
 void write_transformers_folder(const infer::OpenedModel& model, const fs::path& folder) {
   const model::Source& source = model.source;
-  save_weights(model.network, source.checkpoint, folder / formats::kWeightsFile);
+  save_weights(model.network, folder / formats::kWeightsFile);
   write_config_file(folder, *source.config_json, *source.family, source.settings);
-  write_companions(source, folder);
+  source.tokenizer.save(folder);
+  write_settings(source, folder);
   model::write_sentence_modules(folder, source.settings);
 }
 
@@ -115,7 +115,9 @@ void write_tensorflow_folder(const infer::OpenedModel& model, const fs::path& fo
   formats::write_bundle(folder / prefix, tensors);
   write_file(folder / "checkpoint", fmt::format("model_checkpoint_path: \"{}\"\n", prefix));
   write_json(folder / formats::kGoogleConfigFile, config);
-  write_companions(source, folder);
+  // Before the tokenizer's files, so that they are not sealed: this layout can do without them.
+  write_settings(source, folder);
+  source.tokenizer.save(folder);
   text::write_older_files(source.tokenizer.tables(), folder);
   const fs::path pieces = source.folder / "sentencepiece.bpe.model";
   if (fs::exists(pieces)) write_file(folder / pieces.filename(), read_file(pieces));

@@ -35,6 +35,7 @@ ByteSource::ByteSource(const fs::path& file)
   if (!file_ || fstat(file_.get(), &status) != 0) refuse("{}: cannot read it: {}", name_, system_message());
   if (S_ISDIR(status.st_mode)) refuse("{}: this is a folder; name a file in it", name_);
   regular_ = S_ISREG(status.st_mode);
+  stamp_ = FileStamp(file_.get(), name_, file == "-" ? fs::path() : file);
 
   // A first line is enough to tell gzip and the kinds that are not text, and a terminal gives no more.
   while (raw_.size() < 16 && raw_.find('\n') == std::string::npos && read_raw()) {
@@ -55,6 +56,7 @@ bool ByteSource::read_raw() {
     if (errno != EINTR && errno != EAGAIN) refuse("{}: cannot read it: {}", name_, system_message());
     readable_within(file_, -1);
   }
+  stamp_.require_unchanged();
   raw_.resize(held + static_cast<std::size_t>(count));
   ended_ = count == 0;
   return !ended_;

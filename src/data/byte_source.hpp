@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "base/files.hpp"
+#include "base/file_stamp.hpp"
 
 struct z_stream_s;
 
@@ -19,7 +19,8 @@ class ByteSource {
   const std::string& name() const { return name_; }
   bool is_regular_file() const { return regular_; }
 
-  // Appends a block, which may be empty, after one read from the file at most. False at the end.
+  // Appends a block, which may be empty, after one read from the file at most. False at the end. Throws
+  // Error if the file has changed since it was opened.
   bool read(std::string& out);
 
   // Whether read() would return without waiting.
@@ -31,6 +32,7 @@ class ByteSource {
 
   std::string name_;
   Descriptor file_;
+  FileStamp stamp_;
   bool regular_ = false;
   bool ended_ = false;
   std::string raw_;  // read and not yet handed on

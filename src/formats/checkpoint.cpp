@@ -48,7 +48,15 @@ std::vector<std::string> shard_files(const fs::path& index) { return files_in(re
 
 Checkpoint Checkpoint::open_file(const fs::path& file) {
   Checkpoint checkpoint(file);
-  SafetensorsContents contents = decode_safetensors(checkpoint.map(file), file.string());
+  const StoredFile& stored = checkpoint.attach(file);
+  const std::string header = read_safetensors_header(stored);
+  SafetensorsContents contents = decode_safetensors(header, stored.bytes(), file.string());
+  if (const auto checksum = contents.metadata.extract(std::string(kChecksumKey))) {
+    File& entry = checkpoint.files_.back();
+    entry.checksum = checksum.mapped();
+    entry.header = sum_safetensors_header(header);
+    entry.data_offset = header.size();
+  }
   checkpoint.tensors_ = std::move(contents.tensors);
   checkpoint.metadata_ = std::move(contents.metadata);
   return checkpoint;
@@ -94,16 +102,69 @@ void Checkpoint::require_version(std::string_view version) const {
   }
 }
 
-void Checkpoint::release_pages() const {
-  for (const auto& file : files_) file->mapped.release_pages();
+void Checkpoint::verify() {
+  std::vector<Bytes> large;
+  for (const auto& [name, tensor] : tensors_) {
+    if (tensor.bytes.size() > kLargestHeldTable) large.push_back(tensor.bytes);
+  }
+  for (const File& file : files_) {
+    if (file.checksum.empty()) {
+      if (is_int8()) file.contents->hold(large);
+    } else if (Crc(file.header).append(file.contents->sum_from(file.data_offset, is_int8(), large)).text() !=
+               file.checksum) {
+      refuse(
+          "{}: is damaged: it fails its checksum; copy or download it again. If you changed it on purpose, "
+          "save "
+          "it without \"{}\" in its metadata",
+          file.contents->name(), kChecksumKey);
+    }
+  }
 }
+
+std::string Checkpoint::checksum() const { return files_.size() == 1 ? files_.front().checksum : ""; }
 
 void Checkpoint::require_unchanged() const {
-  for (const auto& file : files_) file->stamp.require_unchanged();
+  for (const File& file : files_) file.contents->stamp().require_unchanged();
 }
 
-std::span<const std::byte> Checkpoint::map(const fs::path& file) {
-  return files_.emplace_back(std::make_unique<File>(file))->mapped.bytes();
+const StoredFile* Checkpoint::file_of(Bytes bytes) const {
+  const auto found =
+      std::ranges::find_if(files_, [&](const File& file) { return file.contents->contains(bytes); });
+  return found == files_.end() ? nullptr : found->contents.get();
+}
+
+void Checkpoint::read(Bytes bytes, std::byte* target) const {
+  if (const StoredFile* file = file_of(bytes)) return file->read(bytes, target);
+  std::ranges::copy(bytes, target);
+}
+
+std::vector<std::byte> Checkpoint::read(Bytes bytes) const {
+  std::vector<std::byte> copy(bytes.size());
+  read(bytes, copy.data());
+  return copy;
+}
+
+void Checkpoint::read_floats(const Matrix& stored, float* target) const {
+  if (stored.dtype == DType::f32) return read(bytes_of(stored), reinterpret_cast<std::byte*>(target));
+  to_floats(read(bytes_of(stored)).data(), stored.dtype, stored.size(), target);
+}
+
+void Checkpoint::hold() {
+  for (const File& file : files_) {
+    // An archive's tensors are copies, so its own bytes are not needed again.
+    const auto lies_there = [&](const auto& item) { return file.contents->contains(item.second.bytes); };
+    if (std::ranges::any_of(tensors_, lies_there)) file.contents->hold();
+  }
+}
+
+bool Checkpoint::is_held(Bytes bytes) const {
+  const StoredFile* file = file_of(bytes);
+  return file == nullptr || file->is_held(bytes);
+}
+
+StoredFile& Checkpoint::attach(const fs::path& file) {
+  files_.push_back({std::make_unique<StoredFile>(file)});
+  return *files_.back().contents;
 }
 
 std::span<std::byte> Checkpoint::keep(std::size_t bytes) { return memory_.emplace_back(bytes); }

@@ -12,8 +12,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/file_stamp.hpp"
 #include "formats/layout.hpp"
+#include "formats/stored_file.hpp"
 #include "tensor/matrix.hpp"
 
 namespace tamis::formats {
@@ -24,13 +24,18 @@ struct StoredTensor {
   std::optional<DType> dtype;  // unset for the types that DType lacks
   std::string dtype_name;      // as the file spells it: "F32", "I64"
   std::vector<std::int64_t> shape;
-  std::span<const std::byte> bytes;  // exactly the size that the shape implies; may be unaligned
-  std::string origin;                // its name in the file, if Checkpoint::translate gave it another
+  Bytes bytes;         // for Checkpoint::read; exactly the size that the shape implies, and may be unaligned
+  std::string origin;  // its name in the file, if Checkpoint::translate gave it another
 };
 
 using StoredTensors = std::map<std::string, StoredTensor, std::less<>>;
 
-// Every size and offset is checked on opening, and a damaged file is an InputError.
+// A larger table is left in its file, and only the rows that are needed are read.
+inline constexpr std::size_t kLargestHeldTable = std::size_t{128} << 20U;
+
+// Every size and offset is checked on opening, and a damaged file is an InputError. The tensors' bytes are
+// not looked at where they lie, unless they are held: a file that is cut short under its mapping kills the
+// process.
 class Checkpoint {
  public:
   // Safetensors or a state dict, whole or by the index of its shards.
@@ -50,16 +55,27 @@ class Checkpoint {
   Format format() const { return format_of(path_); }
   bool is_int8() const { return format() == Format::int8; }
 
-  // Throws Error if one of its files was written to since it was opened.
+  // Reads each file that carries Tamis's checksum, and refuses one that fails it. An int8 file is held in
+  // the same pass, but for a table beyond kLargestHeldTable.
+  void verify();
+  // The one that verify() compares with; empty if there is none, or if there are shards.
+  std::string checksum() const;
+
+  // Throws Error if one of its files was written to since it was opened. So do the next three, unless the
+  // bytes are held. They take any memory, a file's or not.
   void require_unchanged() const;
+  void read(Bytes bytes, std::byte* target) const;
+  std::vector<std::byte> read(Bytes bytes) const;
+  void read_floats(const Matrix& stored, float* target) const;
 
-  // Drops the pages read so far from this process's memory. They stay readable.
-  void release_pages() const;
+  // Brings all into memory.
+  void hold();
+  bool is_held(Bytes bytes) const;
 
-  // For the readers of each format. What map() and keep() return lasts as long as the checkpoint.
+  // For the readers of each format. What attach() and keep() return lasts as long as the checkpoint.
 
   explicit Checkpoint(fs::path path) : path_(std::move(path)) {}
-  std::span<const std::byte> map(const fs::path& file);
+  StoredFile& attach(const fs::path& file);
   std::span<std::byte> keep(std::size_t bytes);
   // Refuses a name that is taken.
   void add(const std::string& name, StoredTensor tensor);
@@ -70,15 +86,17 @@ class Checkpoint {
   Checkpoint& operator=(Checkpoint&&) = default;
 
  private:
-  fs::path path_;
   struct File {
-    explicit File(const fs::path& path)
-        : opened(open_to_read(path)), stamp(opened.get(), path), mapped(path) {}
-    Descriptor opened;
-    FileStamp stamp;
-    MappedFile mapped;
+    std::unique_ptr<StoredFile> contents;
+    std::string checksum;  // as stated
+    Crc header;            // of the bytes before the data, which starts at `data_offset`
+    std::size_t data_offset = 0;
   };
-  std::vector<std::unique_ptr<File>> files_;
+
+  const StoredFile* file_of(Bytes bytes) const;
+
+  fs::path path_;
+  std::vector<File> files_;
   std::vector<std::vector<std::byte>> memory_;
   StoredTensors tensors_;
   Metadata metadata_;
@@ -87,7 +105,7 @@ class Checkpoint {
 // The files that a shard index lists, sorted. None of them leads out of the index's folder.
 std::vector<std::string> shard_files(const fs::path& index);
 
-// A tensor on its way to a file.
+// A tensor on its way to a file. One of a checkpoint must be held.
 struct NamedTensor {
   std::string name;
   std::vector<std::int64_t> shape;
@@ -107,6 +125,11 @@ void transpose_elements(std::span<const std::byte> source, Index rows, Index col
 
 // Names what people commonly have in place of a large file.
 void refuse_lfs_pointer(std::string_view file, const std::string& where);
+
+// Of a matrix with no gaps between its rows.
+inline Bytes bytes_of(const Matrix& matrix) {
+  return {matrix.data, static_cast<std::size_t>(matrix.bytes())};
+}
 
 inline std::string_view as_text(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};

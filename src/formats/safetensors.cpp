@@ -139,13 +139,42 @@ Metadata decode_metadata(const JsonFields& fields) {
   return metadata;
 }
 
+std::uint64_t header_length(std::string_view text) {
+  std::uint64_t length = 0;
+  if (text.size() >= kLengthBytes) std::memcpy(&length, text.data(), kLengthBytes);
+  return length;
+}
+
+// Where the checksum's digits are. Inside another string, the key's quotes would be escaped.
+std::size_t find_checksum(std::string_view header) {
+  const std::string opening = fmt::format(R"("{}":")", kChecksumKey);
+  const std::size_t found = header.find(opening);
+  return found == std::string_view::npos ? header.size() : found + opening.size();
+}
+
 }  // namespace
 
-SafetensorsContents decode_safetensors(std::span<const std::byte> file, const std::string& where) {
-  const std::string_view text = as_text(file);
+std::string read_safetensors_header(const StoredFile& file) {
+  constexpr std::size_t kEnoughToRefuse = 64;
+  const auto first = [&](std::size_t count) {
+    std::string text(std::min(count, file.bytes().size()), '\0');
+    file.read(file.bytes().first(text.size()), reinterpret_cast<std::byte*>(text.data()));
+    return text;
+  };
+  std::string opening = first(kEnoughToRefuse);
+  const std::uint64_t length = header_length(opening);
+  return length > 0 && length <= kLargestHeader ? first(kLengthBytes + length) : opening;
+}
+
+Crc sum_safetensors_header(std::string header) {
+  return Crc().add(header.replace(find_checksum(header), kBlankChecksum.size(), kBlankChecksum));
+}
+
+std::string stated_checksum(const fs::path& file) { return Checkpoint::open_file(file).checksum(); }
+
+SafetensorsContents decode_safetensors(std::string_view text, Bytes file, const std::string& where) {
   refuse_other_formats(text, where);
-  std::uint64_t length = 0;
-  std::memcpy(&length, file.data(), kLengthBytes);
+  const std::uint64_t length = header_length(text);
   if (length > kLargestHeader) {
     refuse("{}: claims a header of {} bytes, and the limit is {}; the file is damaged", where, length,
            kLargestHeader);
@@ -173,7 +202,8 @@ SafetensorsWriter::SafetensorsWriter(const fs::path& path, std::span<const Tenso
                                      const Metadata& metadata)
     : path_(path), file_(path) {
   Json header = Json::object();
-  if (!metadata.empty()) header[kMetadataKey] = metadata;
+  header[kMetadataKey] = metadata;
+  header[kMetadataKey][std::string(kChecksumKey)] = kBlankChecksum;
   for (const TensorSpec& tensor : tensors) {
     if (tensor.name == kMetadataKey || header.contains(tensor.name)) {
       fail("cannot store tensor {}: its name is taken", in_quotes(tensor.name));
@@ -195,17 +225,21 @@ SafetensorsWriter::SafetensorsWriter(const fs::path& path, std::span<const Tenso
     fail("cannot store a header of {} bytes: the limit is {}", length, kLargestHeader);
   std::memcpy(bytes.data(), &length, kLengthBytes);
   file_.write(bytes);
+  crc_.add(bytes);
+  digits_offset_ = find_checksum(bytes);
 }
 
 void SafetensorsWriter::write(std::span<const std::byte> bytes) {
   if (bytes.size() > remaining_) fail("{}: given more bytes than its tensors hold", path_.string());
   file_.write(bytes);
+  crc_.add(bytes);
   remaining_ -= bytes.size();
 }
 
 void SafetensorsWriter::commit() {
   if (remaining_ != 0)
     fail("{}: the last {} bytes of its tensors were not given", path_.string(), remaining_);
+  file_.overwrite(digits_offset_, crc_.text());
   file_.commit();
 }
 

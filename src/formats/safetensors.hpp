@@ -10,8 +10,19 @@ struct SafetensorsContents {
   Metadata metadata;
 };
 
-// `file` is the whole file, and the tensors point into it. `where` names it in messages.
-SafetensorsContents decode_safetensors(std::span<const std::byte> file, const std::string& where);
+// In the metadata of each file that Tamis writes: the checksum of the whole file.
+inline constexpr std::string_view kChecksumKey = "tamis_crc32";
+
+// The bytes before the data, or as many as decode_safetensors needs to refuse the file.
+std::string read_safetensors_header(const StoredFile& file);
+Crc sum_safetensors_header(std::string header);
+
+// `file` is the whole file, and the tensors point into it. Only `text`, its beginning, is looked at. `where`
+// names it in messages.
+SafetensorsContents decode_safetensors(std::string_view text, Bytes file, const std::string& where);
+
+// The checksum that a file states, unverified; empty if it has none.
+std::string stated_checksum(const fs::path& file);
 
 struct TensorSpec {
   std::string name;
@@ -34,6 +45,8 @@ class SafetensorsWriter {
   fs::path path_;
   AtomicFile file_;
   std::uint64_t remaining_ = 0;
+  Crc crc_;
+  std::size_t digits_offset_ = 0;
 };
 
 }  // namespace tamis::formats

@@ -80,7 +80,8 @@ BundleIndex decode_bundle_index(std::string_view file, const std::string& where)
 
 Checkpoint open_bundle(const fs::path& index, const std::function<bool(const std::string&)>& is_used) {
   Checkpoint checkpoint(index);
-  BundleIndex contents = decode_bundle_index(as_text(checkpoint.map(index)), index.string());
+  BundleIndex contents =
+      decode_bundle_index(as_text(checkpoint.read(checkpoint.attach(index).bytes())), index.string());
   struct Shard {
     std::span<const std::byte> bytes;
     std::uint64_t claimed = 0;
@@ -88,19 +89,22 @@ Checkpoint open_bundle(const fs::path& index, const std::function<bool(const std
   std::map<std::int64_t, Shard> shards;
   for (auto& [name, entry] : contents.entries) {
     const fs::path file = shard_path(fs::path(index).replace_extension(), entry.shard, contents.shards);
-    if (!shards.contains(entry.shard)) shards[entry.shard].bytes = checkpoint.map(file);
+    const bool fresh = !shards.contains(entry.shard);
     auto& [bytes, claimed] = shards[entry.shard];
-    refuse_lfs_pointer(as_text(bytes), file.string());
+    if (fresh) {
+      bytes = checkpoint.attach(file).bytes();
+      refuse_lfs_pointer(as_text(checkpoint.read(bytes.first(std::min<std::size_t>(32, bytes.size())))),
+                         file.string());
+    }
     if (entry.offset > bytes.size() || entry.size > bytes.size() - std::max(entry.offset, claimed))
       refuse_damaged(file.string(), fmt::format("it has no room for {}", in_quotes(name)));
     claimed += entry.size;
     entry.tensor.bytes = bytes.subspan(entry.offset, entry.size);
     if (kVerifyChecksums && entry.tensor.dtype && is_used(name) &&
-        masked_crc(as_text(entry.tensor.bytes)) != entry.crc)
+        masked_crc(as_text(checkpoint.read(entry.tensor.bytes))) != entry.crc)
       refuse_damaged(file.string(), fmt::format("{} fails its checksum", in_quotes(name)));
     checkpoint.add(name, std::move(entry.tensor));
   }
-  checkpoint.release_pages();
   return checkpoint;
 }
 

@@ -71,10 +71,10 @@ void gather_strided(const std::byte* source, const Sizes& shape, const Sizes& st
 }  // namespace
 
 TorchFile::TorchFile(const fs::path& file) : checkpoint_(file) {
-  const std::span<const std::byte> bytes = checkpoint_.map(file);
+  StoredFile& stored = checkpoint_.attach(file);
   // Tied weights count twice. Beyond this, a small file would pose as a huge model.
-  allowance_ = 8 * bytes.size();
-  container_ = TorchContainer::open(as_text(bytes), checkpoint_);
+  allowance_ = 8 * stored.bytes().size();
+  container_ = TorchContainer::open(stored, checkpoint_);
 }
 
 Checkpoint TorchFile::take_tensors() {

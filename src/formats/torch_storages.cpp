@@ -1,5 +1,7 @@
 #include "formats/torch_storages.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
 #include <zip.h>
 
 #include <algorithm>
@@ -73,12 +75,13 @@ class LegacyContainer final : public TorchContainer {
 class ZipContainer final : public TorchContainer {
  public:
   // torch does not compress, and weights hardly would; so this allows for an archive that was zipped again.
-  ZipContainer(std::string_view file, Checkpoint& owner)
-      : where_(owner.path().string()), allowance_(4 * file.size()) {
-    zip_source_t* source = zip_source_buffer_create(file.data(), file.size(), 0, nullptr);
-    if (source != nullptr) archive_.reset(zip_open_from_source(source, ZIP_RDONLY, nullptr));
+  ZipContainer(const StoredFile& file, Checkpoint& owner)
+      : where_(owner.path().string()), allowance_(4 * file.bytes().size()) {
+    // The archive owns the descriptor, if it opens.
+    const int descriptor = fcntl(file.descriptor(), F_DUPFD_CLOEXEC, 0);
+    archive_.reset(zip_fdopen(descriptor, 0, nullptr));
     if (!archive_) {
-      zip_source_free(source);
+      close(descriptor);
       refuse_damaged(where_, "its zip directory cannot be read");
     }
     const char* first = zip_get_name(archive_.get(), 0, 0);
@@ -120,7 +123,7 @@ class ZipContainer final : public TorchContainer {
         (facts.crc != 0 && zip_fread(entry.get(), &beyond, 1) != 0)) {
       refuse_damaged(where_, in_quotes(name) + " fails its checksum");
     }
-    owner.release_pages();
+    owner.require_unchanged();
     return bytes;
   }
 
@@ -149,12 +152,17 @@ std::optional<Storage> describe_storage(const Pickled& value, const std::string&
                  type->bytes, *bytes,          view ? id[5]->items[1]->integer : 0};
 }
 
-std::unique_ptr<TorchContainer> TorchContainer::open(std::string_view file, Checkpoint& owner) {
+std::unique_ptr<TorchContainer> TorchContainer::open(StoredFile& file, Checkpoint& owner) {
   const std::string where = owner.path().string();
-  if (file.starts_with("PK\x03\x04")) return std::make_unique<ZipContainer>(file, owner);
-  if (file.substr(0, 32).find(kLegacyMagic) != std::string_view::npos)
-    return std::make_unique<LegacyContainer>(file, where);
-  refuse_lfs_pointer(file, where);
+  const std::vector<std::byte> first =
+      owner.read(file.bytes().first(std::min<std::size_t>(32, file.bytes().size())));
+  const std::string_view opening = as_text(first);
+  if (opening.starts_with("PK\x03\x04")) return std::make_unique<ZipContainer>(file, owner);
+  if (opening.find(kLegacyMagic) != std::string_view::npos) {
+    file.hold();
+    return std::make_unique<LegacyContainer>(as_text(file.bytes()), where);
+  }
+  refuse_lfs_pointer(opening, where);
   refuse("{}: not a file that torch.save wrote; copy or download it again", where);
 }
 

@@ -24,7 +24,7 @@ std::optional<Storage> describe_storage(const Pickled& value, const std::string&
 class TorchContainer {
  public:
   // Tells the form by the content of `file`, which must outlive the container, like `owner`.
-  static std::unique_ptr<TorchContainer> open(std::string_view file, Checkpoint& owner);
+  static std::unique_ptr<TorchContainer> open(StoredFile& file, Checkpoint& owner);
   virtual ~TorchContainer() = default;
 
   const Pickled& root() const { return main_->root(); }

@@ -119,6 +119,10 @@ class Path {
     for (std::size_t i = 0; i < points.size(); ++i) row_.add_to(batch_, 0);
     tape_.word_vectors = [&](const Parameter& vocabulary) {
       const Matrix& table = vocabulary.value;
+      if (vocabulary.fetch_rows) {
+        vocabulary.fetch_rows(row_.ids());
+        vocabulary.fetch_rows(baseline_);
+      }
       Tensor words{tape_.arena().allocate(DType::f32, tokens_ * std::ssize(points), table.cols)};
       for (Index i = 0; i < std::ssize(points); ++i)
         mix(table, points[i].place, 1 - points[i].place, words.value.row_range(i * tokens_, tokens_));

@@ -139,7 +139,6 @@ void quantize_unmeasured(OpenedModel& model, Tape& tape, ThreadPool& pool) {
   const std::vector<Int8Weight> fitted = fit_int8_weights(model.network, tape, model.tokenize(texts, pool));
   for (std::size_t i = 0; i < fitted.size(); ++i)
     model.network.tensors().dense_layers()[i].weight->parameter.int8 = fitted[i];
-  model.source.checkpoint.release_pages();
 }
 
 }  // namespace tamis::infer

@@ -13,15 +13,16 @@ namespace {
 constexpr std::string_view kKnownTextsVersion = "1";
 
 KnownTexts read_known_texts(const fs::path& path, Index rows) {
-  const auto file = formats::Checkpoint::open_file(path);
+  auto file = formats::Checkpoint::open_file(path);
   file.require_version(kKnownTextsVersion);
+  file.verify();
   const auto read = [&](std::string_view name, Index count) {
     const formats::StoredTensor* tensor = file.find(name);
     if (tensor == nullptr || tensor->dtype != DType::f32 || tensor->shape.size() != 2 ||
         tensor->shape[0] != count || tensor->bytes.empty())
       refuse_damaged(path.string(), fmt::format("{} is missing or has another shape", name));
     Vectors vectors = Vectors::zeros(count, tensor->shape[1]);
-    to_floats(tensor->bytes.data(), DType::f32, vectors.values.size(), vectors.values.data());
+    file.read(tensor->bytes, reinterpret_cast<std::byte*>(vectors.values.data()));
     if (!std::ranges::all_of(vectors.values, [](float value) { return std::isfinite(value); }))
       refuse_damaged(path.string(), "it holds NaN or infinity");
     return vectors;

@@ -6,11 +6,22 @@
 #include "base/errors.hpp"
 #include "base/json.hpp"
 #include "formats/layout.hpp"
+#include "model/seal.hpp"
 
 namespace tamis::model {
 namespace {
 
 constexpr int kCascadeVersion = 1;
+
+// The margin was fitted to them. Each member's other files are its own tamis.json's concern.
+std::vector<std::string> members_weights() {
+  std::vector<std::string> names;
+  for (const std::string_view member : {kSmallFolder, kLargeFolder}) {
+    for (const std::string_view file : {formats::kWeightsFile, formats::kInt8WeightsFile})
+      names.push_back(fmt::format("{}/{}", member, file));
+  }
+  return names;
+}
 
 }  // namespace
 
@@ -51,6 +62,7 @@ CascadeConfig read_cascade_config(const fs::path& folder) {
     if (!fs::is_directory(folder / part))
       refuse("{}: is a cascade that lacks its folder {}; copy it whole", folder.string(), part);
   }
+  check_seal(file, members_weights());
   return {{.small = folder / kSmallFolder,
            .large = folder / kLargeFolder,
            .margin = margin,
@@ -61,13 +73,15 @@ CascadeConfig read_cascade_config(const fs::path& folder) {
 }
 
 void write_cascade_config(const fs::path& folder, const CascadeConfig& config) {
-  write_json(folder / formats::kConfigFile, {{"model_type", kCascadeType},
-                                             {"format_version", kCascadeVersion},
-                                             {"margin", config.info.margin},
-                                             {"same_tokenizer", config.same_tokenizer},
-                                             {"metric", config.info.metric},
-                                             {"budget", config.info.budget},
-                                             {"handed_on", config.info.handed_on}});
+  write_sealed_json(folder / formats::kConfigFile,
+                    {{"model_type", kCascadeType},
+                     {"format_version", kCascadeVersion},
+                     {"margin", config.info.margin},
+                     {"same_tokenizer", config.same_tokenizer},
+                     {"metric", config.info.metric},
+                     {"budget", config.info.budget},
+                     {"handed_on", config.info.handed_on}},
+                    members_weights());
 }
 
 }  // namespace tamis::model

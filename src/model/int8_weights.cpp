@@ -6,6 +6,7 @@
 
 #include "backend/transfer.hpp"
 #include "base/errors.hpp"
+#include "model/weights.hpp"
 
 namespace tamis::model {
 namespace {
@@ -54,7 +55,7 @@ std::vector<OutgoingTensor> outgoing_tensors(const Network& network) {
     const bool narrow = entry.role == Role::vocabulary && entry.parameter.value.dtype == DType::bf16;
     for (Index part = 0; part < entry.parts(); ++part) {
       all.push_back({{entry.names[part], narrow ? DType::bf16 : DType::f32, entry.part_shape()},
-                     narrow ? entry.parameter.value : entry.stored[part]});
+                     narrow && !entry.parameter.fetch_rows ? entry.parameter.value : entry.stored[part]});
     }
   }
   // The format allows no gaps, and this order leaves every tensor aligned.
@@ -92,11 +93,12 @@ void bind_int8_weights(Network& network, const formats::Checkpoint& checkpoint) 
   }
 }
 
-void place_int8_weights(Network& network) {
+void place_int8_weights(Network& network, const formats::Checkpoint& checkpoint) {
   for (const DenseEntries& layer : network.tensors().dense_layers()) {
     Int8Weight& int8 = layer.weight->parameter.int8;
     if (!int8) continue;
-    for (const Int8Field& field : fields_of(layer)) int8.*field.member = network.placed(int8.*field.member);
+    for (const Int8Field& field : fields_of(layer))
+      int8.*field.member = place_stored(network, checkpoint, int8.*field.member);
   }
 }
 
@@ -131,14 +133,16 @@ void dequantize(Network& network, const DenseEntries& layer) {
 void narrow_vocabulary(Network& network) {
   for (TensorEntry& entry : network.tensors().entries()) {
     if (entry.role != Role::vocabulary) continue;
-    const Matrix wide = entry.parameter.value;
+    const Matrix wide = entry.stored[0];
     const Matrix narrow = network.allocate(DType::bf16, wide.rows, wide.cols);
-    std::vector<float> values(wide.cols);
-    for (Index row = 0; row < wide.rows; ++row) {
-      to_floats(wide.at(row), wide.dtype, values.size(), values.data());
-      std::ranges::transform(values, reinterpret_cast<Bf16*>(narrow.at(row)), to_bf16);
-    }
+    std::vector<float> values;
+    for_each_chunk(wide, [&](Index first, Index rows) {
+      values.resize(rows * wide.cols);
+      entry.checkpoint->read_floats(wide.row_range(first, rows), values.data());
+      std::ranges::transform(values, reinterpret_cast<Bf16*>(narrow.at(first)), to_bf16);
+    });
     entry.parameter.value = narrow;
+    entry.parameter.fetch_rows = nullptr;
   }
 }
 
@@ -148,13 +152,31 @@ void save_int8_weights(const Network& network, const fs::path& file) {
   specs.reserve(tensors.size());
   for (const OutgoingTensor& tensor : tensors) specs.push_back(tensor.spec);
   formats::SafetensorsWriter writer(file, specs, {{"format_version", std::string(kInt8Version)}});
-  for (const auto& [spec, values] : tensors) {
-    if (values.dtype == spec.dtype) {
-      writer.write({values.data, values.size() * size_of(values.dtype)});
-    } else {
-      const std::vector<float> floats = formats::NamedTensor{.values = values}.floats();
+  const formats::Checkpoint& checkpoint = *network.tensors().entries().front().checkpoint;
+  std::vector<float> floats;
+  for (const OutgoingTensor& tensor : tensors) {
+    for_each_chunk(tensor.values, [&](Index first, Index rows) {
+      const Matrix chunk = tensor.values.row_range(first, rows);
+      if (chunk.dtype == tensor.spec.dtype) return writer.write(checkpoint.read(formats::bytes_of(chunk)));
+      floats.resize(chunk.size());
+      checkpoint.read_floats(chunk, floats.data());
       writer.write(std::as_bytes(std::span(floats)));
-    }
+    });
+  }
+  writer.commit();
+}
+
+void copy_int8_weights(const formats::Checkpoint& checkpoint, const fs::path& file) {
+  std::vector<std::pair<std::string, formats::StoredTensor>> tensors(checkpoint.tensors().begin(),
+                                                                     checkpoint.tensors().end());
+  std::ranges::sort(tensors, {}, [](const auto& item) { return item.second.bytes.data(); });
+  std::vector<formats::TensorSpec> specs;
+  for (const auto& [name, tensor] : tensors) {
+    if (tensor.dtype) specs.push_back({name, *tensor.dtype, tensor.shape});
+  }
+  formats::SafetensorsWriter writer(file, specs, checkpoint.metadata());
+  for (const auto& [name, tensor] : tensors) {
+    if (tensor.dtype) writer.write(checkpoint.read(tensor.bytes));
   }
   writer.commit();
 }

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "model/int8_weights.hpp"
 #include "model/sentence_modules.hpp"
 #include "model/weights.hpp"
 
@@ -19,10 +20,10 @@ Settings settings_of_copy(const Source& source, const text::Fit& fit) {
 
 void save_float_model(const Network& network, const Source& base, const Settings& settings,
                       const fs::path& folder) {
-  save_weights(network, base.checkpoint, folder / formats::kWeightsFile);
+  save_weights(network, folder / formats::kWeightsFile);
   write_config_file(folder, *base.config_json, *base.family, settings);
-  write_settings_file(folder, settings);
   base.tokenizer.save(folder);
+  write_settings_file(folder, settings);
   write_sentence_modules(folder, settings);
 }
 
@@ -30,17 +31,15 @@ void write_beside_weights(const Source& source, const text::Fit& fit, const fs::
   write_json(folder / formats::kConfigFile, *source.config_json);
   Settings settings = settings_of_copy(source, fit);
   settings.training.clear();
-  write_settings_file(folder, settings);
   source.tokenizer.save(folder);
+  write_settings_file(folder, settings);
 }
 
 void save_copy(const Network& network, const Source& source, const text::Fit& fit, const fs::path& folder) {
   if (!source.checkpoint.is_int8())
     return save_float_model(network, source, settings_of_copy(source, fit), folder);
+  copy_int8_weights(source.checkpoint, folder / formats::kInt8WeightsFile);
   write_beside_weights(source, fit, folder);
-  AtomicFile copy(folder / formats::kInt8WeightsFile);
-  copy.write(MappedFile(source.checkpoint.path()).bytes());
-  copy.commit();
 }
 
 }  // namespace tamis::model

@@ -3,7 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
-#include "formats/layout.hpp"
+#include "formats/safetensors.hpp"
+#include "model/seal.hpp"
 #include "tasks/kind.hpp"
 
 namespace tamis::model {
@@ -62,6 +63,21 @@ std::vector<std::string> read_label_names(const JsonFields& config) {
   return labels;
 }
 
+std::vector<std::string> sealed_names() {
+  std::vector<std::string> names(text::kSavedFiles.begin(), text::kSavedFiles.end());
+  for (const auto name :
+       {formats::kConfigFile, formats::kWeightsFile, formats::kInt8WeightsFile, kKnownTextsFile})
+    names.emplace_back(name);
+  return names;
+}
+
+std::string checksum_of_weights(const fs::path& folder) {
+  for (const std::string_view name : {formats::kWeightsFile, formats::kInt8WeightsFile}) {
+    if (fs::exists(folder / name)) return formats::stated_checksum(folder / name);
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string_view name_of(Head head) { return kHeadNames.at(static_cast<std::size_t>(head)); }
@@ -94,7 +110,8 @@ Settings read_settings_file(const fs::path& folder) {
       .base_model = fields.string("base_model").value_or(""),
       .base_commit = fields.string("base_commit").value_or(""),
       .training = training != nullptr && training->is_object() ? training->dump() : "",
-      .sentence_encoder = fields.boolean("sentence_encoder").value_or(false)};
+      .sentence_encoder = fields.boolean("sentence_encoder").value_or(false),
+      .calibrated_for = fields.string("calibrated_for").value_or("")};
   if (const Json* rule = fields.find("abstention"))
     settings.abstention = read_abstention(JsonFields(*rule, fields.where()), folder);
   if (settings.temperature <= 0) refuse("{}: the temperature must be above 0", fields.where());
@@ -118,8 +135,13 @@ void write_settings_file(const fs::path& folder, const Settings& settings) {
                  {"base_commit", settings.base_commit}};
   if (!settings.training.empty()) object["training"] = Json::parse(settings.training);
   if (settings.abstention) object["abstention"] = write_abstention(*settings.abstention, folder);
-  write_json(folder / kSettingsFile, object);
+  if (const std::string weights = settings.is_calibrated() ? checksum_of_weights(folder) : "";
+      !weights.empty())
+    object["calibrated_for"] = weights;
+  write_sealed_json(folder / kSettingsFile, std::move(object), sealed_names());
 }
+
+void check_saved_files(const fs::path& folder) { check_seal(folder / kSettingsFile, sealed_names()); }
 
 void read_standard_head(const JsonFields& config, Settings& settings) {
   settings.head = Head::standard;

@@ -34,6 +34,9 @@ struct Settings {
   std::string training;  // a JSON object that says how it was trained; empty if unknown
   std::optional<Abstention> abstention;
   bool sentence_encoder = false;  // of a copy that lacks the files of sentence-transformers
+  std::string calibrated_for;     // as read: the checksum of the weights that the calibration was fitted to
+
+  bool is_calibrated() const { return temperature != 1 || !thresholds.empty() || abstention; }
 
   void set_fit(const text::Fit& fit) {
     max_length = fit.max_length;
@@ -57,7 +60,10 @@ std::string_view name_of(LongText policy);
 
 // Defaults, if the folder has no tamis.json.
 Settings read_settings_file(const fs::path& folder);
+// After the weights, the config and the tokenizer, whose checksums it records.
 void write_settings_file(const fs::path& folder, const Settings& settings);
+// Refuses a folder whose files are not those.
+void check_saved_files(const fs::path& folder);
 
 // Gives `settings` the standard head, with the task and labels that config.json names.
 void read_standard_head(const JsonFields& config, Settings& settings);

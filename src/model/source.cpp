@@ -1,14 +1,18 @@
 #include "model/source.hpp"
 
 #include <algorithm>
+#include <chrono>
+#include <future>
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include <chrono>
-#include "base/errors.hpp"
+#include "base/notes.hpp"
+#include "base/staged_folder.hpp"
 #include "model/cascade_folder.hpp"
+#include "model/folder_stamp.hpp"
 #include "model/layouts.hpp"
 #include "model/network.hpp"
+#include "model/seal.hpp"
 #include "model/sentence_modules.hpp"
 #include "tasks/kind.hpp"
 
@@ -17,6 +21,7 @@ namespace {
 
 constexpr int kUsualWindows = 8;
 constexpr int kMostWindows = 256;
+constexpr int kOpeningAttempts = 3;
 
 struct ConfigFile {
   ConfigFile(std::shared_ptr<const Json> contents, const std::string& where)
@@ -43,9 +48,30 @@ bool has_standard_head(const ConfigFile& file, const formats::Checkpoint& checkp
       classes, [](const std::string& name) { return name.ends_with("ForSequenceClassification"); });
 }
 
-Settings read_all_settings(const fs::path& folder, const ConfigFile& file,
+// What was derived from other weights than those in use is left out, and said so.
+void drop_stale(const fs::path& folder, const formats::Checkpoint& checkpoint, Settings& settings,
+                Observer& observer) {
+  const fs::path file = folder / kSettingsFile;
+  for (const std::string_view other : formats::kWeightsFiles) {
+    const bool in_int8 = checkpoint.is_int8() || other == formats::kInt8WeightsFile;
+    if (in_int8 && other != checkpoint.path().filename() && fs::exists(folder / other)) {
+      warn(&observer, "{} is used, and {} beside it is not; delete the one that is out of date",
+           checkpoint.path().string(), other);
+    }
+  }
+  if (settings.calibrated_for.empty() || settings.calibrated_for == checkpoint.checksum()) return;
+  warn(
+      &observer,
+      "{}: its temperature, thresholds and abstention were fitted to other weights, and are not used; to use "
+      "them, delete its line \"calibrated_for\"",
+      file.string());
+  settings.temperature = 1;
+  settings.thresholds.clear();
+  settings.abstention.reset();
+}
+
+Settings complete_settings(Settings settings, const fs::path& folder, const ConfigFile& file,
                            const formats::Checkpoint& checkpoint) {
-  Settings settings = read_settings_file(folder);
   const bool own_head =
       checkpoint.find(fmt::format("{}.weight", head_layout(file.family, Head::cls).output)) != nullptr;
   if (own_head && settings.head.value_or(Head::standard) == Head::standard) {
@@ -68,6 +94,35 @@ Settings read_all_settings(const fs::path& folder, const ConfigFile& file,
   if (known != nullptr && known->vectors.width != 2 * file.config.hidden)
     refuse("{}: {} is another model's; run `tamis calibrate` again", folder.string(), kKnownTextsFile);
   return settings;
+}
+
+Source read_source(const std::string& name, const Location& location, const std::optional<std::string>& head,
+                   Observer& observer) {
+  const fs::path& folder = location.found.folder;
+  StoredModel stored = read_stored_model(location, head, observer);
+  // The tokenizer is built on one core, and the weights are verified meanwhile.
+  std::future<void> verified = std::async([&] { stored.checkpoint.verify(); });
+  const ConfigFile file(stored.config, stored.config_where);
+  Settings settings = head == "" ? Settings() : read_settings_file(folder);
+  check_saved_files(folder);
+  drop_stale(folder, stored.checkpoint, settings, observer);
+  if (head != "") settings = complete_settings(std::move(settings), folder, file, stored.checkpoint);
+  text::Tokenizer tokenizer = text::Tokenizer::load(folder);
+  if (!tokenizer.guess().empty()) observer.on_note(tokenizer.guess());
+  if (tokenizer.id_limit() > file.config.vocabulary) {
+    refuse("{}: the tokenizer has {} tokens but the model only {}; they do not belong together",
+           folder.string(), tokenizer.id_limit(), file.config.vocabulary);
+  }
+  verified.get();
+  return {name,
+          folder,
+          location.found.commit,
+          file.json,
+          &file.family,
+          file.config,
+          std::move(settings),
+          std::move(tokenizer),
+          std::move(stored.checkpoint)};
 }
 
 }  // namespace
@@ -143,8 +198,8 @@ void Source::relabel(std::vector<std::string> labels, std::span<const std::optio
       std::ranges::fill(rows, std::byte{});
       for (std::size_t id = 0; id < old_ids.size(); ++id) {
         if (const std::optional<std::size_t> old = old_ids[id]; old && *old >= implied)
-          std::copy_n(stored.bytes.data() + (*old - implied) * row_bytes, row_bytes,
-                      rows.data() + id * row_bytes);
+          checkpoint.read(stored.bytes.subspan((*old - implied) * row_bytes, row_bytes),
+                          rows.data() + id * row_bytes);
       }
       stored.bytes = rows;
       stored.shape[0] = std::ssize(old_ids);
@@ -160,6 +215,11 @@ Source open_source(const std::string& name, const std::string& revision, Observe
     refuse("{}: is a cascade of two models, and this takes one; give {} or {}", name,
            (fs::path(name) / kSmallFolder).string(), (fs::path(name) / kLargeFolder).string());
   }
+  // A cascade whose config is damaged may not look like one.
+  check_seal(fs::path(name) / formats::kConfigFile, {});
+  if (std::error_code ignored; !fs::exists(name, ignored) && fs::exists(folder_aside(name), ignored))
+    refuse("{}: its last save is unfinished; the model from before is in {}", name,
+           folder_aside(name).string());
   const auto began = std::chrono::steady_clock::now();
   const Location location = locate(
       {.name = name, .revision = revision, .observer = observer, .check_config = [&](const fs::path& folder) {
@@ -170,29 +230,20 @@ Source open_source(const std::string& name, const std::string& revision, Observe
          const ConfigFile refuses_if_unsupported(std::make_shared<const Json>(read_json_object(file)),
                                                  file.string());
        }});
-  const hub::Resolved& found = location.found;
   const std::chrono::duration<double> fetching = std::chrono::steady_clock::now() - began;
   Observer silent;
-  Observer& listener = observer != nullptr ? *observer : silent;
-  auto [config, config_where, checkpoint] = read_stored_model(location, head, listener);
-  const ConfigFile file(config, config_where);
-  Settings settings = head == "" ? Settings() : read_all_settings(found.folder, file, checkpoint);
-  text::Tokenizer tokenizer = text::Tokenizer::load(found.folder);
-  if (!tokenizer.guess().empty()) listener.on_note(tokenizer.guess());
-  if (tokenizer.id_limit() > file.config.vocabulary) {
-    refuse("{}: the tokenizer has {} tokens but the model only {}; they do not belong together",
-           found.folder.string(), tokenizer.id_limit(), file.config.vocabulary);
+  // A run that is still training replaces its folder from time to time.
+  for (int attempt = 0; attempt < kOpeningAttempts; ++attempt) {
+    const FolderStamp stamp(location.found.folder);
+    try {
+      Source source = read_source(name, location, head, observer != nullptr ? *observer : silent);
+      source.seconds_fetching = fetching.count();
+      if (!stamp.changed()) return source;
+    } catch (const Error&) {
+      if (!stamp.changed()) throw;
+    }
   }
-  return {name,
-          found.folder,
-          found.commit,
-          file.json,
-          &file.family,
-          file.config,
-          std::move(settings),
-          std::move(tokenizer),
-          std::move(checkpoint),
-          fetching.count()};
+  fail_changed(name);
 }
 
 }  // namespace tamis::model

@@ -7,6 +7,10 @@
 
 #include "autograd/parameter.hpp"
 
+namespace tamis::formats {
+class Checkpoint;
+}
+
 namespace tamis::model {
 
 enum class Role {
@@ -35,8 +39,9 @@ struct TensorEntry {
   Index cols = 0;
   Section section;
 
-  std::vector<Matrix> stored;   // the parts in the checkpoint; empty if it has none
-  bool stored_in_int8 = false;  // the checkpoint has an Int8Weight in its place
+  std::vector<Matrix> stored;                       // the parts in the checkpoint; empty if it has none
+  bool stored_in_int8 = false;                      // the checkpoint has an Int8Weight in its place
+  const formats::Checkpoint* checkpoint = nullptr;  // through which those are read
   Parameter parameter;
 
   bool is_vector() const { return role == Role::bias || role == Role::gain; }

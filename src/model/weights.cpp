@@ -7,6 +7,7 @@
 #include "backend/transfer.hpp"
 #include "base/errors.hpp"
 #include "model/int8_weights.hpp"
+#include "model/paged_table.hpp"
 
 namespace tamis::model {
 namespace {
@@ -62,16 +63,24 @@ class StoredNames {
 };
 
 void read_parts(const TensorEntry& entry, const Matrix& target) {
-  for (Index part = 0; part < entry.parts(); ++part) {
-    const Matrix& stored = entry.stored[part];
-    to_floats(stored.data, stored.dtype, stored.size(), entry.part_of(target, part).floats());
-  }
+  for (Index part = 0; part < entry.parts(); ++part)
+    entry.checkpoint->read_floats(entry.stored[part], entry.part_of(target, part).floats());
 }
 
-void load_frozen(Network& network, TensorEntry& entry, Backend& backend, Arena& staging) {
+// A device gets the whole table. So does the host, if it takes at most `most_bytes`.
+Matrix load_table(Network& network, TensorEntry& entry, std::size_t most_bytes) {
+  const formats::Bytes bytes = formats::bytes_of(entry.stored[0]);
+  if (entry.role == Role::vocabulary && network.backend().on_host() && bytes.size() > most_bytes &&
+      !entry.checkpoint->is_held(bytes))
+    return page_table(entry);
+  return place_stored(network, *entry.checkpoint, entry.stored[0]);
+}
+
+void load_frozen(Network& network, TensorEntry& entry, Arena& staging, std::size_t largest_table) {
   Parameter& parameter = entry.parameter;
+  Backend& backend = network.backend();
   if (entry.role == Role::table || entry.role == Role::vocabulary) {
-    parameter.value = network.placed(entry.stored[0]);
+    parameter.value = load_table(network, entry, largest_table);
     return;
   }
   const auto read = [&](const Matrix& target) { read_parts(entry, target); };
@@ -90,12 +99,12 @@ void load_frozen(Network& network, TensorEntry& entry, Backend& backend, Arena& 
 void load_used_rows(Network& network, TensorEntry& entry, std::span<const std::int32_t> ids) {
   Parameter& parameter = entry.parameter;
   const Matrix& table = entry.stored[0];
-  parameter.untouched = network.placed(table);
+  parameter.untouched = load_table(network, entry, 0);
   parameter.slots.assign(entry.rows, -1);
   parameter.value = network.allocate(DType::f32, static_cast<Index>(ids.size()), entry.cols);
   fill_from_host(network.backend(), parameter.value, [&](const Matrix& rows) {
     for (std::int32_t slot = 0; const std::int32_t id : ids) {
-      to_floats(table.at(id), table.dtype, entry.cols, rows.floats(slot));
+      entry.checkpoint->read_floats(table.row_range(id, 1), rows.floats(slot));
       parameter.slots[id] = slot++;
     }
   });
@@ -124,19 +133,23 @@ void load_trainable(Network& network, TensorEntry& entry, const Trainable& train
   parameter.gradient = network.allocate(DType::f32, parameter.value.rows, parameter.value.cols);
 }
 
-void current_row(const TensorEntry& entry, const Matrix& trained, Index part, Index row,
-                 std::span<float> values) {
+// Fills `values` with the rows from `first` on, as they are now.
+void current_rows(const TensorEntry& entry, const Matrix& trained, Index part, Index first,
+                  const Matrix& values) {
   const Parameter& parameter = entry.parameter;
   const bool sparse = static_cast<bool>(parameter.untouched);
-  if (parameter.trainable() && (!sparse || parameter.slots[row] >= 0)) {
-    const float* source =
-        sparse ? trained.floats(parameter.slots[row]) : entry.part_of(trained, part).floats(row);
-    std::copy_n(source, values.size(), values.begin());
-    return;
+  if (sparse || !parameter.trainable())
+    entry.checkpoint->read_floats(entry.stored[part].row_range(first, values.rows), values.floats());
+  for (Index row = 0; row < values.rows && parameter.trainable(); ++row) {
+    const std::span target(values.floats(row), values.cols);
+    if (!sparse) {
+      std::copy_n(entry.part_of(trained, part).floats(first + row), values.cols, target.begin());
+    } else if (const Index slot = parameter.slots[first + row]; slot >= 0) {
+      std::copy_n(trained.floats(slot), values.cols, target.begin());
+    } else {
+      for (float& value : target) value *= static_cast<float>(parameter.untouched_scale);
+    }
   }
-  to_floats(entry.stored[part].at(row), entry.stored[part].dtype, values.size(), values.data());
-  if (!sparse) return;
-  for (float& value : values) value *= static_cast<float>(parameter.untouched_scale);
 }
 
 bool has_values(const TensorEntry& entry) {
@@ -151,10 +164,22 @@ Buffer read_stored(const TensorEntry& entry, Arena& arena) {
   return whole;
 }
 
+Matrix place_stored(Network& network, const formats::Checkpoint& checkpoint, const Matrix& stored) {
+  if (checkpoint.is_held(formats::bytes_of(stored))) return network.placed(stored);
+  const Matrix placed = network.allocate(stored.dtype, stored.rows, stored.cols);
+  for_each_chunk(stored, [&](Index first, Index rows) {
+    fill_from_host(network.backend(), placed.row_range(first, rows), [&](const Matrix& target) {
+      checkpoint.read(formats::bytes_of(stored.row_range(first, rows)), target.data);
+    });
+  });
+  return placed;
+}
+
 void bind_weights(Network& network, const formats::Checkpoint& checkpoint, bool new_head) {
   if (checkpoint.is_int8()) bind_int8_weights(network, checkpoint);
   StoredNames names(checkpoint, network.family().tensor_prefix);
   for (TensorEntry& entry : network.tensors().entries()) {
+    entry.checkpoint = &checkpoint;
     if (entry.stored_in_int8 || entry.section.scaffold) continue;
     const Section& section = entry.section;
     // BERT's pooler is pretrained, and so belongs in a new head if the checkpoint has one.
@@ -167,22 +192,29 @@ void bind_weights(Network& network, const formats::Checkpoint& checkpoint, bool 
 
 void load_weights(Network& network, const formats::Checkpoint& checkpoint, Backend& backend,
                   const Trainable* trainable) {
+  // Training reads its base again whenever it saves, so holding the table would gain nothing.
+  const std::size_t largest_table = trainable != nullptr ? 0 : formats::kLargestHeldTable;
   network.run_on(backend);
-  place_int8_weights(network);
+  place_int8_weights(network, checkpoint);
   Arena staging(backend.memory());
   for (TensorEntry& entry : network.tensors().entries()) {
     if (entry.section.carried || entry.stored_in_int8) continue;
     if (trainable != nullptr && trainable->includes(entry)) {
       load_trainable(network, entry, *trainable);
     } else {
-      load_frozen(network, entry, backend, staging);
+      load_frozen(network, entry, staging, largest_table);
     }
-    if (!entry.is_vector()) checkpoint.release_pages();
   }
   backend.finish();
 }
 
-void keep_float_weights(Network& network, const formats::Checkpoint& checkpoint) {
+void check_files(const Network& network) {
+  for (const TensorEntry& entry : network.tensors().entries()) {
+    if (entry.parameter.fetch_rows) entry.checkpoint->require_unchanged();
+  }
+}
+
+void keep_float_weights(Network& network) {
   for (const DenseEntries& layer : network.tensors().dense_layers()) {
     if (layer.weight->stored_in_int8 && !layer.weight->parameter.value) dequantize(network, layer);
   }
@@ -190,7 +222,6 @@ void keep_float_weights(Network& network, const formats::Checkpoint& checkpoint)
   for (TensorEntry& entry : network.tensors().entries()) {
     if (entry.role != Role::weight || entry.section.carried || entry.parameter.value) continue;
     entry.parameter.value = network.keep(read_stored(entry, network.memory()));
-    checkpoint.release_pages();
   }
 }
 
@@ -199,7 +230,7 @@ std::string saved_name(const Network& network, const TensorEntry& entry, Index p
   return fmt::format("{}{}", prefixed ? network.family().tensor_prefix : "", entry.names[part]);
 }
 
-void save_weights(const Network& network, const formats::Checkpoint& checkpoint, const fs::path& file) {
+void save_weights(const Network& network, const fs::path& file) {
   std::vector<formats::TensorSpec> specs;
   for (const TensorEntry& entry : network.tensors().entries()) {
     for (Index part = 0; part < entry.parts() && has_values(entry); ++part) {
@@ -216,18 +247,12 @@ void save_weights(const Network& network, const formats::Checkpoint& checkpoint,
     std::optional<Fetched> fetched;
     const Matrix trained =
         entry.parameter.trainable() ? fetched.emplace(network.backend(), entry.parameter.value) : Matrix();
-    const Index chunk_rows = ceil_div(Index{1} << 20U, entry.cols);
     for (Index part = 0; part < entry.parts() && has_values(entry); ++part) {
-      for (Index first = 0; first < entry.rows; first += chunk_rows) {
-        const Index rows = std::min(chunk_rows, entry.rows - first);
+      for_each_chunk({.rows = entry.rows, .cols = entry.cols}, [&](Index first, Index rows) {
         chunk.resize(rows * entry.cols);
-        for (Index row = 0; row < rows; ++row) {
-          current_row(entry, trained, part, first + row,
-                      std::span(chunk).subspan(row * entry.cols, entry.cols));
-        }
+        current_rows(entry, trained, part, first, Matrix::over(chunk.data(), DType::f32, rows, entry.cols));
         writer.write(std::as_bytes(std::span(chunk)));
-        checkpoint.release_pages();
-      }
+      });
     }
   }
   writer.commit();

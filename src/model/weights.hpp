@@ -1,6 +1,7 @@
 // Moves a network's weights from a checkpoint into memory, and back to a file.
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "formats/safetensors.hpp"
@@ -15,6 +16,16 @@ void bind_weights(Network& network, const formats::Checkpoint& checkpoint, bool 
 // After bind_weights: a dense layer's weight or bias as the checkpoint has it, in f32.
 Buffer read_stored(const TensorEntry& entry, Arena& arena);
 
+// A matrix of the checkpoint, where the back end can read it whatever becomes of the file.
+Matrix place_stored(Network& network, const formats::Checkpoint& checkpoint, const Matrix& stored);
+
+// Calls visit(first row, rows) for a few megabytes at a time.
+template <class Visit>
+void for_each_chunk(const Matrix& shape, const Visit& visit) {
+  const Index step = ceil_div(Index{1} << 20U, std::max<Index>(shape.cols, 1));
+  for (Index first = 0; first < shape.rows; first += step) visit(first, std::min(step, shape.rows - first));
+}
+
 struct Trainable {
   Index lowest_level = 0;                  // see Section::level; those below are frozen
   std::span<const std::int32_t> used_ids;  // the vocabulary's rows that training will touch
@@ -28,18 +39,22 @@ struct Trainable {
   }
 };
 
-// After bind_weights. With no `trainable`, all is frozen. Frozen tables stay in the mapped file.
+// After bind_weights. With no `trainable`, all is frozen. A vocabulary that is large, or in training, is
+// paged.
 void load_weights(Network& network, const formats::Checkpoint& checkpoint, Backend& backend,
                   const Trainable* trainable = nullptr);
 
 // After load_weights: gives each frozen dense layer the f32 values that a backward pass reads.
-void keep_float_weights(Network& network, const formats::Checkpoint& checkpoint);
+void keep_float_weights(Network& network);
+
+// After load_weights: throws Error if a forward pass needs a file that has changed. Any thread may call it.
+void check_files(const Network& network);
 
 // The name that transformers gives a tensor in the classifier, or else in the plain encoder.
 std::string saved_name(const Network& network, const TensorEntry& entry, Index part);
 
 // In f32, under those names.
-void save_weights(const Network& network, const formats::Checkpoint& checkpoint, const fs::path& file);
+void save_weights(const Network& network, const fs::path& file);
 
 Index count_parameters(const Network& network);
 

@@ -34,11 +34,11 @@ std::string sealed_lines(std::string text) {
 bool is_sealed(const fs::path& file) try {
   std::error_code ignored;
   if (!fs::is_regular_file(fs::symlink_status(file, ignored))) return false;
-  const MappedFile mapped(file);
-  const std::string_view text(reinterpret_cast<const char*>(mapped.bytes().data()), mapped.bytes().size());
+  const std::string text = read_file(file);
   const std::string_view closing = text.ends_with(kLinesClosing) ? kLinesClosing : kMarkupClosing;
   const std::size_t seal = kSealDigits + closing.size();
-  return text.size() > seal && text.ends_with(seal_of(text.substr(0, text.size() - seal), closing));
+  return text.size() > seal &&
+         text.ends_with(seal_of(std::string_view(text).substr(0, text.size() - seal), closing));
 } catch (const InputError&) {
   return false;
 }

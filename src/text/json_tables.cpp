@@ -1,6 +1,5 @@
 // Reads the tables in tokenizer.json and vocab.json with simdjson, without building a tree of them.
 #include <simdjson.h>
-#include <unistd.h>
 
 #include <optional>
 #include <utility>
@@ -16,18 +15,16 @@ namespace ondemand = simdjson::ondemand;
 // Calls read(object) on the file's one object, which is to fill `tables`.
 template <class Read>
 void parse_file(const fs::path& path, Tables& tables, const Read& read) {
-  const MappedFile file(path);
-  tables.reserve_for(file.bytes().size());
-  const std::string_view text =
-      without_bom({reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size()});
-  // simdjson reads a little past the end, which the last page of the mapping nearly always allows.
-  const auto page = static_cast<std::size_t>(getpagesize());
-  const bool has_slack = (page - file.bytes().size() % page) % page >= simdjson::SIMDJSON_PADDING;
-  const simdjson::padded_string copy(has_slack ? "" : text);
+  std::string file = read_file(path);
+  const std::size_t size = file.size();
+  tables.reserve_for(size);
+  // simdjson reads a little past the end.
+  file.append(simdjson::SIMDJSON_PADDING, ' ');
+  const std::string_view text = without_bom(std::string_view(file).substr(0, size));
   try {
     ondemand::parser parser;
-    ondemand::document document = parser.iterate(has_slack ? text.data() : copy.data(), text.size(),
-                                                 text.size() + simdjson::SIMDJSON_PADDING);
+    ondemand::document document =
+        parser.iterate(text.data(), text.size(), text.size() + simdjson::SIMDJSON_PADDING);
     read(document.get_object().value());
   } catch (const simdjson::simdjson_error& error) {
     refuse("{}: {}; fetch the file again", path.string(),

@@ -85,13 +85,13 @@ std::string resumed_run(const TrainOptions& options) {
 }
 
 std::string checksum_of(const model::Source& base) {
-  constexpr std::size_t kPiece = std::size_t{16} << 20U;
+  constexpr std::size_t kPiece = std::size_t{1} << 16U;
   Checksum sum;
   sum.add<char>(base.config_json->dump());
   for (const auto& [name, tensor] : base.checkpoint.tensors()) {
     for (std::size_t at = 0; at < tensor.bytes.size(); at += kPiece) {
-      sum.add(tensor.bytes.subspan(at, std::min(kPiece, tensor.bytes.size() - at)));
-      base.checkpoint.release_pages();
+      sum.add<std::byte>(
+          base.checkpoint.read(tensor.bytes.subspan(at, std::min(kPiece, tensor.bytes.size() - at))));
     }
   }
   return "checksum " + sum.text();

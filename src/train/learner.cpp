@@ -119,11 +119,9 @@ GradientComputer::Result Learner::step(Index steps_taken, float* typical_size) {
 }
 
 std::vector<float> Learner::logits(const infer::TokenRows& rows) {
-  std::vector<float> result = score_together(job_.options, rows, [&](const infer::TokenRows& share) {
+  return score_together(job_.options, rows, [&](const infer::TokenRows& share) {
     return infer::compute_logits(network_, tape_, share, &job_.observer);
   });
-  job_.base.checkpoint.release_pages();
-  return result;
 }
 
 std::vector<float> Learner::head_inputs(const infer::TokenRows& rows) {

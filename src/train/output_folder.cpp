@@ -42,17 +42,27 @@ bool is_disposable(const fs::path& file) {
 
 // The run of a cascade's student, which stays as the user's own files do, or what that run was saving.
 bool is_students(const fs::path& file) {
-  return file.filename() == model::kStudentFolder || file.stem() == fmt::format(".{}", model::kStudentFolder);
+  return file.filename() == model::kStudentFolder || file.filename() == folder_aside(model::kStudentFolder) ||
+         file.stem() == fmt::format(".{}", model::kStudentFolder);
+}
+
+// Earlier releases moved a folder aside under a name that may as well be the user's, so only a run comes
+// back.
+void recover_earlier_run(const fs::path& folder) {
+  const fs::path aside = folder.string() + ".previous";
+  std::error_code ignored;
+  if (!fs::exists(folder, ignored) && fs::exists(aside / kStateFile, ignored))
+    fs::rename(aside, folder, ignored);
 }
 
 }  // namespace
 
-OutputFolder::OutputFolder(const fs::path& path) {
+OutputFolder::OutputFolder(const fs::path& path) : path_(settled_path(path)) {
+  make_folder_above(path);
+  claim_.emplace(path);
+  recover_earlier_run(path_);
   std::error_code error;
-  // The folder is swapped for another, so a relative path through it would stop working.
-  path_ = fs::weakly_canonical(fs::absolute(path), error);
-  if (!path_.has_filename()) path_ = path_.parent_path();
-  const bool exists = !error && fs::exists(path_, error);
+  const bool exists = fs::exists(path_, error);
   if (error) refuse("{}: cannot write there: {}", path.string(), error.message());
   if (exists) {
     if (!fs::is_directory(path_)) refuse("{}: is a file; @out must be a folder", path.string());
@@ -68,9 +78,6 @@ OutputFolder::OutputFolder(const fs::path& path) {
     model::read_settings_file(path_);
   }
   const StagedFolder trial(path_);
-  claim_ = try_claim(path_);
-  if (!claim_)
-    refuse("{}: another run is writing there; wait for it, or give @out another folder", path.string());
   for (const fs::path& entry : std::vector<fs::path>(fs::directory_iterator(path_, error), {})) {
     if (is_leftover(entry)) fs::remove(entry);
   }
@@ -94,22 +101,21 @@ void OutputFolder::require_no_float_model(const fs::path& as_given) const {
 
 void OutputFolder::replace(const std::function<void(const fs::path&)>& write) const {
   if (path_.empty()) return;
-  StagedFolder staged(path_);
-  write(staged.path());
-  if (fs::exists(path_)) {
+  claim_->replace_folder([&](const fs::path& staged) {
+    write(staged);
+    if (!fs::exists(path_)) return;
     const std::vector<fs::path> replaced = model::replaced_folders(path_);
     for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
       const bool member = std::ranges::find(replaced, entry.path()) != replaced.end();
       if (member || is_our_file(entry.path()) || is_disposable(entry.path())) continue;
-      fs::remove(staged.path() / entry.path().filename());
+      fs::remove(staged / entry.path().filename());
       // Links, so that a log which is being written goes on growing.
-      fs::copy(entry.path(), staged.path() / entry.path().filename(),
+      fs::copy(entry.path(), staged / entry.path().filename(),
                fs::copy_options::recursive | fs::copy_options::create_hard_links |
                    fs::copy_options::copy_symlinks);
     }
-    fs::permissions(staged.path(), fs::status(path_).permissions());
-  }
-  staged.commit();
+    fs::permissions(staged, fs::status(path_).permissions());
+  });
 }
 
 void OutputFolder::replace_state(const std::function<void(const fs::path&)>& write) const {

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "base/files.hpp"
+#include "tamis/claim.hpp"
 
 namespace tamis::training {
 
@@ -40,7 +41,7 @@ class OutputFolder {
 
  private:
   fs::path path_;
-  std::optional<Descriptor> claim_;
+  std::optional<Claim> claim_;
 };
 
 }  // namespace tamis::training

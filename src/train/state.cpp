@@ -104,6 +104,7 @@ Progress unpack_progress(const std::string& packed, const Optimizer& optimizer) 
 
 SavedState::SavedState(const fs::path& file) : file_(formats::Checkpoint::open_file(file)) {
   file_.require_version(kStateVersion);
+  file_.verify();
   header_ = {metadata("run"), metadata("runtime")};
 }
 
@@ -122,8 +123,8 @@ Progress SavedState::restore(const Optimizer& optimizer) const {
         stored->shape != std::vector{matrix.rows, matrix.cols}) {
       refuse("{}: is damaged: {} is missing or has another shape", where, name);
     }
-    optimizer.backend().upload(stored->bytes.data(), matrix);
-    file_.release_pages();
+    fill_from_host(optimizer.backend(), matrix,
+                   [&](const Matrix& target) { file_.read(stored->bytes, target.data); });
   }
   optimizer.refresh_operand_copies();
   Progress progress;
@@ -142,10 +143,11 @@ Progress SavedState::restore(const Optimizer& optimizer) const {
     if (!name.starts_with(kLogitsPrefix)) continue;
     std::vector<float>& logits = progress.logits[name.substr(kLogitsPrefix.size())];
     logits.resize(stored.bytes.size() / sizeof(float));
-    to_floats(stored.bytes.data(), DType::f32, logits.size(), logits.data());
+    file_.read(stored.bytes.first(logits.size() * sizeof(float)),
+               reinterpret_cast<std::byte*>(logits.data()));
   }
   if (const formats::StoredTensor* log = file_.find(kLogTensor))
-    progress.log.assign(reinterpret_cast<const char*>(log->bytes.data()), log->bytes.size());
+    progress.log = formats::as_text(file_.read(log->bytes));
   return progress;
 }
 

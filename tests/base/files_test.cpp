@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "base/errors.hpp"
+#include "base/file_stamp.hpp"
 #include "base/staged_folder.hpp"
 #include "support/scratch.hpp"
 
@@ -38,6 +39,35 @@ TEST(MappedFile, StaysReadableAfterItsPagesAreReleased) {
   const MappedFile file(scratch.write("a", "xyz"));
   file.release_pages();
   EXPECT_EQ(file.bytes()[2], std::byte{'z'});
+}
+
+TEST(AtomicFile, RemovesWhatAKilledWriterLeftAndNothingElse) {
+  const Scratch scratch;
+  const fs::path left = scratch.write(".a.tamis-0123abcd", "half");
+  const fs::path others = scratch.write(".b.tamis-0123abcd", "half");
+  AtomicFile running(scratch.path() / "a");
+  running.write("first");
+  write_file(scratch.path() / "a", "second");
+  running.commit();
+  EXPECT_EQ(read_file(scratch.path() / "a"), "first");
+  EXPECT_FALSE(fs::exists(left));
+  EXPECT_TRUE(fs::exists(others));
+}
+
+TEST(FileStamp, TellsAWriteAndWithAPathAReplacement) {
+  const Scratch scratch;
+  const fs::path path = scratch.write("a", "xyz");
+  const Descriptor file = open_to_read(path);
+  const FileStamp contents(file.get(), "a");
+  const FileStamp named(file.get(), "a", path);
+  fs::create_hard_link(path, scratch.path() / "link");
+  fs::permissions(path, fs::perms::owner_all);
+  EXPECT_FALSE(named.changed());
+  write_file(path, "xyz");
+  EXPECT_TRUE(named.changed());
+  EXPECT_FALSE(contents.changed());
+  fs::resize_file(scratch.path() / "link", 1);
+  EXPECT_THROW(contents.require_unchanged(), Error);
 }
 
 TEST(StagedFolder, ReplacesTheWholeFolderOrNothing) {

@@ -5,6 +5,7 @@ import io
 import itertools
 import json
 import random
+import shutil
 
 TINY = "google/bert_uncased_L-2_H-128_A-2"
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -53,6 +54,19 @@ def parse_table(text, delimiter=","):
 
 def read_table(path, delimiter=","):
     return parse_table(path.read_bytes().decode(), delimiter)
+
+
+def delete_line(file, key):
+    lines = file.read_text().splitlines(keepends=True)
+    file.write_text("".join(line for line in lines if f'"{key}"' not in line))
+
+
+def editable_copy(model, folder):
+    """Its files may be changed, and its calibration still counts."""
+    settings = shutil.copytree(model, folder) / "tamis.json"
+    delete_line(settings, "checksums")
+    delete_line(settings, "calibrated_for")
+    return folder
 
 
 def json_rows(done):

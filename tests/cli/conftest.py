@@ -1,6 +1,7 @@
 """Files and trained models that the command-line tests share. No test may change them."""
 
 import pytest
+from call_points import CallPoints
 from cli_support import QUICK, TINY, noisy_rows, reviews, sentiment_rows, write_csv
 
 
@@ -40,3 +41,8 @@ def toxic_model(tamis, toxic_file, tmp_path_factory):
     out = tmp_path_factory.mktemp("models") / "toxic"
     tamis("train", *QUICK, "--head", "mean-max", "--data", toxic_file, "--label", "toxic", "--out", out)
     return out
+
+
+@pytest.fixture(scope="session")
+def points(tamis, tmp_path_factory):
+    return CallPoints(tamis, tmp_path_factory.mktemp("points"))

@@ -14,6 +14,7 @@ from cli_support import (
     QUICK,
     TOPICS,
     assert_one_line,
+    editable_copy,
     json_rows,
     parse_table,
     predict,
@@ -154,7 +155,7 @@ def test_the_server_abstains_alike_and_counts_labels_and_confidence(tamis, caref
 
 def test_metrics_keep_a_labels_name_as_text_and_behind_a_key(tamis, made, tmp_path):
     name = 'a"} 1\\n\nevil{x="'
-    model = shutil.copytree(made / "plain", tmp_path / "model")
+    model = editable_copy(made / "plain", tmp_path / "model")
     config = json.loads((model / "config.json").read_text())
     (model / "config.json").write_text(json.dumps(config | {"id2label": {"0": "negative", "1": name}}))
     for flags, label in (([], name), (["--api-key", "k"], "1")):

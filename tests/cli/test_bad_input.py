@@ -1,10 +1,9 @@
 """Bad input gets its exit status and one line that says what and where, and leaves no model behind."""
 
 import json
-import shutil
 
 import pytest
-from cli_support import ONE_STEP, TINY, assert_one_line, sentiment_rows, write_csv
+from cli_support import ONE_STEP, TINY, assert_one_line, editable_copy, sentiment_rows, write_csv
 
 
 @pytest.fixture
@@ -20,7 +19,7 @@ def refuse_training(tamis, tmp_path):
 
 @pytest.fixture
 def model_copy(sentiment_model, tmp_path):
-    return shutil.copytree(sentiment_model, tmp_path / "copy")
+    return editable_copy(sentiment_model, tmp_path / "copy")
 
 
 def edit_config(folder, **changes):

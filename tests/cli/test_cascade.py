@@ -137,9 +137,11 @@ def test_an_int8_teacher_is_kept_as_it_is(tamis, tmp_path):
         100,
     )
     weights = "tamis-int8.safetensors"
-    assert (tmp_path / "tamis-large" / weights).read_bytes() == (
-        STORED / "classes/int8" / weights
-    ).read_bytes()
+    # The header has gained a checksum.
+    copy, original = (
+        (folder / weights).read_bytes() for folder in (tmp_path / "tamis-large", STORED / "classes/int8")
+    )
+    assert copy.endswith(original[8 + int.from_bytes(original[:8], "little") :])
 
 
 def test_a_one_logit_teacher_and_another_tokenizer(tamis, tmp_path):

@@ -1,11 +1,19 @@
 """quantize and distill: their reports, their folders, and the documented int8 layout."""
 
 import json
-import shutil
 
 import numpy as np
 import pytest
-from cli_support import TINY, assert_one_line, json_rows, predict, sentiment_rows, summary, write_csv
+from cli_support import (
+    TINY,
+    assert_one_line,
+    editable_copy,
+    json_rows,
+    predict,
+    sentiment_rows,
+    summary,
+    write_csv,
+)
 from safetensors.numpy import load_file, save_file
 
 INT8_FILE = "tamis-int8.safetensors"
@@ -65,7 +73,7 @@ def test_the_layout_is_the_documented_one(sentiment_model, quantized):
 @pytest.fixture
 def touchy_model(sentiment_model, tmp_path):
     """One huge weight a row, on a unit that never fires, rounds the rest of that layer to zero."""
-    folder = shutil.copytree(sentiment_model, tmp_path / "touchy")
+    folder = editable_copy(sentiment_model, tmp_path / "touchy")
     tensors = load_file(folder / "model.safetensors")
     layer = "bert.encoder.layer.0"
     tensors[f"{layer}.intermediate.dense.bias"][0] = -1000
@@ -101,8 +109,8 @@ def test_a_sensitive_layer_is_kept_in_float(tamis, touchy_model, tmp_path):
     ],
 )
 def test_a_damaged_folder_is_refused(tamis, quantized, tmp_path, file, old, new, named):
-    path = shutil.copytree(quantized[0], tmp_path / "copy") / file
-    path.write_bytes(path.read_bytes().replace(old, new))
+    path = editable_copy(quantized[0], tmp_path / "copy") / file
+    path.write_bytes(path.read_bytes().replace(old, new).replace(b"tamis_crc32", b"other_crc32"))
     assert_one_line(tamis("predict", path.parent, input="text", status=2), named)
 
 

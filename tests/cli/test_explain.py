@@ -1,11 +1,10 @@
 """`tamis explain`: words, sums, the terminal and the page."""
 
 import json
-import shutil
 
 import pytest
 from browser import HOSTILE, PHONE, SCRIPTS, fits_width, screenshot
-from cli_support import ONE_STEP, TINY, assert_one_line, json_rows, predict, reviews, write_csv
+from cli_support import ONE_STEP, TINY, assert_one_line, editable_copy, json_rows, predict, reviews, write_csv
 from safetensors.numpy import load_file, save_file
 from test_terminal import on_terminal
 
@@ -73,7 +72,7 @@ def test_the_other_label_gets_the_opposite(tamis, sentiment_model):
 
 
 def test_gradients_that_overflow_are_refused(tamis, sentiment_model, tmp_path):
-    weights = shutil.copytree(sentiment_model, tmp_path / "m") / "model.safetensors"
+    weights = editable_copy(sentiment_model, tmp_path / "m") / "model.safetensors"
     tensors = load_file(weights)
     # LayerNorm undoes the shrinking, so the logits stay finite while the gradients grow by as much.
     tables = {name: one * 1e-4 for name, one in tensors.items() if name.endswith("_embeddings.weight")}

@@ -65,7 +65,7 @@ TEST_F(NewFamily, IsQuantizedSavedAndDequantizedThoughItHasNoBiases) {
   EXPECT_NE(logits(saved), exact);
   EXPECT_THAT(logits(saved), testing::Pointwise(testing::FloatNear(0.05F), exact));
 
-  model::keep_float_weights(saved.network, saved.source.checkpoint);
+  model::keep_float_weights(saved.network);
   for (const model::DenseEntries& layer : saved.network.tensors().dense_layers())
     layer.weight->parameter.int8 = {};
   EXPECT_THAT(logits(saved), testing::Pointwise(testing::FloatNear(0.05F), exact));

@@ -65,8 +65,8 @@ TEST(Safetensors, RandomTensorsSurviveARoundTripInPiecesOfAnySize) {
     }
     writer.commit();
 
-    const Checkpoint checkpoint = Checkpoint::open(scratch.path() / kWeightsFile);
-    checkpoint.release_pages();
+    Checkpoint checkpoint = Checkpoint::open(scratch.path() / kWeightsFile);
+    checkpoint.verify();
     ASSERT_EQ(checkpoint.tensors().size(), specs.size());
     EXPECT_EQ(checkpoint.metadata(), (Metadata{{"format", "pt"}}));
     for (std::size_t i = 0; i < specs.size(); ++i) {
@@ -86,9 +86,30 @@ TEST(Safetensors, WriterPadsItsHeaderWithSpacesToA64ByteBoundary) {
   writer.write(std::as_bytes(std::span(std::string_view("abcd"))));
   writer.commit();
   std::string header =
-      R"({"__metadata__":{"format":"pt"},"w":{"data_offsets":[0,4],"dtype":"BF16","shape":[1,2]}})";
+      R"({"__metadata__":{"format":"pt","tamis_crc32":"fb27e4b1"},)"  // by Python's zlib.crc32
+      R"("w":{"data_offsets":[0,4],"dtype":"BF16","shape":[1,2]}})";
   header.resize(120, ' ');
   EXPECT_EQ(read_file(scratch.path() / "w"), framed(header, "abcd"));
+}
+
+TEST(StoredFile, WhatIsHeldOutlivesTheFileAndTheRestIsAnError) {
+  const Scratch scratch;
+  std::string contents(std::size_t{7} << 20U, 'a');
+  for (std::size_t at = 0; at < contents.size(); at += 1000) contents[at] = static_cast<char>(at / 1000);
+  const fs::path path = scratch.write("w", contents);
+  StoredFile file(path);
+  const Bytes middle = file.bytes().subspan(std::size_t{1} << 20U, std::size_t{4} << 20U);
+  EXPECT_EQ(file.sum_from(5, /*and_hold=*/true, {&middle, 1}).text(), Crc().add(contents.substr(5)).text());
+  std::vector<std::byte> copy(middle.size());
+  file.read(middle, copy.data());
+  EXPECT_TRUE(as_text(copy) == contents.substr(std::size_t{1} << 20U, middle.size()));
+
+  fs::resize_file(path, 0);
+  EXPECT_FALSE(file.is_held(middle));
+  EXPECT_THROW(file.read(middle, copy.data()), Error);
+  const Bytes end = file.bytes().last(std::size_t{2} << 20U);
+  ASSERT_TRUE(file.is_held(end));
+  EXPECT_TRUE(contents.ends_with(as_text(end)));
 }
 
 TEST(Safetensors, AWriterThatIsMisusedLeavesNoFile) {

@@ -84,7 +84,7 @@ void feed(std::string_view target, std::string_view bytes) {
       {"pickle", feed_pickle},
       {"safetensors",
        [](std::string_view file) {
-         touch(formats::decode_safetensors(std::as_bytes(std::span(file)), "file").tensors);
+         touch(formats::decode_safetensors(file, std::as_bytes(std::span(file)), "file").tensors);
        }},
       {"tf_index", feed_tensorflow_index},
       {"tokenizer", feed_tokenizer},

@@ -91,6 +91,7 @@ def test_a_state_with_fasts_former_forecasts_resumes(tamis, run, tmp_path):
     step = stopped_early(tamis, flags, out)
     with safe_open(out / STATE, "pt") as file:
         metadata = file.metadata()
+    del metadata["tamis_crc32"]
     tensors = {name: tensor.clone() for name, tensor in load_file(out / STATE).items()}
     del tensors["logits/typical_size"], tensors["log"]
     save_file(tensors | {"logits/forecast": torch.ones(1, 8 * 8 * 3)}, out / STATE, metadata)

@@ -1,15 +1,18 @@
 """A pickle or a saved folder gives the answers of the model in memory, wherever that came from."""
 
 import json
+import os
 import pickle
 import shutil
 
 import numpy as np
 import pytest
+from cli_support import editable_copy
 from python_support import LABELS, NEW, ONE_STEP, TEXTS, TINY
 from safetensors.numpy import load_file, save_file
+from waiting import Paced
 
-from tamis import Classifier, InputError, Model, convert
+from tamis import Classifier, Error, InputError, Model, convert
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +44,8 @@ def test_a_checkpoint_beside_another_model(saved, other, to, name, tmp_path, mon
 
 @pytest.mark.parametrize("change", ["replaced", "joined", "deleted"])
 def test_weights_that_must_be_read_again_may_not_change(saved, other, change, tmp_path):
-    folder = shutil.copytree(saved, tmp_path / "m", ignore=shutil.ignore_patterns("*.safetensors"))
+    folder = editable_copy(saved, tmp_path / "m")
+    (folder / "model.safetensors").unlink()
     convert(saved, folder / "pytorch_model.bin", to="torch")
     early, late = Classifier.load(folder), Classifier.load(folder)
     (folder / "notes.txt").write_text("mine")
@@ -68,7 +72,7 @@ def test_the_cutting_that_load_was_given(saved, cutting, tmp_path):
 
 
 def test_only_the_shards_that_the_index_lists_are_the_models(fitted, saved, tmp_path):
-    folder = shutil.copytree(saved, tmp_path / "m")
+    folder = editable_copy(saved, tmp_path / "m")
     tensors = load_file(folder / "model.safetensors")
     (folder / "model.safetensors").rename(folder / "model-backup.safetensors")
     shards = {name: f"part-{i % 2}.safetensors" for i, name in enumerate(tensors)}
@@ -92,3 +96,44 @@ def test_an_encoder_replaces_its_own_copy(program, tmp_path):
     np.testing.assert_array_equal(Model(tmp_path / "m").embed(NEW), encoder.embed(NEW))
     assert Classifier(tmp_path / "m", **ONE_STEP).fit(TEXTS, LABELS).n_iter_ == 1
     program("info", tmp_path / "m")
+
+
+@pytest.mark.parametrize("change", ["overwritten", "cut short", "renamed over"])
+def test_a_loaded_model_keeps_its_answers_and_saves_no_others(saved, other, change, tmp_path):
+    weights = shutil.copytree(saved, tmp_path / "m") / "model.safetensors"
+    classifier = Classifier.load(weights.parent)
+    if change == "renamed over":
+        os.replace(shutil.copy(other / weights.name, tmp_path), weights)
+        assert_copies_agree(classifier, tmp_path / "copy")
+    else:
+        weights.write_bytes((other / weights.name).read_bytes() if change == "overwritten" else b"")
+        for save in (pickle.dumps, lambda model: model.save(tmp_path / "copy")):
+            with pytest.raises(Error, match="since it was loaded"):
+                save(classifier)
+        assert os.listdir(tmp_path) == ["m"]
+    np.testing.assert_array_equal(classifier.predict_proba(NEW), Classifier.load(saved).predict_proba(NEW))
+
+
+def test_a_copy_with_another_length_has_checksums_of_its_own(saved, tmp_path):
+    Classifier.load(saved, max_length=4).save(tmp_path / "copy")
+    settings = tmp_path / "copy/tamis.json"
+    settings.write_text(settings.read_text().replace('"max_length": 4', '"max_length": 5', 1))
+    with pytest.raises(InputError, match="fails its checksum"):
+        Classifier.load(tmp_path / "copy")
+
+
+def test_saving_is_refused_where_a_run_writes_and_mends_what_a_kill_left(program, fitted, saved, tmp_path):
+    rows, out = tmp_path / "rows.csv", tmp_path / "place/out"
+    rows.write_text("text,label\n" + "good,a\nbad,b\n" * 8)
+    with Paced(
+        [program.path, "train", "--model", TINY, "--data", rows, "--max-steps", 2, "--out", out]
+    ) as run:
+        run.run_until("training on")
+        with pytest.raises(InputError, match="another run is writing"):
+            fitted.save(out)
+        run.run_to_the_end()
+    (out / "notes.txt").write_text("mine")
+    out.rename(out.with_name("out.tamis-previous"))
+    shutil.copytree(saved, out.with_name(".out.tamis-0123abcd"))
+    assert_copies_agree(fitted, out)
+    assert os.listdir(out.parent) == ["out"] and (out / "notes.txt").read_text() == "mine"

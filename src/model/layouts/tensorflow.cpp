@@ -42,10 +42,11 @@ std::string transformers_name(std::string name, std::string_view prefix) {
 }
 
 // keras_roberta's network wants two token types, and RoBERTa has one.
-void merge_equal_token_types(formats::StoredTensor& table, Json& config) {
+void merge_equal_token_types(const formats::Checkpoint& checkpoint, formats::StoredTensor& table,
+                             Json& config) {
   const std::size_t half = table.bytes.size() / 2;
   if (table.shape.size() != 2 || table.shape[0] != 2 ||
-      !std::ranges::equal(table.bytes.first(half), table.bytes.last(half)))
+      checkpoint.read(table.bytes.first(half)) != checkpoint.read(table.bytes.last(half)))
     return;
   table.bytes = table.bytes.first(half);
   config["type_vocab_size"] = table.shape[0] = 1;
@@ -84,15 +85,15 @@ StoredModel read_tensorflow(const fs::path& index, const fs::path& folder, Obser
     if (name.empty()) return checkpoint.add("tensorflow/" + stored_name, std::move(tensor));
     if (stored_name.ends_with("/kernel") && tensor.shape.size() == 2 && tensor.dtype) {
       const std::span<std::byte> turned = checkpoint.keep(tensor.bytes.size());
-      formats::transpose_elements(tensor.bytes, tensor.shape[0], tensor.shape[1], turned);
+      formats::transpose_elements(checkpoint.read(tensor.bytes), tensor.shape[0], tensor.shape[1], turned);
       tensor.bytes = turned;
       std::swap(tensor.shape[0], tensor.shape[1]);
     }
-    if (roberta && stored_name.ends_with("/token_type_embeddings")) merge_equal_token_types(tensor, config);
+    if (roberta && stored_name.ends_with("/token_type_embeddings"))
+      merge_equal_token_types(checkpoint, tensor, config);
     if (name == "classifier.weight" && !tensor.shape.empty()) config.emplace("num_labels", tensor.shape[0]);
     checkpoint.add(name, std::move(tensor));
   });
-  checkpoint.release_pages();
   if (std::ranges::none_of(checkpoint.tensors(),
                            [&](const auto& item) { return item.first.starts_with(family.tensor_prefix); }))
     refuse("{}: has no variable under bert/, so it is not in Google's layout or keras_roberta's",
