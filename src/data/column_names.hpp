@@ -19,6 +19,8 @@ inline constexpr std::array<std::string_view, 2> kLabelNames{
     "target class category categories sentiment intent topic emotion tag tags score rating stars "
     "polarity goldlabel isduplicate y"};
 
+inline constexpr std::string_view kSpacyLabelName = "cats";
+
 inline constexpr std::array<std::array<std::string_view, 2>, 11> kPairNames{{
     {"sentence1", "sentence2"},
     {"sentencea", "sentenceb"},
@@ -41,6 +43,11 @@ inline constexpr std::string_view kSegmentsName = "allsegmentid";
 inline constexpr std::string_view kBookkeepingNames =
     "id idx index uid guid uuid row rowid unnamed:0 lang language split fold date time timestamp createdat "
     "url user username author source filename weight inputwordids inputmask allsegmentid";
+
+inline bool is_bookkeeping(const std::string& name) {
+  const std::string words = folded(name);
+  return is_one_of(column_key(name), kBookkeepingNames) || words.ends_with("_id") || words.ends_with(" id");
+}
 
 inline bool is_text_name(std::string_view key) {
   for (const auto& [first, second] : kPairNames) {

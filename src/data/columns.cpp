@@ -1,50 +1,14 @@
 #include "data/columns.hpp"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "base/errors.hpp"
 #include "data/column_names.hpp"
+#include "data/column_profile.hpp"
+#include "data/exports.hpp"
 
 namespace tamis::data {
 namespace {
-
-// Counts over a column's sampled cells.
-struct ColumnProfile {
-  std::size_t filled = 0;
-  std::size_t distinct = 0;
-  std::size_t prose = 0;
-  std::size_t numbers = 0;
-  std::size_t whole_numbers = 0;
-  std::size_t flags = 0;
-
-  bool is_prose() const { return 2 * prose > filled; }
-  bool is_words() const { return 2 * numbers < filled; }
-  bool is_flags() const { return filled > 0 && flags == filled; }
-
-  // Every row has its own value, and that is not a measurement.
-  bool is_identifier() const {
-    return filled >= 8 && distinct == filled && (is_words() || whole_numbers == filled);
-  }
-};
-
-ColumnProfile profile_of(Table& table, std::size_t column) {
-  ColumnProfile profile;
-  std::unordered_set<std::string_view> seen;
-  for (const Row& row : table.sample()) {
-    const std::string_view cell = trimmed(row.cells[column]);
-    if (cell.empty()) continue;
-    const std::optional<double> number = parse_number(cell, /*decimal_comma=*/true);
-    seen.insert(cell);
-    ++profile.filled;
-    profile.prose += is_prose(cell) && !cell.starts_with("[\"") && !cell.starts_with("['") ? 1 : 0;
-    profile.numbers += number ? 1 : 0;
-    profile.whole_numbers += number && cell.find_first_of(".,") == std::string_view::npos ? 1 : 0;
-    profile.flags += number == 0.0 || number == 1.0 || is_one_of(column_key(cell), "true false") ? 1 : 0;
-  }
-  profile.distinct = seen.size();
-  return profile;
-}
 
 template <class Predicate>
 Columns columns_where(const Columns& columns, Predicate keep) {
@@ -64,11 +28,6 @@ Columns columns_except(const Table& table, const Columns& taken) {
 Columns columns_named(const Table& table, const Columns& among, std::string_view keys) {
   return columns_where(
       among, [&](std::size_t column) { return is_one_of(column_key(table.columns()[column]), keys); });
-}
-
-bool is_bookkeeping(const std::string& name) {
-  const std::string words = folded(name);
-  return is_one_of(column_key(name), kBookkeepingNames) || words.ends_with("_id") || words.ends_with(" id");
 }
 
 }  // namespace
@@ -106,7 +65,7 @@ Columns require_columns(const Table& table, std::span<const std::string> names, 
   for (const std::string& name : names) {
     if (find_column(table, name)) continue;
     refuse("{}: no column {}; give {} one of {}, or a number from 1 to {}", table.name(), in_quotes(name),
-           MarkedText(option), quoted_list(table.columns()), table.columns().size());
+           MarkedText(option), columns_like(table, name), table.columns().size());
   }
   return find_columns(table, names);
 }
@@ -153,8 +112,12 @@ Columns obvious_text_columns(Table& table, const Columns& taken, bool pair_wante
 }
 
 Columns obvious_label_columns(Table& table, const Columns& taken) {
-  const Columns free = columns_except(table, taken);
-  for (const std::string_view names : kLabelNames) {
+  Columns free = columns_except(table, taken);
+  if (const Columns exported = exported_label_columns(table); !exported.empty()) {
+    free = columns_where(free, [&](std::size_t column) { return std::ranges::count(exported, column) > 0; });
+    if (free.size() == 1) return free;
+  }
+  for (const std::string_view names : {kLabelNames[0], kLabelNames[1], kSpacyLabelName}) {
     const Columns named = columns_named(table, free, names);
     if (!named.empty()) return named.size() == 1 ? named : Columns{};
   }

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "base/notes.hpp"
+#include "data/column_profile.hpp"
+#include "data/label_filter.hpp"
 #include "data/spelling.hpp"
 #include "data/text_columns.hpp"
 
@@ -26,7 +28,7 @@ std::unique_ptr<Table> open_labelled(const fs::path& file, const DatasetOptions&
   append_all(request.required, name_if_given(options.group));
   append_all(request.required, name_if_given(options.weight));
   append_all(request.preferred, options.preferred_label);
-  std::unique_ptr<Table> table = open_table(file, options.table, request);
+  std::unique_ptr<Table> table = with_derived_columns(open_table(file, options.table, request), request);
   if (table->sample().empty())
     refuse("{}: the file has no rows; give one with labelled texts", table->name());
   return table;
@@ -38,7 +40,7 @@ Columns choose_labels(Table& table, const Columns& taken, Observer* observer) {
     refuse(
         "{}: cannot tell which column holds the label; give @label one or more of {}, or use a file that has "
         "labels",
-        table.name(), quoted_list(table.columns()));
+        table.name(), likely_labels(table));
   }
   note(observer, "{}: the {} {}@[; @label chooses another@]", table.name(),
        labels.size() == 1 ? "label is in column" : "labels are in columns",
@@ -131,8 +133,9 @@ void append_file(Dataset& dataset, const fs::path& file, const DatasetOptions& o
   }
 
   const std::size_t first_row = dataset.size();
+  LabelFilter filter(*table, labels, options.table.skip_label);
   Row last;
-  for (Row row; !is_full(dataset, options) && table->next(row); std::swap(row, last)) {
+  for (Row row; !is_full(dataset, options) && filter.next(row); std::swap(row, last)) {
     for (const std::size_t column : weight) dataset.weights.push_back(weight_in(*table, row, column));
     for (const std::size_t column : labels) dataset.label_cells.push_back(row.cells[column]);
     for (const std::size_t column : by) dataset.by.emplace_back(trimmed(row.cells[column]));
@@ -142,6 +145,7 @@ void append_file(Dataset& dataset, const fs::path& file, const DatasetOptions& o
     dataset.texts.push_back(text.take(*table, row));
   }
   table->report();
+  filter.report(options.observer);
   dataset.files.push_back(table->name());
   check_not_totals(dataset, first_row, last);
   const auto is_empty = [](const Text& row) { return !row.tokens && trimmed(row.first).empty(); };

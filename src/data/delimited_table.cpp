@@ -28,6 +28,13 @@ class DelimitedTable final : public Table {
     skip_title();
     Row header;
     if (layout.header && parse_row(header)) header_ = std::move(header.cells);
+    if (layout.row_names) {
+      header_.emplace(header_.begin());
+      note(listener, "{}: the header has no name for the first cell of each row, so that is the row's name",
+           name());
+    }
+    if (layout.single_quotes)
+      warn(listener, "{}: single quotes seem to enclose cells; if so, add @quote \"'\"", name());
     if (layout_.columns == 0) layout_.columns = header_.size();
     for (std::size_t i = 0; i < layout_.columns; ++i) add_column(i < header_.size() ? header_[i] : "");
   }
@@ -77,8 +84,8 @@ class DelimitedTable final : public Table {
           break;
         case RowParser::Result::stray_quote:
           refuse(
-              "{}: a quoted cell has a lone quote inside it{}; write each quote in it as \"\", or use "
-              "@format tsv or @format lines if quotes are ordinary characters",
+              "{}: a quoted cell has a lone quote inside it{}; write each quote in it twice, or use "
+              "@quote none, @format tsv or @format lines if quotes are ordinary characters",
               where(row.line), line->number == row.line ? "" : fmt::format(" at line {}", line->number));
         case RowParser::Result::many_columns:
           refuse("{}: the row has more columns than the limit of {}; keep those that are needed",
@@ -92,7 +99,9 @@ class DelimitedTable final : public Table {
   }
 
   bool repeats_header(const Row& row) const {
-    return layout_.columns > 1 && std::ranges::equal(row.cells, header_, {}, trimmed, trimmed);
+    return layout_.columns > 1 &&
+           std::ranges::equal(row.cells, std::span(header_).subspan(layout_.row_names ? 1 : 0), {}, trimmed,
+                              trimmed);
   }
 
   bool read(Row& row) override {
@@ -140,8 +149,10 @@ class DelimitedTable final : public Table {
     if (!layout_.dialect.quoting) {
       advice = "a TSV cell cannot hold a tab or a line break; add @format csv if such cells are quoted";
     }
+    if (layout_.single_quotes) advice = "add @quote \"'\" if single quotes enclose cells";
     refuse("{}: the row has {} where the {} has {}; {}", where(row.line), counted(found, "cell"),
-           layout_.header ? "header" : "first row", layout_.columns, MarkedText(advice));
+           layout_.header && !layout_.row_names ? "header" : "first row", layout_.columns,
+           MarkedText(advice));
   }
 
   void finish(Row& row) override {

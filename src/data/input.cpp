@@ -8,6 +8,7 @@
 #include "base/errors.hpp"
 #include "data/json_row.hpp"
 #include "data/limits.hpp"
+#include "data/spelling.hpp"
 
 namespace tamis::data {
 namespace {
@@ -19,6 +20,32 @@ std::int64_t count_lone_returns(std::string_view text) {
   std::int64_t count = 0;
   for (std::size_t i = 0; i + 1 < text.size(); ++i) count += text[i] == '\r' && text[i + 1] != '\n' ? 1 : 0;
   return count;
+}
+
+// How much of a text is UTF-8.
+struct Soundness {
+  std::size_t whole = 0;   // characters outside ASCII
+  std::size_t broken = 0;  // runs of other bytes
+  std::size_t cut = 0;     // of those, the start of an emoji, or of a dash or a curly quote
+  std::size_t first_broken = 0;
+};
+
+Soundness soundness_of(std::string_view text) {
+  Soundness found;
+  bool in_run = false;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view from = rest;
+    const bool ascii = take_character(rest) < 0x80;
+    const bool stray = !ascii && from.size() - rest.size() == 1;
+    found.whole += !ascii && !stray ? 1 : 0;
+    // The end of a block may cut a character that is whole in the file.
+    if (stray && !in_run && (found.broken == 0 || from.size() > 3)) {
+      if (found.broken++ == 0) found.first_broken = text.size() - from.size();
+      found.cut += from.starts_with("\xF0\x9F") || from.starts_with("\xE2\x80") ? 1 : 0;
+    }
+    in_run = stray;
+  }
+  return found;
 }
 
 }  // namespace
@@ -46,6 +73,21 @@ void Input::refuse_bytes(std::int64_t line) const {
   if (converter_) refuse("{}: not valid {}; give @encoding the file's real encoding", where(line), encoding_);
   refuse("{}: not UTF-8; name the file's encoding, such as @encoding windows-1252, or save it as UTF-8",
          where(line));
+}
+
+// Another encoding would make nonsense of a file that is UTF-8 but for a character.
+void Input::refuse_invalid(std::string_view text) const {
+  const Soundness found = soundness_of(text);
+  std::string_view before = text.substr(0, found.first_broken);
+  const std::int64_t line = line_ + count_lines(before);
+  if (converter_ || (found.cut < found.broken && found.whole + (has_wide_ ? 1 : 0) < found.broken))
+    refuse_bytes(line);
+  constexpr std::size_t kShownBytes = 40;
+  before.remove_prefix(before.find_last_of("\r\n") + 1);
+  while (before.size() > kShownBytes) take_character(before);
+  refuse("{}: the file is UTF-8, but has {} {}; mend it, or drop all such with `iconv -c -f UTF-8 -t UTF-8`",
+         where(line), found.broken == 1 ? "one broken character" : "broken characters, the first",
+         before.empty() ? "at the start of the row" : "after " + in_quotes(before));
 }
 
 void Input::refuse_long_row(std::int64_t line) const {
@@ -100,13 +142,8 @@ std::int64_t Input::count_lines(std::string_view text) const {
 
 std::string_view Input::take(std::size_t bytes) {
   const std::string_view text = held().substr(0, bytes);
-  if (!is_utf8(text)) {
-    std::size_t good = 0;
-    for (std::size_t end = 0; (end = text.find('\n', good)) != std::string_view::npos; good = end + 1) {
-      if (!is_utf8(text.substr(good, end - good))) break;
-    }
-    refuse_bytes(line_ + count_lines(text.substr(0, good)));
-  }
+  if (!is_utf8(text)) refuse_invalid(held());
+  has_wide_ = has_wide_ || std::ranges::any_of(text, [](unsigned char c) { return c >= 0x80; });
   start_ += text.size();
   line_ += count_lines(text);
   return text;

@@ -54,6 +54,7 @@ class Input {
   std::size_t find_line_end(std::size_t from);
   std::int64_t count_lines(std::string_view text) const;
   [[noreturn]] void refuse_bytes(std::int64_t line) const;
+  [[noreturn]] void refuse_invalid(std::string_view text) const;
 
   ByteSource source_;
   std::string encoding_;
@@ -64,6 +65,7 @@ class Input {
   std::size_t start_ = 0;
   std::int64_t line_ = 1;
   bool ended_ = false;
+  bool has_wide_ = false;  // a character outside ASCII has been taken
   // Whether a lone carriage return ends a line, as on old Macs. In any other file it is part of a text.
   std::optional<bool> returns_end_lines_;
 };

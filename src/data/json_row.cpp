@@ -13,8 +13,6 @@ namespace {
 
 namespace ondemand = simdjson::ondemand;
 
-constexpr int kMaxJsonDepth = 64;
-
 // Numbers keep their spelling, so that a long id passes through whole.
 std::string_view scalar_token(ondemand::value value) {
   const std::string_view token = trimmed(value.raw_json_token());
@@ -28,7 +26,7 @@ std::string_view scalar_token(ondemand::value value) {
 char first_byte(ondemand::value value) { return *value.raw_json_token().data(); }
 
 void append_json(std::string& cell, ondemand::value value, int depth) {  // NOLINT(misc-no-recursion)
-  if (depth > kMaxJsonDepth) throw simdjson::simdjson_error(simdjson::DEPTH_ERROR);
+  if (depth > kMaxNesting) throw simdjson::simdjson_error(simdjson::DEPTH_ERROR);
   const char first = first_byte(value);
   const char* comma = "";
   if (first == '[') {
@@ -121,7 +119,7 @@ std::string JsonRowParser::parse(std::string_view json, std::vector<JsonField>& 
       case simdjson::UNESCAPED_CHARS:
         return "a string has a tab or another control character that is not escaped";
       case simdjson::DEPTH_ERROR:
-        return fmt::format("it is nested deeper than the limit of {}", kMaxJsonDepth);
+        return fmt::format("it is nested deeper than the limit of {}", kMaxNesting);
       default:
         return "a quote, comma, colon or bracket is missing or out of place";
     }

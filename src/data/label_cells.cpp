@@ -5,12 +5,12 @@
 #include <limits>
 
 #include "base/errors.hpp"
+#include "data/limits.hpp"
+#include "data/literal.hpp"
 #include "data/spelling.hpp"
 
 namespace tamis::data {
 namespace {
-
-constexpr std::size_t kLongestLabel = 1000;
 
 // "1,234", but not "0,234" or "1,23".
 bool may_group_thousands(std::string_view cell) {
@@ -44,31 +44,20 @@ void check_decimal_marks(const Dataset& dataset, std::size_t column) {
   }
 }
 
-// Reads the quoted item at the front of `text`.
-std::string take_quoted_item(std::string_view& text) {
-  std::string item;
-  std::size_t at = 1;
-  for (; at < text.size() && text[at] != text.front(); ++at) {
-    if (text[at] == '\\' && at + 1 < text.size()) ++at;
-    item += text[at];
+LabelList checked_list(const Dataset& dataset, std::size_t row, LabelList list) {
+  const std::string& column = dataset.label_columns.front();
+  if (!list.fault.empty()) {
+    refuse("{}: the label {} {}; {}", dataset.where(row), in_quotes(dataset.label_cell(row)), list.fault,
+           list.field.empty() ? worded("correct it, or check @label")
+                              : worded("correct it, or name a field of it, as in @label {}",
+                                       in_quotes(column + "." + list.field)));
   }
-  text.remove_prefix(std::min(at + 1, text.size()));
-  return item;
-}
-
-std::vector<std::string> split_bracketed(std::string_view text) {
-  const bool numbers = text.find_first_not_of("0123456789. \n") == std::string_view::npos;
-  std::vector<std::string> items;
-  for (std::size_t at = 0; (at = text.find_first_not_of(", \n")) != std::string_view::npos;) {
-    text.remove_prefix(at);
-    if (text.front() == '"' || text.front() == '\'') {
-      items.push_back(take_quoted_item(text));
-    } else {
-      items.emplace_back(text.substr(0, text.find_first_of(numbers ? " \n" : ",")));
-      text.remove_prefix(items.back().size());
-    }
+  for (const ListedLabel& item : list.items) {
+    if (item.name.size() <= kMaxLabelBytes) continue;
+    refuse("{}: the label in column {} is longer than the limit of {} bytes; check @label",
+           dataset.where(row), in_quotes(column), kMaxLabelBytes);
   }
-  return items;
+  return list;
 }
 
 }  // namespace
@@ -76,6 +65,7 @@ std::vector<std::string> split_bracketed(std::string_view text) {
 bool is_whole(double number) { return std::abs(number) < 1e15 && number == std::floor(number); }
 
 std::string label_key(std::string_view label) {
+  label = unwrapped(label);
   const std::optional<double> number = parse_number(label, /*decimal_comma=*/true);
   if (number && is_whole(*number)) return std::to_string(static_cast<std::int64_t>(*number));
   return folded(label);
@@ -88,22 +78,22 @@ std::optional<bool> parse_flag(std::string_view cell) {
   return std::nullopt;
 }
 
+bool marks_missing_value(std::string_view cell) {
+  return is_one_of(cell, "nan NaN <NA> #N/A #VALUE! #REF! #DIV/0! #NAME? #NUM! #NULL!");
+}
+
+std::string_view label_text(const Dataset& dataset, std::size_t row, std::size_t column) {
+  return unwrapped(trimmed(dataset.label_cell(row, column)));
+}
+
 std::string_view required_label(const Dataset& dataset, std::size_t row, std::size_t column) {
-  const std::string_view cell = trimmed(dataset.label_cell(row, column));
-  const std::string& name = dataset.label_columns[column];
-  if (cell.empty()) {
-    refuse("{}: the label in column {} is empty; fill it in or remove the row", dataset.where(row),
-           in_quotes(name));
-  }
-  if (is_one_of(cell, "nan NaN <NA> #N/A #VALUE! #REF! #DIV/0! #NAME? #NUM! #NULL!")) {
-    refuse("{}: the label in column {} is {}, which marks a missing value; fill it in or remove the row",
-           dataset.where(row), in_quotes(name), in_quotes(cell));
-  }
-  if (cell.size() > kLongestLabel && !is_bracketed(cell)) {
-    refuse("{}: the label in column {} is longer than the limit of {} bytes; check @label",
-           dataset.where(row), in_quotes(name), kLongestLabel);
-  }
-  return cell;
+  const std::string_view cell = label_text(dataset, row, column);
+  if (!cell.empty() && !marks_missing_value(cell)) return cell;
+  refuse(
+      "{}: the label in column {} is {}; fill it in or remove the row@[, or leave out all such with "
+      "@skip_label NA@]",
+      dataset.where(row), in_quotes(dataset.label_columns[column]),
+      cell.empty() ? "empty" : in_quotes(cell) + ", which marks a missing value");
 }
 
 std::vector<double> column_numbers(const Dataset& dataset, std::size_t column, bool flags) {
@@ -125,37 +115,20 @@ std::vector<double> column_numbers(const Dataset& dataset, std::size_t column, b
   return numbers;
 }
 
-bool is_bracketed(std::string_view cell) { return cell.starts_with('[') && cell.ends_with(']'); }
-
-std::vector<std::string> split_labels(std::string_view cell, std::string_view separator) {
-  cell = trimmed(cell);
-  std::vector<std::string> items;
-  if (is_bracketed(cell)) {
-    items = split_bracketed(cell.substr(1, cell.size() - 2));
-  } else {
-    // The rarest mark goes first, since the names in a list with bars may have commas.
-    for (const std::string_view mark : {"|", ";", ","}) {
-      if (separator.empty() && cell.find(mark) != std::string_view::npos) separator = mark;
-    }
-    for (const std::string_view item : split_at(cell, separator.empty() ? "," : separator))
-      items.emplace_back(item);
-  }
-  for (std::string& item : items) item = std::string(trimmed(item));
-  std::erase(items, "");
-  return items;
+LabelList required_list(const Dataset& dataset, std::size_t row, std::string_view separator) {
+  return checked_list(dataset, row, read_label_list(required_label(dataset, row), separator));
 }
 
-std::optional<std::size_t> indicator_width(const Dataset& dataset) {
-  std::optional<std::size_t> width;
-  for (const std::string& cell : dataset.label_cells) {
-    if (!is_bracketed(trimmed(cell))) return std::nullopt;
-    const std::vector<std::string> items = split_labels(cell, "");
-    const auto is_bit = [](const std::string& item) { return is_one_of(label_key(item), "0 1"); };
-    if (items.size() != width.value_or(items.size()) || !std::ranges::all_of(items, is_bit))
-      return std::nullopt;
-    width = items.size();
+LabelList required_classes(const Dataset& dataset, std::size_t row, bool lists) {
+  const std::string_view cell = required_label(dataset, row);
+  LabelList list = lists && is_enclosed(cell) ? read_label_list(cell) : LabelList();
+  if (!list.written && list.items.empty()) list = {{{std::string(cell)}}};
+  list = checked_list(dataset, row, std::move(list));
+  if (!list.scored && list.items.size() != 1) {
+    refuse("{}: the label {} lists {}, but a single-label task takes one a row; correct it, or check @task",
+           dataset.where(row), in_quotes(cell), counted(list.items.size(), "label"));
   }
-  return width.value_or(0) >= 2 ? width : std::nullopt;
+  return list;
 }
 
 LabelIndex::LabelIndex(std::span<const std::string> names) : size_(names.size()) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "data/dataset.hpp"
+#include "data/label_list.hpp"
 
 namespace tamis::data {
 
@@ -20,22 +21,24 @@ bool is_whole(double number);
 // true, yes and positive, or false, no and negative, in any case.
 std::optional<bool> parse_flag(std::string_view cell);
 
-// The trimmed cell. Refuses an empty one, and the marks that pandas and spreadsheets leave for a missing
-// value.
+// What pandas and spreadsheets leave for a missing value. R's NA is not one, since it is also a name.
+bool marks_missing_value(std::string_view cell);
+
+// The cell, trimmed, and without a wrapper such as `np.int64(...)`.
+std::string_view label_text(const Dataset& dataset, std::size_t row, std::size_t column = 0);
+
+// The same, but it refuses an empty or missing one.
 std::string_view required_label(const Dataset& dataset, std::size_t row, std::size_t column = 0);
 
 // A column's values, where a comma is a decimal mark unless it could be one between thousands. With `flags`,
 // a yes is 1 and a no 0. Refuses any other cell.
 std::vector<double> column_numbers(const Dataset& dataset, std::size_t column, bool flags);
 
-bool is_bracketed(std::string_view cell);
+// Refuses a missing value too, and a cell that holds something other than labels.
+LabelList required_list(const Dataset& dataset, std::size_t row, std::string_view separator);
 
-// The trimmed items of "a,b", "a|b", "a;b", ["a", "b"], ['a', 'b'] or [1 2]. `separator` replaces the three
-// marks.
-std::vector<std::string> split_labels(std::string_view cell, std::string_view separator);
-
-// If each cell is a bracketed list of `n` zeros and ones that stand for n labels, then n.
-std::optional<std::size_t> indicator_width(const Dataset& dataset);
+// The one class of a row, or the classes' shares: the cell itself, unless the column is of `lists`.
+LabelList required_classes(const Dataset& dataset, std::size_t row, bool lists);
 
 // From a label's spelling to its id.
 class LabelIndex {

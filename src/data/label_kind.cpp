@@ -1,44 +1,42 @@
 // Tells from the label cells what kind of task they describe.
 #include <algorithm>
-#include <map>
 #include <set>
 
-#include "base/errors.hpp"
+#include "base/notes.hpp"
 #include "data/label_cells.hpp"
+#include "data/label_column.hpp"
 #include "data/labels.hpp"
 #include "data/spelling.hpp"
 
 namespace tamis::data {
 namespace {
 
-// Each distinct cell of the one label column, trimmed, with the first row that has it.
-using FirstRows = std::map<std::string_view, std::size_t>;
-
 bool all_probabilities(std::span<const double> numbers) {
   return std::ranges::all_of(numbers, [](double number) { return number >= 0 && number <= 1; });
 }
 
-// A name may have a comma in it, so cells are lists only if they share an item.
-bool cells_share_items(const FirstRows& cells) {
-  std::map<std::string, std::set<std::string>> lists_with;
-  for (const auto& [cell, row] : cells) {
-    std::vector<std::string> keys = split_labels(cell, "");
-    std::string list;
-    for (std::string& key : keys) list += (key = label_key(key)) + '\n';
-    for (const std::string& key : keys) {
-      lists_with[key].insert(list);
-      if (lists_with[key].size() > 1) return true;
-    }
+// "1,0" and "101" are numbers too.
+bool numbers_are_flags(const Dataset& dataset, Cells cells, Observer* observer) {
+  const std::optional<std::size_t> width = indicator_width(cells);
+  if (!width) return false;
+  if (*width == 2) {
+    return !is_one_of(column_key(dataset.label_columns.front()), "score rating stars") &&
+           std::ranges::any_of(cells, [](const DistinctCell& cell) { return cell.text.ends_with(",1"); });
+  }
+  if (std::ranges::any_of(cells, [](const DistinctCell& cell) { return cell.text.starts_with('0'); })) {
+    warn(observer,
+         "{}: labels such as {} are taken as classes; add @task multi-label if each digit is a label",
+         dataset.files.front(), in_quotes(cells.front().text));
   }
   return false;
 }
 
 // Every cell is a number if commas are decimal marks, but "4,27" is also two label ids.
-bool commas_part_ids(const Dataset& dataset, const FirstRows& cells, const LabelOptions& options) {
+bool commas_part_ids(const Dataset& dataset, Cells cells, const LabelOptions& options) {
   const std::string column = column_key(dataset.label_columns.front());
   const bool named_as_list = is_one_of(column, "labels tags categories");
   std::optional<std::size_t> doubtful;
-  for (const auto& [cell, row] : cells) {
+  for (const auto& [cell, row, rows] : cells) {
     const std::size_t comma = cell.find(',');
     if (comma == std::string_view::npos) continue;
     const std::string_view fraction = cell.substr(comma + 1);
@@ -95,33 +93,35 @@ LabelKind kind_of_columns(const Dataset& dataset, const LabelOptions& options) {
 LabelKind find_label_kind(const Dataset& dataset, const LabelOptions& options) {
   if (dataset.label_columns.size() > 1) return kind_of_columns(dataset, options);
 
-  FirstRows cells;
+  const std::vector<DistinctCell> cells = distinct_cells(dataset);
   std::size_t numbers = 0;
   std::optional<std::size_t> first_word;
-  for (std::size_t row = 0; row < dataset.size(); ++row) {
-    const std::string_view cell = trimmed(dataset.label_cell(row));
-    if (cell.empty()) continue;
-    cells.emplace(cell, row);
-    if (parse_number(cell, /*decimal_comma=*/true)) {
-      ++numbers;
+  for (const DistinctCell& cell : cells) {
+    if (parse_number(cell.text, /*decimal_comma=*/true)) {
+      numbers += cell.rows;
     } else if (!first_word) {
-      first_word = row;
+      first_word = cell.first_row;
     }
   }
   if (!first_word) {
-    return !options.task && commas_part_ids(dataset, cells, options) ? LabelKind::lists
-                                                                     : kind_of_numbers(dataset, options);
+    const bool lists = !options.task && (numbers_are_flags(dataset, cells, options.observer) ||
+                                         commas_part_ids(dataset, cells, options));
+    return lists ? LabelKind::lists : kind_of_numbers(dataset, options);
   }
-  if (options.task) return LabelKind::classes;
+  if (options.task || are_shares_of_classes(cells)) return LabelKind::classes;
 
-  const auto has = [&](auto test) { return std::ranges::any_of(cells, test, &FirstRows::value_type::first); };
+  const auto has = [&](auto test) { return std::ranges::any_of(cells, test, &DistinctCell::text); };
   const bool fractions = has([](std::string_view cell) { return !is_whole(parse_number(cell).value_or(0)); });
-  const bool sentences = has([](std::string_view cell) { return cell.size() > 200 && is_prose(cell); });
-  if (has(is_bracketed) || (!fractions && !sentences && cells_share_items(cells))) return LabelKind::lists;
+  const bool sentences = has([](std::string_view cell) {
+    return cell.size() > 200 &&
+           std::ranges::any_of(read_label_list(cell).items, is_prose, &ListedLabel::name);
+  });
+  if (are_written_lists(cells) || indicator_width(cells) || (!fractions && !sentences && share_items(cells)))
+    return LabelKind::lists;
   if (2 * numbers > dataset.size() && options.names_file.empty()) {
     refuse(
-        "{}: the label {} is not a number, as most others are; correct it, or add @task single-label if it "
-        "is a class",
+        "{}: the label {} is not a number, as most others are; correct it, @[leave its rows out with "
+        "@skip_label, @]or add @task single-label if it is a class",
         dataset.where(*first_word), in_quotes(required_label(dataset, *first_word)));
   }
   return LabelKind::classes;

@@ -4,11 +4,14 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "base/notes.hpp"
 #include "data/input.hpp"
 #include "data/label_cells.hpp"
+#include "data/label_checks.hpp"
+#include "data/label_column.hpp"
 #include "data/limits.hpp"
 #include "data/spelling.hpp"
 
@@ -39,23 +42,34 @@ std::vector<std::string> read_label_names(const fs::path& file, const std::strin
   return names;
 }
 
-// Numbers first and by value, then names. Each label is spelled as most of its rows spell it.
-std::vector<std::string> collect_names(const Dataset& dataset, LabelKind kind, const LabelOptions& options) {
-  std::map<std::string, std::size_t> counts;
-  for (std::size_t row = 0; row < dataset.size(); ++row) {
-    if (kind == LabelKind::classes) {
-      ++counts[std::string(required_label(dataset, row))];
-    } else if (!trimmed(dataset.label_cell(row)).empty()) {
-      for (const std::string& item : split_labels(required_label(dataset, row), options.separator))
-        ++counts[item];
+LabelCounts count_labels(const Dataset& dataset, Cells cells, LabelKind kind, const LabelOptions& options) {
+  const bool lists = kind == LabelKind::classes && are_written_lists(cells);
+  LabelCounts counts;
+  for (const DistinctCell& cell : cells) {
+    const LabelList list = kind == LabelKind::classes
+                               ? required_classes(dataset, cell.first_row, lists)
+                               : required_list(dataset, cell.first_row, options.separator);
+    std::set<std::string_view> seen;
+    for (const ListedLabel& item : list.items) {
+      if (!seen.insert(item.name).second) continue;
+      LabelCount& count =
+          counts.try_emplace(item.name, LabelCount{.first_row = cell.first_row}).first->second;
+      count.rows += cell.rows;
+      count.full_rows += item.score == 1 ? cell.rows : 0;
     }
     if (counts.size() > kMaxLabels) {
       refuse(
           "{}: column {} has more labels than the limit of {}; check @label, or add @task regression for "
           "numbers",
-          dataset.where(row), in_quotes(dataset.label_columns.front()), kMaxLabels);
+          dataset.where(cell.first_row), in_quotes(dataset.label_columns.front()), kMaxLabels);
     }
   }
+  return counts;
+}
+
+// Numbers first and by value, then names. Each label is spelled as most of its rows spell it.
+std::vector<std::string> ordered_names(const Dataset& dataset, const LabelCounts& counts,
+                                       const LabelOptions& options) {
   std::map<std::tuple<bool, double, std::string>, std::vector<std::string>> spellings;
   for (const auto& [name, count] : counts) {
     const std::string key = label_key(name);
@@ -69,7 +83,7 @@ std::vector<std::string> collect_names(const Dataset& dataset, LabelKind kind, c
   for (const auto& [order, alike] : spellings) {
     const auto& [is_word, number, key] = order;
     const std::string& usual =
-        *std::ranges::max_element(alike, {}, [&](const auto& name) { return counts[name]; });
+        *std::ranges::max_element(alike, {}, [&](const auto& name) { return counts.at(name).rows; });
     const auto all_digits = [](const std::string& name) {
       return name.find_first_not_of("0123456789") == std::string::npos;
     };
@@ -80,8 +94,8 @@ std::vector<std::string> collect_names(const Dataset& dataset, LabelKind kind, c
           dataset.files.front(), quoted_list(alike));
     }
     names.push_back(is_word || all_digits(usual) ? usual : key);
-    most = std::max(most, counts[usual]);
-    if (alike.size() == 1 && counts[usual] == 1) lone.push_back(usual);
+    most = std::max(most, counts.at(usual).rows);
+    if (alike.size() == 1 && counts.at(usual).rows == 1) lone.push_back(usual);
     if (is_word && alike.size() > 1 && !std::exchange(told, true)) {
       note(options.observer, "labels that differ only in case or spacing are one label, such as {}",
            quoted_list(alike));
@@ -98,9 +112,14 @@ std::vector<std::string> collect_names(const Dataset& dataset, LabelKind kind, c
 void check_classes(const Dataset& dataset, const LabelNames& labels, const LabelOptions& options) {
   const std::string column = in_quotes(dataset.label_columns.front());
   const std::string first = label_key(dataset.label_cell(0));
-  const auto like_first = [&](const std::string& cell) { return label_key(cell) == first; };
-  if (dataset.label_columns.size() == 1 && (std::ranges::all_of(dataset.label_cells, like_first) ||
-                                            (labels.kind == LabelKind::classes && labels.names.size() < 2))) {
+  const auto all_alike = [&] {
+    for (std::size_t row = 1; row < dataset.size(); ++row) {
+      if (label_key(dataset.label_cell(row)) != first) return false;
+    }
+    return true;
+  };
+  if (dataset.label_columns.size() == 1 &&
+      (all_alike() || (labels.kind == LabelKind::classes && labels.names.size() < 2))) {
     refuse(
         "{}: every row has the label {} in column {}, so there is only one {}; training needs at least two@[ "
         "(if the file is sorted by label, @limit may have cut the others off)@]",
@@ -125,6 +144,41 @@ std::vector<std::string> numbered_names(std::size_t count) {
   return names;
 }
 
+// The labels of a column of classes or of lists.
+std::vector<std::string> names_in_cells(const Dataset& dataset, LabelKind kind, const LabelOptions& options) {
+  for (std::size_t row = 0; row < dataset.size() && kind == LabelKind::classes; ++row)
+    required_label(dataset, row);
+  const std::vector<DistinctCell> cells = distinct_cells(dataset);
+  const bool lists = kind == LabelKind::lists || are_written_lists(cells);
+  if (const auto width = lists ? indicator_width(cells, options.separator) : std::nullopt) {
+    std::vector<std::size_t> full_rows(*width);
+    for (const DistinctCell& cell : cells) {
+      const std::vector<double> values = positional_values(read_label_list(cell.text, options.separator));
+      for (std::size_t id = 0; id < values.size(); ++id) full_rows[id] += values[id] == 1 ? cell.rows : 0;
+    }
+    for (std::size_t id = 0; id < *width && cells.size() > 1; ++id)
+      check_not_universal(dataset, std::to_string(id), full_rows[id]);
+    return numbered_names(*width);
+  }
+  const LabelCounts counts = count_labels(dataset, cells, kind, options);
+  if (cells.size() > 1) check_found_labels(dataset, counts, options);
+  if (lists) refuse_ragged_indicators(dataset, cells, options.separator);
+  const auto has_one_label = [&](const DistinctCell& cell) {
+    const LabelList list = read_label_list(cell.text, options.separator);
+    return list.items.size() == 1 && !list.scored;
+  };
+  if (kind == LabelKind::lists && !options.task && std::ranges::all_of(cells, has_one_label))
+    note(options.observer, "no row lists more than one label; @task single-label takes them as classes");
+  return ordered_names(dataset, counts, options);
+}
+
+void check_label_columns(const Dataset& dataset) {
+  for (std::size_t column = 0; column < dataset.label_columns.size(); ++column) {
+    const std::vector<double> numbers = column_numbers(dataset, column, /*flags=*/true);
+    check_not_universal(dataset, dataset.label_columns[column], std::ranges::count(numbers, 1.0));
+  }
+}
+
 }  // namespace
 
 LabelSet model_labels(Task task, std::vector<std::string> names) {
@@ -139,8 +193,8 @@ LabelNames find_names(const Dataset& dataset, LabelKind kind, const LabelOptions
   if (!options.names_file.empty()) {
     labels.names = read_label_names(options.names_file, options.encoding);
     const LabelIndex index(labels.names);
-    const auto is_name = [&](const std::string& cell) { return index.by_name(trimmed(cell)).has_value(); };
-    if (kind == LabelKind::soft && std::ranges::all_of(dataset.label_cells, is_name))
+    const auto is_name = [&](const DistinctCell& cell) { return index.by_name(cell.text).has_value(); };
+    if (kind == LabelKind::soft && std::ranges::all_of(distinct_cells(dataset), is_name))
       labels.kind = kind = LabelKind::classes;
     const std::size_t needed = by_column ? dataset.label_columns.size() : 2;
     if ((by_column || kind == LabelKind::soft) && labels.names.size() != needed) {
@@ -149,12 +203,11 @@ LabelNames find_names(const Dataset& dataset, LabelKind kind, const LabelOptions
     }
   } else if (by_column) {
     labels.names = dataset.label_columns;
+    if (kind == LabelKind::columns) check_label_columns(dataset);
   } else if (kind == LabelKind::soft) {
     labels.names = numbered_names(2);
-  } else if (const auto width = kind == LabelKind::lists ? indicator_width(dataset) : std::nullopt) {
-    labels.names = numbered_names(*width);
   } else {
-    labels.names = collect_names(dataset, kind, options);
+    labels.names = names_in_cells(dataset, kind, options);
   }
   if (labels.names.size() > kMaxLabels) {
     refuse("{}: {} labels are more than the limit of {}; check @label", dataset.files.front(),

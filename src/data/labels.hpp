@@ -28,6 +28,8 @@ struct LabelOptions {
   std::string separator;         // the cells are lists with this between the labels
   Observer* observer = nullptr;  // told the task, the labels and which is positive
   std::string encoding;          // of `names_file`
+  // Those of the run that is resumed. They stay if the cells now give other names, yet can be read as these.
+  std::optional<LabelSet> resumed;
 };
 
 enum class LabelKind {

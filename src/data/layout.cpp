@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "data/column_names.hpp"
+#include "data/quoting.hpp"
 #include "data/spelling.hpp"
 
 namespace tamis::data {
@@ -41,7 +42,8 @@ int weigh_name(std::string_view cell, const LayoutHints& hints) {
 
 Reading read_with(std::span<const std::string> lines, char separator, const LayoutHints& hints) {
   const bool quoting = separator != '\t' || hints.quoted_tabs;
-  Reading reading{{separator, quoting, /*spaced=*/true}};
+  Reading reading{{separator, quoting, /*spaced=*/separator != ' '}};
+  set_quote(reading.dialect, hints.quote);
   RowParser parser(reading.dialect);
   for (std::size_t start = 0, line = 0; line < lines.size(); ++line) {
     const RowParser::Result result = parser.feed(lines[line], "\n");
@@ -217,8 +219,9 @@ bool has_space_after_each(std::string_view line, char separator) {
 
 Layout find_layout(Input& input, const LayoutHints& hints) {
   const std::optional<char> stated = take_separator_line(input);
-  const std::string separators = stated ? std::string{*stated} : "\t;,";
+  std::string separators = stated ? std::string{*stated} : "\t;,";
   const std::vector<std::string> lines = sample_lines(input, separators, hints);
+  if (!stated && hints.header && !lines.empty() && is_spaced_header(lines.front())) separators = " ";
   std::vector<Reading> readings;
   for (const char separator : separators) readings.push_back(read_with(lines, separator, hints));
 
@@ -248,6 +251,17 @@ Layout find_layout(Input& input, const LayoutHints& hints) {
   layout.dialect.quoting = layout.dialect.quoting ||
                            (layout.header && std::ranges::any_of(top.cells, is_in_quotes)) ||
                            (start.rows().size() > 2 && std::ranges::all_of(start.rows(), all_quoted));
+  set_quote(layout.dialect, hints.quote);
+  const Lines table = Lines(lines).subspan(top.line);
+  layout.dialect.escapes = has_escaped_quotes(table, layout.dialect);
+  layout.row_names = layout.header && has_row_names(table, layout.dialect);
+  if (layout.row_names) layout.columns = top.cells.size() + 1;
+  // R's write.table escapes quotes, and the first of them may be far down.
+  const auto has_doubled = [](const std::string& line) { return line.find("\"\"") != std::string::npos; };
+  if (top_line.starts_with('"') && (layout.row_names || separators == " ") && hints.quote.empty() &&
+      std::ranges::none_of(table, has_doubled))
+    layout.dialect.escapes = true;
+  layout.single_quotes = hints.quote.empty() && has_single_quotes(lines, separators);
   return layout;
 }
 

@@ -7,7 +7,10 @@ namespace tamis::data {
 
 inline constexpr std::size_t kMaxRowBytes = std::size_t{64} << 20U;
 inline constexpr std::size_t kMaxColumns = 20'000;
+inline constexpr int kMaxNesting = 64;
+inline constexpr std::size_t kMaxCellValues = 1'000'000;  // in a list or an object that is looked into
 inline constexpr std::size_t kMaxLabels = 10'000;
+inline constexpr std::size_t kMaxLabelBytes = 1000;
 inline constexpr std::size_t kMaxTargetValues = 2'000'000'000;  // rows times labels
 
 }  // namespace tamis::data

@@ -1,4 +1,8 @@
 // Files with one row a line and no header: plain texts, and fastText's labelled lines.
+#include <algorithm>
+#include <set>
+
+#include "base/errors.hpp"
 #include "data/json_row.hpp"
 #include "data/spelling.hpp"
 #include "data/table_formats.hpp"
@@ -42,6 +46,40 @@ std::vector<std::string_view> take_labels(std::string_view line, std::string& te
   return labels;
 }
 
+// fastText ends a label only at a space, so in "__label__a,Some text" the label is "a,Some". A name may have
+// such a mark too, but then not in most rows; and after a colon, as in "LOC:city", there are few names.
+void refuse_glued_labels(Input& input) {
+  constexpr std::size_t kLines = 100;
+  constexpr std::size_t kBytes = std::size_t{1} << 20U;
+  constexpr std::size_t kManyNames = 60;
+  std::size_t lines = 0;
+  std::size_t glued = 0;
+  std::set<std::string> with_colon;
+  std::string example;
+  for (std::size_t offset = 0;
+       lines < kLines && offset < kBytes && (offset == 0 || input.line_ready(offset));) {
+    const std::optional<Line> line = input.peek_line(offset);
+    if (!line) break;
+    offset += line->bytes();
+    std::string text;
+    const std::vector<std::string_view> labels = take_labels(line->text, text);
+    if (labels.empty()) continue;
+    ++lines;
+    const std::string_view label = labels.back();
+    const bool parted = label.substr(0, label.size() - 1).find_first_of(",;|\"") != std::string_view::npos ||
+                        label.find(kFastTextPrefix) != std::string_view::npos;
+    const bool colon = label.find(':') != std::string_view::npos;
+    if (colon) with_colon.emplace(label);
+    glued += parted ? 1 : 0;
+    if ((parted || colon) && example.empty()) example = label;
+  }
+  if (2 * glued <= lines && with_colon.size() < kManyNames) return;
+  refuse(
+      "{}: no space follows the labels, so {} would be one; put a space after each label, or add @format "
+      "fasttext if that is its name",
+      input.name(), in_quotes(example));
+}
+
 class FastTextLines final : public Table {
  public:
   explicit FastTextLines(Input source) : Table(std::move(source), nullptr) {
@@ -75,7 +113,8 @@ class FastTextLines final : public Table {
 
 std::unique_ptr<Table> open_lines(Input input) { return std::make_unique<PlainLines>(std::move(input)); }
 
-std::unique_ptr<Table> open_fasttext(Input input) {
+std::unique_ptr<Table> open_fasttext(Input input, bool guessed) {
+  if (guessed) refuse_glued_labels(input);
   return std::make_unique<FastTextLines>(std::move(input));
 }
 

@@ -16,12 +16,23 @@ void free_parser(csv_parser* parser) {
   delete parser;
 }
 
+// R leaves a text's own backslashes as they are, so one may stand before the quote that closes the last cell,
+// or before a tab.
+std::string with_doubled_quotes(std::string_view line) {
+  std::string doubled(line);
+  for (std::size_t at = 0; (at = doubled.find("\\\"", at)) != std::string::npos; at += 2) {
+    if (at + 2 < doubled.size() && doubled[at + 2] != '\t') doubled[at] = '"';
+  }
+  return doubled;
+}
+
 }  // namespace
 
 // Strict, because otherwise libcsv reads on past a stray quote and merges rows.
 RowParser::RowParser(Dialect dialect) : dialect_(dialect), parser_(new csv_parser{}, free_parser) {
   csv_init(parser_.get(), CSV_STRICT);
   csv_set_delim(parser_.get(), static_cast<unsigned char>(dialect.separator));
+  csv_set_quote(parser_.get(), static_cast<unsigned char>(dialect.quote));
   csv_set_space_func(parser_.get(), no_such_byte);
 }
 
@@ -71,9 +82,11 @@ RowParser::Result RowParser::feed(std::string_view line, std::string_view ending
   if (row_ended_) {
     cells_.clear();
     if (line.empty()) return Result::row;
-    if (!dialect_.quoting || line.find('"') == std::string_view::npos) return split_plain(line);
+    if (!dialect_.quoting || line.find(dialect_.quote) == std::string_view::npos) return split_plain(line);
   }
   row_ended_ = false;
+  const std::string doubled = dialect_.escapes ? with_doubled_quotes(line) : std::string();
+  if (dialect_.escapes) line = doubled;
   csv_set_term_func(parser_.get(), no_such_byte);  // Input has said where the line ends
   while (!line.empty()) {
     const std::size_t end = dialect_.spaced ? line.find(dialect_.separator) : std::string_view::npos;

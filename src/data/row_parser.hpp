@@ -16,6 +16,8 @@ struct Dialect {
   char separator = ',';
   bool quoting = true;  // false: a quote is an ordinary character
   bool spaced = false;  // the space after each separator belongs to it
+  char quote = '"';
+  bool escapes = false;  // a quote in a cell has a backslash before it, and is not doubled
 };
 
 class RowParser {

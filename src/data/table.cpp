@@ -44,7 +44,8 @@ FileFormat format_by_content(Input& input) {
 LayoutHints make_hints(FileFormat format, const TableOptions& options, const TableRequest& request) {
   LayoutHints hints{.header = options.header,
                     .quoted_tabs = format == FileFormat::csv,
-                    .tabs_first = format == FileFormat::tsv};
+                    .tabs_first = format == FileFormat::tsv,
+                    .quote = options.quote};
   const auto keys_of = [](const std::vector<std::string>& names) {
     std::vector<std::string> keys;
     for (const std::string& name : names) {
@@ -138,9 +139,9 @@ std::unique_ptr<Table> open_table(const fs::path& file, const TableOptions& opti
     format = file == "-" && texts_only ? FileFormat::lines : format_by_content(input);
   }
   if (format == FileFormat::lines) return open_lines(std::move(input));
-  if (format == FileFormat::fasttext) return open_fasttext(std::move(input));
+  if (format == FileFormat::fasttext) return open_fasttext(std::move(input), options.format != format);
   if (format == FileFormat::json || format == FileFormat::jsonl) {
-    return open_json(std::move(input), format == FileFormat::jsonl, request.observer);
+    return open_json(std::move(input), format == FileFormat::jsonl, request);
   }
 
   const std::int64_t top = input.line();

@@ -32,7 +32,7 @@ class Table {
   virtual ~Table() = default;
 
   const std::string& name() const { return name_; }
-  bool is_in_memory() const { return !input_; }
+  virtual bool is_in_memory() const { return !input_; }
   std::string where(std::int64_t line) const { return place_of_row(name_, line, is_in_memory()); }
 
   // Trimmed. A column with no name is called by its number. Empty if the file is.
@@ -75,6 +75,8 @@ class Table {
   bool filled_line_ready(std::string_view filler);
 
  private:
+  friend class DerivedTable;
+
   std::string name_;
   std::optional<Input> input_;
   Observer* observer_ = nullptr;

@@ -10,12 +10,12 @@ inline constexpr std::string_view kFastTextPrefix = "__label__";
 
 std::unique_ptr<Table> open_delimited(Input input, const Layout& layout, Observer* observer);
 
-// An array of rows, or one row after another. With `lines`, a file that starts with a list is taken as the
-// second unless that list holds objects.
-std::unique_ptr<Table> open_json(Input input, bool lines, Observer* observer);
+// An array of rows, one row after another, or one object that holds them. With `lines`, a file that starts
+// with a list is taken as the second unless that list holds objects.
+std::unique_ptr<Table> open_json(Input input, bool lines, const TableRequest& request);
 
-// The columns "text" and "label".
-std::unique_ptr<Table> open_fasttext(Input input);
+// The columns "text" and "label". If the format was `guessed`, refuses labels that run into their texts.
+std::unique_ptr<Table> open_fasttext(Input input, bool guessed);
 
 // The column "text".
 std::unique_ptr<Table> open_lines(Input input);

@@ -5,6 +5,7 @@
 
 #include "base/notes.hpp"
 #include "data/column_names.hpp"
+#include "data/column_profile.hpp"
 
 namespace tamis::data {
 namespace {
@@ -59,7 +60,7 @@ TextColumns::TextColumns(Table& table, const TextRequest& request) {
       refuse("{}: the file has a header and no rows; give one with texts", table.name());
     refuse("{}: cannot tell which {}; give @text {} of {}", table.name(),
            pair_wanted ? "two columns hold the pair of texts that the model takes" : "column holds the text",
-           pair_wanted ? "two" : "one, or for pairs two,", quoted_list(table.columns()));
+           pair_wanted ? "two" : "one, or for pairs two,", likely_texts(table));
   } else if (!preferred && !table.is_plain_lines()) {
     note(request.observer, "{}: the text is in {} {}; @text chooses another", table.name(),
          strings_.size() == 1 ? "column" : "the pair of columns", quoted_list(column_names(table, strings_)));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 #include "base/notes.hpp"
+#include "data/derived_table.hpp"
 
 namespace tamis::data {
 
@@ -14,7 +15,7 @@ TextSource::TextSource(const fs::path& file, const ReaderOptions& options) : obs
   // Plain lines have a column "text" too, so asking to keep it is no sign of a table.
   for (const std::string& name : options.keep)
     (name == "text" ? request.preferred : request.required).push_back(name);
-  table_ = open_table(file, options.table, request);
+  table_ = with_derived_columns(open_table(file, options.table, request), request);
   if (table_->columns().empty() && table_->sample().empty()) {
     warn(observer_, "{}: the file has no rows", table_->name());
     kept_names_ = options.keep;

@@ -3,13 +3,16 @@
 #include <numeric>
 
 #include "data/columns.hpp"
+#include "data/derived_table.hpp"
 #include "tamis/reader.hpp"
 
 namespace tamis {
 
 WholeTable read_table(const fs::path& file, const TableOptions& options,
                       const std::vector<std::string>& columns, Observer* observer) {
-  const auto table = data::open_table(file, options, {.required = columns, .observer = observer});
+  const data::TableRequest request{.required = columns, .observer = observer};
+  auto table = data::open_table(file, options, request);
+  if (!columns.empty()) table = data::with_derived_columns(std::move(table), request);
   data::Columns chosen = data::require_columns(*table, columns, "columns");
   if (columns.empty()) {
     chosen.resize(table->columns().size());

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/notes.hpp"
+#include "data/label_column.hpp"
 #include "data/limits.hpp"
 #include "data/spelling.hpp"
 #include "tasks/kind.hpp"
@@ -39,13 +40,30 @@ std::vector<std::size_t> ids_of_columns(const data::Dataset& dataset, const data
   return positions;
 }
 
-}  // namespace
+bool may_be_lists(const data::Dataset& dataset, const data::LabelOptions& options) {
+  return dataset.label_columns.size() == 1 &&
+         (!options.task || kind_of(*options.task).suits(dataset, data::LabelKind::lists));
+}
 
-data::LabelSet infer_labels(const data::Dataset& dataset, const data::LabelOptions& options) {
+// Whether a file of names has one with "#" in it, so that the mark parts nothing.
+bool names_have_hashes(const data::Dataset& dataset, data::LabelOptions options) {
+  options.observer = nullptr;
+  return !options.names_file.empty() &&
+         std::ranges::any_of(find_names(dataset, data::LabelKind::lists, options).names,
+                             [](const std::string& name) { return name.find('#') != std::string::npos; });
+}
+
+data::LabelSet labels_of_cells(const data::Dataset& dataset, data::LabelOptions options) {
+  if (options.separator.empty() && may_be_lists(dataset, options) &&
+      data::are_joined_by_hashes(data::distinct_cells(dataset)) && !names_have_hashes(dataset, options)) {
+    options.separator = "#";
+    note(options.observer, "{}: \"#\" parts the labels of a cell; @task single-label keeps each cell whole",
+         dataset.files.front());
+  }
   std::optional<data::LabelKind> cells;
   if (!options.separator.empty()) {
     cells = data::LabelKind::lists;
-    if (dataset.label_columns.size() > 1 || (options.task && !kind_of(*options.task).suits(dataset, *cells)))
+    if (!may_be_lists(dataset, options))
       refuse("@label_separator is for a multi-label task with all labels in one column; leave it out");
   } else if (!options.task) {
     cells = find_label_kind(dataset, options);
@@ -58,6 +76,33 @@ data::LabelSet infer_labels(const data::Dataset& dataset, const data::LabelOptio
     refuse("@positive is for a task with two classes, but the labels are {}", quoted_list(found.names));
   note(options.observer, "{}", found.description);
   return {.task = kind.facts.task, .names = std::move(found.names), .separator = options.separator};
+}
+
+// Whether the resumed run's labels fit cells that give other names or are refused, as when the release that
+// began the run knew fewer notations.
+bool keeps_resumed_labels(const data::Dataset& dataset, data::LabelOptions options) {
+  const data::LabelSet& resumed = *options.resumed;
+  if (!options.names_file.empty() || options.task.value_or(resumed.task) != resumed.task) return false;
+  options.observer = nullptr;
+  try {
+    encode_labels(dataset, resumed);
+  } catch (const InputError&) {
+    return false;
+  }
+  try {
+    return !std::ranges::is_permutation(labels_of_cells(dataset, options).names, resumed.names);
+  } catch (const InputError&) {
+    return true;
+  }
+}
+
+}  // namespace
+
+data::LabelSet infer_labels(const data::Dataset& dataset, const data::LabelOptions& options) {
+  if (!options.resumed || !keeps_resumed_labels(dataset, options)) return labels_of_cells(dataset, options);
+  note(options.observer, "keeping the labels that the run began with: {}",
+       quoted_list(options.resumed->names));
+  return *options.resumed;
 }
 
 data::Targets encode_labels(const data::Dataset& dataset, const data::LabelSet& labels, Observer* observer) {
@@ -80,6 +125,32 @@ data::Targets encode_labels(const data::Dataset& dataset, const data::LabelSet& 
   return std::move(sheet.targets);
 }
 
+std::optional<std::size_t> TargetSheet::id_of(std::string_view label) {
+  if (const auto named = index.by_name(label)) return named;
+  const std::optional<std::size_t> id = index.by_number(label);
+  used_ids = used_ids || id;
+  return id;
+}
+
+bool TargetSheet::has_indicators() const {
+  const std::vector<data::DistinctCell> cells = data::distinct_cells(dataset);
+  const auto is_name = [&](const data::DistinctCell& cell) {
+    return cell.text.find(',') == std::string_view::npos && index.by_name(cell.text);
+  };
+  if (std::ranges::all_of(cells, is_name)) return false;
+  const std::optional<std::size_t> width = data::indicator_width(cells, labels.separator);
+  if (width == targets.width) return true;
+  // A model may have learned the labels "0" and "1" from such cells, or pieces such as "(0".
+  if (index.by_name("0") && index.by_name("1") && (targets.width == 2 || !index.names_are_numbers()))
+    return false;
+  if (width.value_or(0) > 2) {
+    refuse("{}: each cell has {} values from 0 to 1, but the labels are {}; give each row one for each label",
+           dataset.files.front(), width.value_or(0), quoted_list(labels.names));
+  }
+  data::refuse_ragged_indicators(dataset, cells, labels.separator);
+  return false;
+}
+
 void TargetSheet::read_columns(bool shares) {
   const std::vector<std::size_t> ids = ids_of_columns(dataset, labels, observer);
   for (std::size_t column = 0; column < ids.size(); ++column) {
@@ -96,8 +167,10 @@ void TargetSheet::read_columns(bool shares) {
 
 void TargetSheet::refuse_unseen(std::size_t row, std::string_view label) const {
   const std::string ids = index.names_are_numbers() ? "" : fmt::format(" (ids 0 to {})", targets.width - 1);
-  refuse("{}: the label {} is not one of {}{}; correct it or remove the row", dataset.where(row),
-         in_quotes(label), quoted_list(labels.names), ids);
+  refuse("{}: the label {} is not one of {}{}; correct it or remove the row{}", dataset.where(row),
+         in_quotes(label), quoted_list(labels.names), ids,
+         label == data::label_text(dataset, row) ? worded("@[, or leave out all such with @skip_label@]")
+                                                 : worded(""));
 }
 
 }  // namespace tamis::tasks

@@ -29,6 +29,10 @@ struct TargetSheet {
   bool used_ids = false;  // a number stood for a label
 
   float& at(std::size_t row, std::size_t id) { return targets.values[row * targets.width + id]; }
+  // The id of a label that a list names, by its name or else by its number.
+  std::optional<std::size_t> id_of(std::string_view label);
+  // Whether each cell lists one value for each label. Refuses such lists of another length.
+  bool has_indicators() const;
   // One column for each label. `shares` lie from 0 to 1.
   void read_columns(bool shares);
   [[noreturn]] void refuse_unseen(std::size_t row, std::string_view label) const;

@@ -84,6 +84,19 @@ std::string resumed_run(const TrainOptions& options) {
   return run;
 }
 
+std::optional<data::LabelSet> resumed_labels(const TrainOptions& options) {
+  const std::string run = resumed_run(options);
+  if (run.empty()) return std::nullopt;
+  const Json object = parse_json_object(run, options.out.string());
+  const JsonFields fields(object, options.out.string());
+  const std::vector<std::string> names = fields.strings("labels");
+  for (const auto& [name, task] : task_names()) {
+    if (!names.empty() && fields.string(flag_of("task")) == name)
+      return data::LabelSet{.task = task, .names = names, .separator = options.label_separator};
+  }
+  return std::nullopt;
+}
+
 std::string checksum_of(const model::Source& base) {
   constexpr std::size_t kPiece = std::size_t{1} << 16U;
   Checksum sum;

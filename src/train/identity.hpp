@@ -15,6 +15,9 @@ std::string describe_run(const Job& job);
 // The same, of the run in `options.out` if that is to be resumed. Else empty. Every rank calls it.
 std::string resumed_run(const TrainOptions& options);
 
+// That run's task and labels, if there is one. Every rank calls it.
+std::optional<data::LabelSet> resumed_labels(const TrainOptions& options);
+
 Json stored_value(const Option& option);
 
 struct Difference {

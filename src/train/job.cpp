@@ -7,6 +7,7 @@
 #include "data/split.hpp"
 #include "train/continuation.hpp"
 #include "train/defaults.hpp"
+#include "train/identity.hpp"
 #include "train/teamwork.hpp"
 #include "train/unlabelled.hpp"
 
@@ -213,7 +214,8 @@ data::LabelSet labels_in(const data::Dataset& rows, const TrainOptions& options,
                                     .names_file = options.label_names,
                                     .separator = options.label_separator,
                                     .observer = &observer,
-                                    .encoding = options.table.encoding});
+                                    .encoding = options.table.encoding,
+                                    .resumed = resumed_labels(options)});
 }
 
 Job prepare_job(const TrainOptions& asked, Observer& observer, Backend& backend, ThreadPool& pool) {

@@ -50,7 +50,7 @@ TEST(Json, FaultsNameTheirLine) {
   EXPECT_THAT(fault_in("a.jsonl", first + R"({"body": "b"})"),
               HasSubstr("line 2: the row has no key \"text\""));
   EXPECT_THAT(fault_in("a.jsonl", first + R"({"text": "b", "text": "c"})"), HasSubstr("twice"));
-  EXPECT_THAT(fault_in("a.json", R"({"text": {"0": "a", "1": "b"}})"), HasSubstr("a list or an object"));
+  EXPECT_THAT(fault_in("a.json", R"({"id": 1, "text": {"0": "a"}})"), HasSubstr("a list or an object"));
   EXPECT_THAT(fault_in("a.json", "[" + first), HasSubstr("before its array is closed"));
   EXPECT_THAT(fault_in("a.json", "[" + first + "] []"), HasSubstr("after the end"));
   EXPECT_THAT(fault_in("a.jsonl", "{\"a\":" + std::string(5000, '[') + std::string(5000, ']') + "}"),

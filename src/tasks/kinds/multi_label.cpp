@@ -1,5 +1,6 @@
 // Any number of labels a row: a sigmoid and a threshold for each. Targets lie from 0 to 1.
 #include "base/notes.hpp"
+#include "data/literal.hpp"
 #include "data/spelling.hpp"
 #include "tasks/classification.hpp"
 #include "tasks/labels.hpp"
@@ -12,43 +13,63 @@ bool is_one_labels_column(const TargetSheet& sheet) {
   const bool named = std::ranges::any_of(sheet.labels.names, [&](const std::string& name) {
     return data::column_key(name) == data::column_key(sheet.dataset.label_columns[0]);
   });
-  const bool shares = std::ranges::all_of(sheet.dataset.label_cells, [](const std::string& cell) {
-    const std::optional<double> number = data::parse_number(data::trimmed(cell), /*decimal_comma=*/true);
-    return number ? *number >= 0 && *number <= 1 : data::parse_flag(cell).has_value();
-  });
+  bool shares = true;
+  for (std::size_t row = 0; row < sheet.targets.rows && shares; ++row) {
+    const std::string_view cell = data::label_text(sheet.dataset, row);
+    const std::optional<double> number = data::parse_number(cell, /*decimal_comma=*/true);
+    shares = number ? *number >= 0 && *number <= 1 : data::parse_flag(cell).has_value();
+  }
   return sheet.targets.width == 1 ? named || (shares && !sheet.labels.named) : named && shares;
 }
 
-bool mark(TargetSheet& sheet, std::size_t row, std::string_view label) {
-  std::optional<std::size_t> id = sheet.index.by_name(label);
-  if (!id) {
-    id = sheet.index.by_number(label);
-    sheet.used_ids = sheet.used_ids || id;
-  }
-  if (id) sheet.at(row, *id) = 1;
-  return id.has_value();
+// Marks all of `labels` or, if one is unknown, none.
+bool mark_all(TargetSheet& sheet, std::size_t row, std::vector<std::string_view> labels, double score = 1) {
+  for (std::string_view& label : labels) label = data::trimmed(label);
+  std::erase(labels, "");
+  const auto is_known = [&](std::string_view label) {
+    return sheet.index.by_name(label) || sheet.index.by_number(label);
+  };
+  if (!std::ranges::all_of(labels, is_known)) return false;
+  for (const std::string_view label : labels)
+    sheet.at(row, sheet.id_of(label).value_or(0)) = static_cast<float>(score);
+  return true;
+}
+
+// The separator that a model was trained with may not be known, and a name may hold a comma.
+bool mark_item(TargetSheet& sheet, std::size_t row, const data::ListedLabel& item) {
+  return mark_all(sheet, row, {item.name}, item.score) ||
+         mark_all(sheet, row, data::split_at(item.name, " "), item.score) ||
+         mark_all(sheet, row, data::split_at(item.name, "#"), item.score);
+}
+
+// Labels that the user listed, or that a model has, may have brackets in their names: "(a" and "b)".
+bool mark_pieces(TargetSheet& sheet, std::size_t row, std::string_view cell) {
+  if (!sheet.labels.separator.empty() && mark_all(sheet, row, data::split_at(cell, sheet.labels.separator)))
+    return true;
+  return mark_all(sheet, row, data::split_at(cell, ",")) ||
+         (cell.starts_with('[') &&
+          mark_all(sheet, row, data::split_at(cell.substr(1, cell.size() - 2), ",")));
 }
 
 void read_list(TargetSheet& sheet, std::size_t row, bool indicators) {
   const std::string_view cell = required_label(sheet.dataset, row);
-  // The separator that a model was trained with may not be known, and a name may hold a comma.
-  const bool whole =
-      cell.find_first_not_of("0123456789,") != std::string_view::npos && sheet.index.by_name(cell);
-  const auto items =
-      whole ? std::vector{std::string(cell)} : data::split_labels(cell, sheet.labels.separator);
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    if (indicators) {
-      sheet.at(row, i) = data::label_key(items[i]) == "1" ? 1 : 0;
-    } else if (!mark(sheet, row, items[i])) {
-      for (const std::string_view word : data::split_at(items[i], " ")) {
-        if (!word.empty() && !mark(sheet, row, word)) sheet.refuse_unseen(row, items[i]);
-      }
-    }
+  if (indicators) {
+    const std::vector<double> values = positional_values(data::read_label_list(cell, sheet.labels.separator));
+    for (std::size_t id = 0; id < values.size(); ++id) sheet.at(row, id) = static_cast<float>(values[id]);
+    return;
+  }
+  if (cell.find_first_not_of("0123456789,") != std::string_view::npos && sheet.index.by_name(cell)) {
+    mark_all(sheet, row, {cell});
+    return;
+  }
+  if (data::is_enclosed(cell) && mark_pieces(sheet, row, cell)) return;
+  for (const data::ListedLabel& item : required_list(sheet.dataset, row, sheet.labels.separator).items) {
+    if (item.score > 0 && !mark_item(sheet, row, item)) sheet.refuse_unseen(row, item.name);
   }
 }
 
 void read_lists(TargetSheet& sheet) {
-  const bool indicators = indicator_width(sheet.dataset) == sheet.targets.width;
+  const bool indicators = sheet.has_indicators();
   std::vector<std::size_t> empty;
   for (std::size_t row = 0; row < sheet.targets.rows; ++row)
     data::trimmed(sheet.dataset.label_cell(row)).empty() ? empty.push_back(row)

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "base/notes.hpp"
+#include "data/label_column.hpp"
 #include "data/spelling.hpp"
 #include "tasks/classification.hpp"
 #include "tasks/labels.hpp"
@@ -28,18 +29,45 @@ void place_positive(std::vector<std::string>& names, const data::LabelOptions& o
   std::swap(names[0], names[1]);
 }
 
-void read_shares(TargetSheet& sheet) {
-  sheet.read_columns(/*shares=*/true);
+// `what` is where the shares came from.
+void normalise_shares(TargetSheet& sheet, std::string_view what) {
   for (std::size_t row = 0; row < sheet.targets.rows; ++row) {
     const Floats values = sheet.targets.row(row);
     const float sum = std::accumulate(values.begin(), values.end(), 0.0F);
-    if (std::abs(sum - 1) > 0.02F) {
-      refuse(
-          "{}: the label columns add up to {}, not to 1 as the shares of classes do; check @label and @task",
-          sheet.dataset.where(row), sum);
+    if (std::abs(sum - 1) > static_cast<float>(data::kShareTolerance)) {
+      refuse("{}: the {} add up to {}, not to 1 as the shares of classes do; check @label and @task",
+             sheet.dataset.where(row), what, sum);
     }
     for (std::size_t id = 0; id < values.size(); ++id) sheet.at(row, id) /= sum;
   }
+}
+
+bool has_lists(const TargetSheet& sheet) {
+  std::vector<data::DistinctCell> cells = data::distinct_cells(sheet.dataset);
+  std::erase_if(cells, [&](const data::DistinctCell& cell) { return sheet.index.by_name(cell.text); });
+  return !cells.empty() && data::are_written_lists(cells);
+}
+
+// Lists of one class each, of the classes' shares by name, or of their shares by position.
+void read_listed_classes(TargetSheet& sheet) {
+  const bool indicators = sheet.has_indicators();
+  for (std::size_t row = 0; row < sheet.targets.rows; ++row) {
+    const std::string_view cell = required_label(sheet.dataset, row);
+    if (const auto named = sheet.index.by_name(cell)) {
+      sheet.at(row, *named) = 1;
+    } else if (indicators) {
+      const std::vector<double> values = positional_values(data::read_label_list(cell));
+      for (std::size_t id = 0; id < values.size(); ++id) sheet.at(row, id) = static_cast<float>(values[id]);
+    } else {
+      for (const data::ListedLabel& item : required_classes(sheet.dataset, row, /*lists=*/true).items) {
+        if (item.score == 0) continue;
+        const std::optional<std::size_t> id = sheet.id_of(item.name);
+        if (!id) sheet.refuse_unseen(row, item.name);
+        sheet.at(row, *id) += static_cast<float>(item.score);
+      }
+    }
+  }
+  normalise_shares(sheet, "label's values");
 }
 
 // The share of the class "1", or else of id 1, that a cell gives with two classes.
@@ -56,7 +84,7 @@ std::optional<double> binary_share(const TargetSheet& sheet, std::string_view ce
 // Row `with_id` has an id in a column that also has words. If one of those is no label, it is the fault.
 [[noreturn]] void refuse_mixture(const TargetSheet& sheet, std::size_t with_id) {
   for (std::size_t row = 0; row < sheet.targets.rows; ++row) {
-    const std::string_view cell = data::trimmed(sheet.dataset.label_cell(row));
+    const std::string_view cell = data::label_text(sheet.dataset, row);
     if (!sheet.index.by_name(cell) && !sheet.index.by_number(cell)) sheet.refuse_unseen(row, cell);
   }
   refuse("{}: the label {} is a number, but other rows have names; use only names or only ids",
@@ -68,7 +96,7 @@ void read_classes(TargetSheet& sheet) {
   for (std::size_t row = 0; row < sheet.targets.rows; ++row)
     all_numbers &= data::parse_number(required_label(sheet.dataset, row), /*decimal_comma=*/true).has_value();
   for (std::size_t row = 0; row < sheet.targets.rows; ++row) {
-    const std::string_view cell = data::trimmed(sheet.dataset.label_cell(row));
+    const std::string_view cell = data::label_text(sheet.dataset, row);
     if (const auto named = sheet.index.by_name(cell)) {
       sheet.at(row, *named) = 1;
     } else if (const auto id = all_numbers ? sheet.index.by_number(cell) : std::nullopt) {
@@ -108,7 +136,14 @@ class SingleLabel : public Classification {
   }
 
   void read_targets(TargetSheet& sheet) const override {
-    sheet.dataset.label_columns.size() > 1 ? read_shares(sheet) : read_classes(sheet);
+    if (sheet.dataset.label_columns.size() > 1) {
+      sheet.read_columns(/*shares=*/true);
+      normalise_shares(sheet, "label columns");
+    } else if (has_lists(sheet)) {
+      read_listed_classes(sheet);
+    } else {
+      read_classes(sheet);
+    }
     sheet.targets.labels_of = [](Floats row) { return ids_reaching(row, std::ranges::max(row)); };
   }
 

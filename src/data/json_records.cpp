@@ -1,0 +1,221 @@
+#include "data/json_records.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/notes.hpp"
+#include "data/json_scan.hpp"
+#include "data/json_shape.hpp"
+#include "data/limits.hpp"
+
+namespace tamis::data {
+namespace {
+
+constexpr const char* kIndexKey = "index";
+
+class CursorRecords : public JsonRecords {
+ protected:
+  CursorRecords(Input& source, bool indexed) : input(source), cursor(source), with_index(indexed) {}
+
+  bool take_record(JsonRecord& record) {
+    record.line = input.line();
+    cursor.take_row(record.fields);
+    return true;
+  }
+
+  void add_index(JsonRecord& record, std::string index) const {
+    if (with_index && std::ranges::count(record.fields, kIndexKey, &JsonField::key) == 0)
+      record.fields.push_back({kIndexKey, std::move(index)});
+  }
+
+  bool finish(const char* what) {
+    if (cursor.next_byte())
+      cursor.refuse_json(input.line(), fmt::format("there is more after the end of the {}", what));
+    ended = true;
+    return false;
+  }
+
+  Input& input;
+  JsonCursor cursor;
+  bool with_index;
+  bool first = true;
+  bool ended = false;
+};
+
+// JSON Lines, or one array.
+class RowsInTurn final : public CursorRecords {
+ public:
+  RowsInTurn(Input& source, bool in_array)
+      : CursorRecords(source, false), in_array_(in_array && cursor.take('[')) {}
+
+  bool may_pause() const override { return true; }
+
+  bool next(JsonRecord& record) override {
+    if (ended) return false;
+    if (in_array_)
+      return cursor.next_item(']', std::exchange(first, false)) ? take_record(record) : finish("array");
+    if (!std::exchange(first, false)) cursor.take(',');
+    return cursor.next_byte() && take_record(record);
+  }
+
+ private:
+  bool in_array_;
+};
+
+class WrappedRows final : public CursorRecords {
+ public:
+  WrappedRows(Input& source, JsonShape shape, bool indexed)
+      : CursorRecords(source, indexed), shape_(std::move(shape)) {
+    cursor.take('{');
+    for (bool top = true; cursor.next_item('}', top); top = false) {
+      const std::string key = cursor.take_key();
+      if (key == shape_.key && cursor.take('[')) return;
+      if (key == kIndexKey && with_index && cursor.take('[')) {
+        while (cursor.next_item(']', index_.empty())) index_.push_back(cursor.take_cell().cell);
+      } else {
+        cursor.skip_value();
+      }
+    }
+    finish("object");
+  }
+
+  bool next(JsonRecord& record) override {
+    if (ended) return false;
+    if (!cursor.next_item(']', rows_ == 0)) return skip_rest();
+    const bool named = cursor.next_byte() == '[' && !shape_.columns.empty();
+    take_record(record);
+    if (named && record.fields.size() != shape_.columns.size()) {
+      refuse("{}: row {} has {} where \"columns\" has {}; give each row a cell for each",
+             input.where(record.line), rows_ + 1, counted(record.fields.size(), "cell"),
+             shape_.columns.size());
+    }
+    for (std::size_t i = 0; named && i < record.fields.size(); ++i) record.fields[i].key = shape_.columns[i];
+    if (rows_ < index_.size()) add_index(record, std::move(index_[rows_]));
+    ++rows_;
+    return true;
+  }
+
+ private:
+  // Such as "test" after "train": to read only one of them would be a guess.
+  bool skip_rest() {
+    while (cursor.next_item('}', false)) {
+      const std::string key = cursor.take_key();
+      if (shape_.key == "data" || !cursor.take('[')) {
+        cursor.skip_value();
+        continue;
+      }
+      if (cursor.next_byte() == '{') {
+        refuse("{}: both {} and {} hold a list of rows; save each list to its own file", input.name(),
+               in_quotes(shape_.key), in_quotes(key));
+      }
+      for (bool top = true; cursor.next_item(']', top); top = false) cursor.skip_value();
+    }
+    return finish("object");
+  }
+
+  JsonShape shape_;
+  std::vector<std::string> index_;
+  std::size_t rows_ = 0;
+};
+
+class RowsByIndex final : public CursorRecords {
+ public:
+  RowsByIndex(Input& source, bool indexed) : CursorRecords(source, indexed) { cursor.take('{'); }
+
+  bool next(JsonRecord& record) override {
+    if (ended) return false;
+    if (!cursor.next_item('}', std::exchange(first, false))) return finish("object");
+    std::string index = cursor.take_key();
+    take_record(record);
+    add_index(record, std::move(index));
+    return true;
+  }
+};
+
+// No row is whole before the last column, so all the cells are held.
+class RowsByColumn final : public CursorRecords {
+ public:
+  RowsByColumn(Input& source, bool indexed) : CursorRecords(source, indexed) {
+    cursor.take('{');
+    while (cursor.next_item('}', columns_.empty())) {
+      if (columns_.size() == kMaxColumns)
+        refuse("{}: it has more columns than the limit of {}; keep those that are needed", input.name(),
+               kMaxColumns);
+      read_column(columns_.emplace_back(Column{cursor.take_key()}));
+    }
+    finish("object");
+  }
+
+  bool next(JsonRecord& record) override {
+    if (next_ == lines_.size()) return false;
+    record = {.line = lines_[next_]};
+    for (Column& column : columns_)
+      record.fields.push_back({column.name, std::move(column.cells[next_]), column.nested[next_]});
+    add_index(record, std::move(index_[next_++]));
+    return true;
+  }
+
+ private:
+  struct Column {
+    std::string name;
+    std::vector<std::string> cells;
+    std::vector<bool> nested;
+  };
+
+  void read_column(Column& column) {
+    const char closer = cursor.take('[') ? ']' : cursor.take('{') ? '}' : '\0';
+    if (closer == '\0') refuse_ragged(column);
+    const bool leads = columns_.size() == 1;
+    while (cursor.next_item(closer, column.cells.empty())) {
+      const std::size_t row = column.cells.size();
+      std::string index = closer == '}' ? cursor.take_key() : std::to_string(row);
+      if (leads) {
+        index_.push_back(std::move(index));
+        lines_.push_back(input.line());
+      } else if (row == index_.size() || index != index_[row]) {
+        refuse_ragged(column);
+      }
+      JsonField field = cursor.take_cell();
+      column.cells.push_back(std::move(field.cell));
+      column.nested.push_back(field.nested);
+    }
+    if (column.cells.size() != index_.size()) refuse_ragged(column);
+  }
+
+  [[noreturn]] void refuse_ragged(const Column& column) const {
+    refuse(
+        "{}: the file is read column by column, but {} does not have the rows of {} in their order; save it "
+        "as one object a line",
+        input.where(input.line()), in_quotes(column.name), in_quotes(columns_.front().name));
+  }
+
+  std::vector<Column> columns_;
+  std::vector<std::string> index_;
+  std::vector<std::int64_t> lines_;
+  std::size_t next_ = 0;
+};
+
+std::optional<char> byte_after_bracket(Input& input) {
+  do {
+    const std::size_t at = input.held().find_first_not_of(kJsonSpace, 1);
+    if (at != std::string_view::npos) return input.held()[at];
+  } while (input.fill());
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::unique_ptr<JsonRecords> open_json_records(Input& input, bool lines, const TableRequest& request) {
+  const std::optional<char> opener = JsonCursor(input).next_byte();
+  JsonShape shape = opener == '{' ? find_json_shape(input, request) : JsonShape();
+  const bool indexed = std::ranges::count(request.required, kIndexKey) > 0;
+  if (shape.kind == JsonShape::Kind::by_index) return std::make_unique<RowsByIndex>(input, indexed);
+  if (shape.kind == JsonShape::Kind::by_column) return std::make_unique<RowsByColumn>(input, indexed);
+  if (shape.kind == JsonShape::Kind::wrapped) {
+    note(request.observer, "{}: the rows are those under {}", input.name(), in_quotes(shape.key));
+    return std::make_unique<WrappedRows>(input, std::move(shape), indexed);
+  }
+  return std::make_unique<RowsInTurn>(input, opener == '[' && (!lines || byte_after_bracket(input) == '{'));
+}
+
+}  // namespace tamis::data

@@ -1,0 +1,45 @@
+// What can be told only from a whole column of labels: whether its cells are lists, and of what sort.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "data/dataset.hpp"
+
+namespace tamis::data {
+
+struct DistinctCell {
+  std::string_view text;  // as label_text gives it
+  std::size_t first_row = 0;
+  std::size_t rows = 0;
+};
+
+// Those of the first label column that are not empty, in the order in which they appear.
+std::vector<DistinctCell> distinct_cells(const Dataset& dataset);
+
+using Cells = std::span<const DistinctCell>;
+
+// If each cell lists `n` values that stand for n labels by their position, then n.
+std::optional<std::size_t> indicator_width(Cells cells, std::string_view separator = {});
+
+// Refuses such lists whose lengths differ, which would otherwise be read as the labels 0 and 1.
+void refuse_ragged_indicators(const Dataset& dataset, Cells cells, std::string_view separator);
+
+// Whether some cell is written as a list, or the cells share items. A name may have a comma in it.
+bool are_written_lists(Cells cells);
+bool share_items(Cells cells);
+
+// Whether every cell gives its labels' scores, and they add up to 1.
+bool are_shares_of_classes(Cells cells);
+
+// Whether the cells are lists with "#" between the labels, as doccano writes them, and not such names as
+// "C#" or "FOOD#PRICE".
+bool are_joined_by_hashes(Cells cells);
+
+// How far from 1 a row's rounded shares may add up.
+inline constexpr double kShareTolerance = 0.02;
+
+}  // namespace tamis::data
