@@ -86,6 +86,7 @@ Output::Output(const std::filesystem::path& path) {
     descriptor_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
     target_ = existing ? std::filesystem::canonical(path) : path;  // a link keeps pointing at the file
+    claim_.emplace(path);
     remove_abandoned_in(target_.parent_path());
     open_temporary();
     if (existing && descriptor_ >= 0) fchmod(descriptor_, existing->st_mode & 0777U);

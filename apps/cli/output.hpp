@@ -2,8 +2,11 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
+
+#include "tamis/claim.hpp"
 
 struct gzFile_s;
 
@@ -38,6 +41,7 @@ class Output {
 
   std::string name_ = "standard output";
   std::filesystem::path target_;
+  std::optional<Claim> claim_;
   std::filesystem::path temporary_;
   int descriptor_ = 1;
   bool owned_ = false;

@@ -1,8 +1,13 @@
 """Files and trained models that the command-line tests share. No test may change them."""
 
+import json
+import shutil
+
+import numpy as np
 import pytest
-from call_points import CallPoints
+from call_points import STORED, CallPoints
 from cli_support import QUICK, TINY, noisy_rows, reviews, sentiment_rows, write_csv
+from safetensors.numpy import load_file, save_file
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -46,3 +51,20 @@ def toxic_model(tamis, toxic_file, tmp_path_factory):
 @pytest.fixture(scope="session")
 def points(tamis, tmp_path_factory):
     return CallPoints(tamis, tmp_path_factory.mktemp("points"))
+
+
+@pytest.fixture(scope="module")
+def large_model(tmp_path_factory):
+    """Its word embeddings are too large to hold, and it answers as the stored classes/model does."""
+    folder = shutil.copytree(STORED / "classes/model", tmp_path_factory.mktemp("large") / "model")
+    weights, config = (
+        load_file(folder / "model.safetensors"),
+        json.loads((folder / "config.json").read_text()),
+    )
+    words = "bert.embeddings.word_embeddings.weight"
+    table = np.zeros((2**25 // config["hidden_size"] + 1, config["hidden_size"]), np.float32)
+    table[: config["vocab_size"]] = weights[words]
+    save_file(weights | {words: table}, folder / "model.safetensors")
+    (folder / "config.json").write_text(json.dumps(config | {"vocab_size": len(table)}))
+    yield folder
+    shutil.rmtree(folder)

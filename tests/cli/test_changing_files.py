@@ -6,7 +6,6 @@ import random
 import shutil
 import subprocess
 
-import numpy as np
 import pytest
 from call_points import ROWS, STORED, contents
 from cli_support import assert_one_line, predict
@@ -15,7 +14,6 @@ from waiting import Paced
 
 MODEL = STORED / "classes/model"
 WEIGHTS = "model.safetensors"
-WORDS = "bert.embeddings.word_embeddings.weight"
 TEXTS = ["w1 w2", "w3 w4 w5", "w1 w2"]
 
 
@@ -34,19 +32,6 @@ def rename_over(file, other):
 def negated(file, target):
     save_file({name: -value for name, value in load_file(file).items()}, target)
     return target
-
-
-@pytest.fixture(scope="module")
-def large_model(tmp_path_factory):
-    """Its word embeddings are too large to hold, and it answers as MODEL does."""
-    folder = shutil.copytree(MODEL, tmp_path_factory.mktemp("large") / "model")
-    weights, config = load_file(folder / WEIGHTS), json.loads((folder / "config.json").read_text())
-    table = np.zeros((2**25 // config["hidden_size"] + 1, config["hidden_size"]), np.float32)
-    table[: config["vocab_size"]] = weights[WORDS]
-    save_file(weights | {WORDS: table}, folder / WEIGHTS)
-    (folder / "config.json").write_text(json.dumps(config | {"vocab_size": len(table)}))
-    yield folder
-    shutil.rmtree(folder)
 
 
 def answers_around(tamis, model, change):
@@ -152,7 +137,7 @@ def test_no_other_command_writes_where_a_run_does(tamis, tmp_path):
     (tmp_path / "link").symlink_to(tmp_path)
     with Paced([tamis.path, *COMMANDS["train"](MODEL, out)]) as run:
         run.run_until("training on")
-        for words in COMMANDS.values():
+        for words in (*COMMANDS.values(), lambda model, file: ["predict", model, ROWS, "--out", file]):
             assert_one_line(tamis(*words(MODEL, tmp_path / "link/out"), status=2), "another run is writing")
         run.run_to_the_end()
     assert run.process.returncode == 0

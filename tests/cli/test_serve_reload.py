@@ -38,7 +38,16 @@ def test_sighup_swaps_to_what_the_folder_now_holds(tamis, folder, toxic_model):
         assert labels.keys() == expected["scores"].keys()
 
 
-def test_weights_copied_over_it_are_unhealthy_until_a_reload(tamis, folder, toxic_model):
+def test_weights_copied_over_it_change_no_answer(tamis, folder, toxic_model):
+    with Server(tamis, folder) as server:
+        before = server.post("/predict", TEXT)
+        shutil.copytree(toxic_model, folder, dirs_exist_ok=True)
+        assert server.ask("/health").status == 200
+        assert server.post("/predict", TEXT) == before
+
+
+def test_with_a_large_vocabulary_they_are_unhealthy_until_a_reload(tamis, large_model, toxic_model, tmp_path):
+    folder = shutil.copytree(large_model, tmp_path / "large")
     with Server(tamis, folder) as server:
         shutil.copytree(toxic_model, folder, dirs_exist_ok=True)
         server.ask("/health").refuses(503, "Unhealthy", "/reload")
