@@ -11,7 +11,7 @@ namespace tamis::data {
 
 enum class Tag : char {
   column = 'c',   // from a reader, a digit for its CellType and its name; to a writer, JSON
-  sheet = 's',    // from a reader, whether it is visible, whether it has rows, and its name; back, its index
+  sheet = 's',    // from a reader, what SheetSummary reads; back, the chosen one's index
   value = 'v',    // a cell
   nested = 'j',   // a cell that is a list or a struct, as JSON
   binary = 'b',   // a cell whose bytes are not UTF-8, in hexadecimal

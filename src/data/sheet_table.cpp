@@ -9,6 +9,7 @@
 
 #include "base/notes.hpp"
 #include "data/binary_file.hpp"
+#include "data/sheet_choice.hpp"
 #include "data/spelling.hpp"
 #include "data/table_formats.hpp"
 
@@ -16,37 +17,6 @@ namespace tamis::data {
 namespace {
 
 bool has_value(const std::string& cell) { return !trimmed(cell).empty(); }
-
-// Each of `listed` is as Tag::sheet describes it. Numbers count the tabs that a spreadsheet shows.
-std::size_t choose_sheet(const std::string& file, const std::vector<std::string>& listed,
-                         const std::string& wanted) {
-  std::vector<std::string> names;
-  std::vector<std::size_t> visible;
-  std::vector<std::size_t> filled;
-  std::vector<std::string> filled_names;
-  for (const std::string& sheet : listed) {
-    if (sheet[0] == '1') visible.push_back(names.size());
-    if (sheet.starts_with("11")) filled.push_back(names.size());
-    if (sheet[1] == '1') filled_names.push_back(sheet.substr(2));
-    names.push_back(sheet.substr(2));
-  }
-  if (names.empty()) refuse_damaged(file, "the workbook has no sheet");
-  if (wanted.empty()) {
-    if (filled.size() == 1) return filled.front();
-    if (filled_names.empty()) return 0;
-    refuse("{}: {}; give @sheet one of {}", file,
-           filled.empty() ? "only hidden sheets have rows" : "several sheets have rows",
-           quoted_list(filled_names));
-  }
-  auto named = std::ranges::find(names, wanted);
-  if (named == names.end()) named = std::ranges::find(names, folded(wanted), folded);
-  if (named != names.end()) return named - names.begin();
-  for (std::size_t i = 0; i < visible.size(); ++i) {
-    if (std::to_string(i + 1) == trimmed(wanted)) return visible[i];
-  }
-  refuse("{}: no sheet {}; give @sheet one of {}, or a number from 1 to {}", file, in_quotes(wanted),
-         quoted_list(names), visible.size());
-}
 
 // Asks find_layout about these `columns` of the rows, as CSV. `first_line` comes back as an index into
 // `rows`.
@@ -83,10 +53,12 @@ class SheetTable final : public Table {
   SheetTable(const fs::path& path, const std::string& sheet, const LayoutHints& hints, Observer* listener)
       : Table(path == "-" ? "standard input" : path.string(), listener),
         file_(path, FileFormat::xlsx, workbook_command(), listener) {
-    const std::vector<std::string> sheets = file_.read_list();
-    const std::size_t chosen = choose_sheet(name(), sheets, sheet);
+    std::vector<SheetSummary> sheets;
+    for (const std::string& frame : file_.read_list()) sheets.emplace_back(frame);
+    const std::size_t chosen = choose_sheet(name(), sheets, sheet, hints);
     if (sheets.size() > 1)
-      note(listener, "{}: reading the sheet {}", name(), in_quotes(sheets[chosen].substr(2)));
+      note(listener, "{}: reading the sheet {}; @sheet chooses another", name(),
+           in_quotes(sheets[chosen].name));
     std::string choice;
     append_frame(choice, Tag::sheet, std::to_string(chosen));
     file_.worker().send(choice);

@@ -8,7 +8,7 @@ import openpyxl
 import pandas as pd
 import pytest
 import xlsxwriter
-from cli_support import ONE_STEP, sentiment_rows, summary
+from cli_support import ONE_STEP, TINY, sentiment_rows, summary
 from table_support import cells, read, refusal
 
 HEADER = ("text", "label")
@@ -129,6 +129,13 @@ def test_the_choice_of_a_sheet(tamis, tmp_path):
     assert texts("--sheet", "Lists") == [("secret",)]
     refusal(tamis, path, 'no sheet "Test"', "from 1 to 3", flags=["--sheet", "Test"])
     refusal(tamis, workbook(path, hidden=["Lists"], Blank=[], Lists=sheets["Lists"]), "only hidden sheets")
+
+
+def test_a_sheet_of_notes_is_passed_over(tamis, tmp_path):
+    notes = [["Read me"], ["label", "meaning"], ["positive", "liked"]]
+    path = workbook(tmp_path / "a.xlsx", Notes=notes, Rows=[HEADER, *ROWS])
+    assert 'reading the sheet "Rows"' in tamis("tokenize", TINY, path).stderr
+    assert cells(tamis, path, "label", "meaning", flags=["--text", "meaning"]) == [("positive", "liked")]
 
 
 def test_a_false_size_and_a_cell_in_the_far_corner(tamis, tmp_path):

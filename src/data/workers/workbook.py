@@ -3,6 +3,7 @@
 The library holds this text, and runs it with `python -c`.
 """
 
+# ruff: noqa: E402
 import sys
 
 # `-c` would import from the folder that the command was run in.
@@ -10,16 +11,17 @@ sys.path[:] = filter(None, sys.path)
 # openpyxl does without NumPy, whose threads would count against the limit on memory.
 sys.modules["numpy"] = None  # type: ignore[assignment]
 
-import datetime  # noqa: E402
-import resource  # noqa: E402
-import struct  # noqa: E402
-import zipfile  # noqa: E402
-from collections.abc import Iterator  # noqa: E402
-from typing import Any  # noqa: E402
+import datetime
+import itertools
+import resource
+import struct
+import zipfile
+from collections.abc import Iterator
+from typing import Any
 
-import openpyxl  # noqa: E402
-from openpyxl.cell.read_only import EMPTY_CELL  # noqa: E402
-from openpyxl.utils.escape import unescape  # noqa: E402
+import openpyxl
+from openpyxl.cell.read_only import EMPTY_CELL
+from openpyxl.utils.escape import unescape
 
 MOST_BYTES = 1 << 30
 MOST_MEMORY = 4 << 30
@@ -127,14 +129,21 @@ def send_rows(sheet: Any, formulas: Formulas, out: Any) -> None:
             out.write(b"".join(frames) + frame(b"r", str(number)))
 
 
+def summary_of(sheet: Any) -> str:
+    """Digits for whether it is visible and has rows, its name, and after NULs what may be columns' names."""
+    rows = ([cell.value for cell in cells if cell.value is not None] for _, cells in rows_of(sheet))
+    first = list(itertools.islice(filter(None, rows), 21))
+    names = {value for row in first for value in row if isinstance(value, str) and len(value) < 100}
+    return "\0".join([f"{sheet.sheet_state == 'visible':d}{bool(first):d}{sheet.title}", *names])
+
+
 def serve(path: str, out: Any) -> None:
     with open(path, "rb") as file, open(path, "rb") as again:
         check_archive(file)
         book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
         sheets = [book[title] for title in book.sheetnames]
         for sheet in sheets:
-            filled = any(cell.value is not None for _, cells in rows_of(sheet) for cell in cells)
-            out.write(frame(b"s", f"{sheet.sheet_state == 'visible':d}{filled:d}{sheet.title}"))
+            out.write(frame(b"s", summary_of(sheet)))
         out.write(frame(b"z"))
         out.flush()
         _, size = HEAD.unpack(sys.stdin.buffer.read(HEAD.size))
