@@ -27,12 +27,12 @@ RowFormat choose_format(const std::filesystem::path& out, bool json, bool termin
     return terminal || shape == RowShape::pictured ? RowFormat::terminal : RowFormat::csv;
   }
   if (!flat || (extension != ".csv" && extension != ".tsv")) {
-    const char* others = shape == RowShape::vectors    ? ".csv, .tsv, .npy, "
-                         : flat                        ? ".csv, .tsv, "
-                         : shape == RowShape::pictured ? ".html, "
+    const char* others = shape == RowShape::vectors    ? ", .npy, .csv, .tsv"
+                         : flat                        ? ", .csv, .tsv"
+                         : shape == RowShape::pictured ? ", .html"
                                                        : "";
     throw InputError(fmt::format(
-        "{}: these rows cannot be written as {}; give --out a name that ends in {}.jsonl or .parquet",
+        "{}: these rows cannot be written as {}; give --out a name that ends in .parquet{} or .jsonl",
         out.string(), extension, others));
   }
   if (terminal) return RowFormat::terminal;

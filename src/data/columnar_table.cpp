@@ -5,6 +5,7 @@
 
 #include "base/notes.hpp"
 #include "data/binary_file.hpp"
+#include "data/derived_table.hpp"
 #include "data/json_row.hpp"
 #include "data/shards.hpp"
 #include "data/table_formats.hpp"
@@ -95,7 +96,8 @@ class ColumnarTable final : public Table {
     return true;
   }
 
-  void finish(Row& /*row*/) override {
+  void finish(Row& row) override {
+    check_text_fields(*this, row, text_columns());
     for (const std::size_t column : text_columns()) {
       const auto binary = first_binary_.find(column);
       if (binary == first_binary_.end()) continue;

@@ -21,7 +21,7 @@ bool has_value(const std::string& cell) { return !trimmed(cell).empty(); }
 // Asks find_layout about these `columns` of the rows, as CSV. `first_line` comes back as an index into
 // `rows`.
 Layout layout_of(const std::deque<BinaryRow>& rows, const std::vector<std::size_t>& columns,
-                 const LayoutHints& hints) {
+                 LayoutHints hints) {
   constexpr std::size_t kLongestCell = 4096;
   std::string text = "sep=,\n";
   std::vector<std::int64_t> row_of_line(2);
@@ -33,7 +33,7 @@ Layout layout_of(const std::deque<BinaryRow>& rows, const std::vector<std::size_
       text += '"';
       if (column < rows[i].cells.size()) {
         for (const char c : std::string_view(rows[i].cells[column]).substr(0, kLongestCell))
-          text += c == '"' || c == '\r' || c == '\n' ? ' ' : c;
+          text += c == '"' || c == '\\' || c == '\r' || c == '\n' ? ' ' : c;
       }
       text += "\",";
     }
@@ -43,6 +43,7 @@ Layout layout_of(const std::deque<BinaryRow>& rows, const std::vector<std::size_
   if (write(memory.get(), text.data(), text.size()) != std::ssize(text))
     fail("cannot hold a sheet's first rows: {}", system_message());
   Input input(fmt::format("/proc/self/fd/{}", memory.get()), "");
+  hints.quote.clear();
   Layout layout = find_layout(input, hints);
   layout.first_line = row_of_line.at(layout.first_line);
   return layout;
@@ -100,8 +101,8 @@ class SheetTable final : public Table {
     ahead_.erase(ahead_.begin(), ahead_.begin() + layout.first_line + (layout.header ? 1 : 0));
     last_line_ = top.line - (layout.header ? 0 : 1);
     first_column_ = used.front();
-    for (std::size_t column = first_column_; column <= used.at(std::max<std::size_t>(layout.columns, 1) - 1);
-         ++column) {
+    for (std::size_t column = first_column_;
+         column <= used.at(std::clamp<std::size_t>(layout.columns, 1, used.size()) - 1); ++column) {
       header_.push_back(layout.header && column < top.cells.size() ? top.cells[column] : "");
       add_column(header_.back());
     }

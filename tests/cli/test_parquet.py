@@ -89,6 +89,13 @@ def test_a_text_that_is_not_utf8_is_refused(tamis, tmp_path):
     refusal(tamis, tmp_path / "a.parquet", "row 2", "not UTF-8")
 
 
+def test_a_path_names_a_structs_field(tamis, tmp_path):
+    pq.write_table(pa.table({"id": [7], "data": [{"text": 'a "b"\nc\\'}]}), tmp_path / "a.parquet")
+    refusal(tamis, tmp_path / "a.parquet", "row 1", '"data.text"', flags=["--text", "data"])
+    found = cells(tamis, tmp_path / "a.parquet", "id", "data.text", flags=["--text", "data.text"])
+    assert found == [("7", 'a "b"\nc\\')]
+
+
 def test_parquet_trains_the_weights_that_csv_does(tamis, sentiment_file, sentiment_model, tmp_path):
     pd.DataFrame(sentiment_rows(), columns=["text", "label"]).to_parquet(tmp_path / "a.parquet")
     weights, scores = [], []
