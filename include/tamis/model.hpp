@@ -147,7 +147,7 @@ class Model {
   const ModelInfo& info() const;
 
   // Throws Error if the model can no longer give the answers that it was loaded with; a prediction then
-  // throws the same. That befalls only one whose word embeddings are too large to hold (over 128 MiB), when
+  // throws the same. That befalls only one whose word embeddings are too large to hold (over 32 MiB), when
   // its weights are overwritten in place. It is cheap, and does not wait for other calls.
   void check_files() const;
 

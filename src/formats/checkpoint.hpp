@@ -31,7 +31,7 @@ struct StoredTensor {
 using StoredTensors = std::map<std::string, StoredTensor, std::less<>>;
 
 // A larger table is left in its file, and only the rows that are needed are read.
-inline constexpr std::size_t kLargestHeldTable = std::size_t{128} << 20U;
+inline constexpr std::size_t kLargestHeldTable = std::size_t{32} << 20U;
 
 // Every size and offset is checked on opening, and a damaged file is an InputError. The tensors' bytes are
 // not looked at where they lie, unless they are held: a file that is cut short under its mapping kills the

@@ -4,9 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
-#include <cstring>
 #include <functional>
+#include <memory>
 
 #include "base/errors.hpp"
 #include "base/limits.hpp"
@@ -19,6 +20,11 @@ constexpr std::size_t kPieceBytes = std::size_t{2} << 20U;  // a huge page, and 
 constexpr std::size_t kStepBytes = std::size_t{1} << 17U;   // summed while it is in the cache
 constexpr int kMostReaders = 8;                             // more only wait for memory
 constexpr int kPiecesAReader = 4;
+
+// The kernel copies five times as slowly on Zen 3 if source and target are out of line.
+struct alignas(4096) Scratch {
+  std::array<std::byte, kStepBytes> bytes;
+};
 
 bool lies_within(Bytes part, Bytes whole) {
   return std::less_equal()(whole.data(), part.data()) &&
@@ -100,14 +106,13 @@ std::vector<bool> StoredFile::reserve(std::span<const Bytes> except) {
 Crc StoredFile::scan(const std::vector<bool>& to_hold, std::size_t summed_from) {
   const auto pieces = static_cast<int>(held_.size());
   ThreadPool pool(std::clamp(pieces / kPiecesAReader, 1, std::min(usable_cores(), kMostReaders)));
-  std::vector<std::byte> scratch(pool.size() * kStepBytes);
+  const auto scratch = std::make_unique_for_overwrite<Scratch[]>(pool.size());
   std::vector<Crc> sums(held_.size());
   pool.run(pieces, [&](std::int64_t number, int worker) {
     if (!to_hold[number] && summed_from == bytes_.size()) return;
     for (Bytes rest = piece(number); !rest.empty();) {
       const Bytes step = rest.first(std::min(kStepBytes, rest.size()));
-      std::byte* place =
-          to_hold[number] ? const_cast<std::byte*>(step.data()) : &scratch[worker * kStepBytes];
+      std::byte* place = to_hold[number] ? const_cast<std::byte*>(step.data()) : scratch[worker].bytes.data();
       read(step, place);
       const auto offset = static_cast<std::size_t>(step.data() - bytes_.data());
       const std::size_t skipped = std::clamp(summed_from, offset, offset + step.size()) - offset;

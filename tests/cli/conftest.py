@@ -62,7 +62,7 @@ def large_model(tmp_path_factory):
         json.loads((folder / "config.json").read_text()),
     )
     words = "bert.embeddings.word_embeddings.weight"
-    table = np.zeros((2**25 // config["hidden_size"] + 1, config["hidden_size"]), np.float32)
+    table = np.zeros((2**23 // config["hidden_size"] + 1, config["hidden_size"]), np.float32)
     table[: config["vocab_size"]] = weights[words]
     save_file(weights | {words: table}, folder / "model.safetensors")
     (folder / "config.json").write_text(json.dumps(config | {"vocab_size": len(table)}))
