@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
+#include <charconv>
 
 #include "text/settings.hpp"
 #include "text/unicode.hpp"
@@ -20,7 +20,9 @@ void respell(std::string& token, std::string_view from, std::string_view to) {
 }
 
 std::string end_to_end(const Spellings& tokens) {
-  return std::accumulate(tokens.begin(), tokens.end(), std::string());
+  std::string text;
+  for (const std::string& token : tokens) text += token;
+  return text;
 }
 
 // Tokens may end within a character. The longest start of one becomes one U+FFFD, as Unicode advises.
@@ -77,13 +79,62 @@ void restore_spaces(const JsonFields& step, Spellings& tokens) {
   for (std::string& token : tokens) respell(token, marker, prefixed && &token == tokens.data() ? "" : " ");
 }
 
+// A run of tokens such as <0xE4> becomes its characters, or else one U+FFFD a byte.
+void join_byte_tokens(Spellings& tokens) {
+  Spellings joined;
+  std::string run;
+  const auto end_run = [&] {
+    if (!is_utf8(run)) {
+      joined.insert(joined.end(), run.size(), "\uFFFD");
+    } else if (!run.empty()) {
+      joined.push_back(run);
+    }
+    run.clear();
+  };
+  for (std::string& token : tokens) {
+    unsigned char byte = 0;
+    if (token.size() == 6 && token.starts_with("<0x") && token.ends_with('>') &&
+        std::from_chars(&token[3], &token[5], byte, 16).ptr == &token[5]) {
+      run += static_cast<char>(byte);
+      continue;
+    }
+    end_run();
+    joined.push_back(std::move(token));
+  }
+  end_run();
+  tokens = std::move(joined);
+}
+
+void replace_in_each(const JsonFields& step, Spellings& tokens) {
+  const std::optional<std::string> pattern =
+      JsonFields(required(step, "pattern"), step.where()).string("String");
+  if (!pattern) not_implemented(step, "a pattern that is not a String");
+  const std::string content = required_string(step, "content");
+  for (std::string& token : tokens) respell(token, *pattern, content);
+}
+
+void strip_each(const JsonFields& step, Spellings& tokens) {
+  const std::string content = required_string(step, "content");
+  const std::int64_t leading = step.integer("start").value_or(0);
+  const std::int64_t trailing = step.integer("stop").value_or(0);
+  if (content.empty()) return;
+  for (std::string& token : tokens) {
+    for (std::int64_t i = 0; i < leading && token.starts_with(content); ++i) token.erase(0, content.size());
+    for (std::int64_t i = 0; i < trailing && token.ends_with(content); ++i)
+      token.resize(token.size() - content.size());
+  }
+}
+
 void decode_by(const JsonFields& step, Spellings& tokens) {
   const std::string type = required_string(step, "type");
   if (type == "WordPiece") return join_word_pieces(step, tokens);
   if (type == "Metaspace") return restore_spaces(step, tokens);
-  if (type != "ByteLevel") not_implemented(step, "the type " + in_quotes(type));
-  std::ranges::transform(tokens, tokens.begin(), bytes_spelled_by);
-  tokens = {end_to_end(tokens)};
+  if (type == "ByteFallback") return join_byte_tokens(tokens);
+  if (type == "Replace") return replace_in_each(step, tokens);
+  if (type == "Strip") return strip_each(step, tokens);
+  if (type != "ByteLevel" && type != "Fuse") not_implemented(step, "the type " + in_quotes(type));
+  if (type == "ByteLevel") std::ranges::transform(tokens, tokens.begin(), bytes_spelled_by);
+  tokens = {with_whole_characters(end_to_end(tokens))};
 }
 
 }  // namespace
@@ -107,7 +158,7 @@ std::string Decoder::decode(std::span<const std::int32_t> ids, bool special_toke
       stage_steps(*definition_.stages, definition_.where, "decoder", "decoders");
   for (const JsonFields& step : steps) decode_by(step, tokens);
   for (std::size_t i = 1; steps.empty() && i < tokens.size(); ++i) tokens[i].insert(0, " ");
-  return with_whole_characters(end_to_end(tokens));
+  return end_to_end(tokens);
 }
 
 }  // namespace tamis::text

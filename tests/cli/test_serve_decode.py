@@ -4,7 +4,6 @@ import json
 import random
 
 import pytest
-import tokenizers
 import transformers
 from serving import Server
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
@@ -40,14 +39,20 @@ def unigram():
     return models.Unigram(), pre_tokenizers.Metaspace(), decoders.Metaspace(), trainer
 
 
-@pytest.mark.parametrize("kind", [word_piece, byte_level, unigram])
+def byte_fallback():
+    model, splitter, _, trainer = unigram()
+    steps = [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(" ", 1, 0)]
+    return model, splitter, decoders.Sequence(steps), trainer
+
+
+@pytest.mark.parametrize("kind", [word_piece, byte_level, unigram, byte_fallback])
 def test_ids_give_the_text_that_tokenizers_gives(tamis, tmp_path, kind):
     model, splitter, decoder, trainer = kind()
     reference = Tokenizer(model)
     reference.pre_tokenizer, reference.decoder = splitter, decoder
     reference.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
     reference.train_from_iterator(TEXTS, trainer(vocab_size=300, special_tokens=SPECIAL, show_progress=False))
-    reference.add_tokens([tokenizers.AddedToken(word) for word in ("two words", "n't", "新")])
+    reference.add_tokens(["two words", "n't", "新", "<0x41>", "<0xC3>", "<0xA9>", "<0xFF>"])
     size = reference.get_vocab_size()
     shape = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 16}
     config = transformers.RobertaConfig(vocab_size=size, **shape)
@@ -58,7 +63,7 @@ def test_ids_give_the_text_that_tokenizers_gives(tamis, tmp_path, kind):
     )
 
     draw = random.Random(0)
-    ids = [reference.encode(text).ids for text in TEXTS] + [[], list(range(size))]
+    ids = [reference.encode(text).ids for text in TEXTS] + [[], list(range(size)), [size - 3, size - 2]]
     ids += [draw.choices(range(size), k=30) for _ in range(100)]
     with Server(tamis, tmp_path) as server:
         for skip in (True, False):
