@@ -1,26 +1,24 @@
-// The CUDA back end as a program of its own, which scripts/check-gpu.sh builds with the toolkit alone.
+// A program around the CUDA module, which scripts/check-gpu.sh builds with the toolkit alone.
 //
 //   tamis-gpu check|quick                               the conformance suite, or its small cases
 //   tamis-gpu train|predict FOLDER plain|tensor         a worker for bench/gpu.py: a round for each line
 //   tamis-gpu gradients FOLDER plain|tensor OUT         one batch's, for bench/gpu_gradients.py
+//   tamis-gpu nccl MODULE [RANK RANKS FOLDER]           loads the NCCL module; with a rank, checks its sums
 #include <chrono>
 #include <iostream>
 
 #include "backend/conformance/suite.hpp"
 #include "backend/cuda/module.hpp"
+#include "nccl_check.hpp"
 #include "workload.hpp"
 
 namespace tamis::bench {
 namespace {
 
-std::unique_ptr<Backend> open_gpu(const cuda::Options& options) {
-  return std::unique_ptr<Backend>(tamis_cuda_backend(TAMIS_VERSION, options));
-}
-
 bool conforms(bool quick) {
   bool passed = true;
   for (const cuda::Options options : {cuda::Options{DType::f32}, {DType::bf16}, {DType::bf16, true}}) {
-    const std::unique_ptr<Backend> gpu = open_gpu(options);
+    const std::unique_ptr<Backend> gpu = cuda::load_backend(options);
     int cases = 0;
     std::size_t failed = 0;
     for (const conformance::Group& group : conformance::groups()) {
@@ -38,7 +36,7 @@ bool conforms(bool quick) {
 }
 
 void serve(bool training, const std::string& folder, bool tensor_attention) {
-  const std::unique_ptr<Backend> gpu = open_gpu({DType::bf16, tensor_attention});
+  const std::unique_ptr<Backend> gpu = cuda::load_backend({DType::bf16, tensor_attention});
   Workload work(folder, *gpu, training);
   for (std::string request; std::getline(std::cin, request);) {
     const auto start = std::chrono::steady_clock::now();
@@ -60,8 +58,14 @@ int main(int argc, char** argv) {
   try {
     if (words.size() == 1 && (words[0] == "check" || words[0] == "quick"))
       return tamis::bench::conforms(words[0] == "quick") ? 0 : 1;
+    if ((words.size() == 2 || words.size() == 5) && words[0] == "nccl") {
+      const auto open = tamis::bench::load_nccl(words[1]);
+      if (words.size() == 5)
+        tamis::bench::check_sums(open, std::stoi(words[2]), std::stoi(words[3]), words[4]);
+      return 0;
+    }
     if (words.size() == 4 && words[0] == "gradients") {
-      const auto gpu = tamis::bench::open_gpu({tamis::DType::bf16, words[2] == "tensor"});
+      const auto gpu = tamis::cuda::load_backend({tamis::DType::bf16, words[2] == "tensor"});
       tamis::bench::Workload(words[1], *gpu, /*training=*/true, /*dropout=*/0).write_gradients(words[3]);
       return 0;
     }

@@ -46,11 +46,12 @@ cuda::Options gpu_options(Precision precision) {
           .graphs = either("TAMIS_CUDA_GRAPHS", "on", "off") != "off"};
 }
 
-// Null if there is no module, or no GPU that will do.
-std::unique_ptr<Backend> gpu_if_present(const cuda::Options& options) {
+// Null if there is no module, or no GPU that will do. A machine with no sign of one is told nothing.
+std::unique_ptr<Backend> gpu_if_present(const cuda::Options& options, Observer* observer = nullptr) {
   try {
     return cuda::worth_trying() ? cuda::load_backend(options) : nullptr;
-  } catch (const InputError&) {
+  } catch (const InputError& error) {
+    note(observer, "running on the processor: {}", error.message());
     return nullptr;
   }
 }
@@ -58,7 +59,7 @@ std::unique_ptr<Backend> gpu_if_present(const cuda::Options& options) {
 std::unique_ptr<Backend> trusted_gpu(const cuda::Options& options, Observer* observer) {
   MarkedText fault("");
   try {
-    std::unique_ptr<Backend> gpu = gpu_if_present(options);
+    std::unique_ptr<Backend> gpu = gpu_if_present(options, observer);
     if (gpu) fault = MarkedText::plain(conformance::first_quick_failure(*gpu));
     if (fault.marked().empty()) return gpu;
   } catch (const Error& error) {
@@ -107,6 +108,9 @@ Runtime::Runtime(const RuntimeOptions& options, Observer* observer, Precision pr
   } else if (options.device == Device::automatic && options.precision != Precision::int8 &&
              options.precision != Precision::int16) {
     backend = trusted_gpu(gpu_options(options.precision), observer);
+  } else if (options.device == Device::automatic && cuda::worth_trying()) {
+    note(observer, "running on the processor, since {} is made for it",
+         options.precision == Precision::int8 ? "int8" : "int16");
   }
   if (backend) return;
   const bool open =

@@ -11,7 +11,7 @@
 namespace tamis {
 
 struct Runtime {
-  // The observer is warned if there is a GPU that cannot be trusted. On a processor that has it, `preferred`
+  // The observer is told why, if a GPU is passed over. On a processor that has it, `preferred`
   // takes the place of an automatic precision.
   explicit Runtime(const RuntimeOptions& options, Observer* observer = nullptr,
                    Precision preferred = Precision::automatic);

@@ -11,8 +11,9 @@ namespace tamis::cluster {
 
 struct Launch {
   int ranks = 0;
-  int local_rank = 0;  // among those on this machine
-  bool wired = true;   // false: srun was not asked to connect its tasks
+  int local_rank = 0;     // among those on this machine that see the same GPUs
+  bool wired = true;      // false: srun was not asked to connect its tasks
+  bool confined = false;  // srun has given each task GPUs that the others cannot see
 };
 
 // Absent unless a launcher has started several ranks.

@@ -2,6 +2,8 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <map>
 
 #include "base/random.hpp"
 #include "cluster/balance.hpp"
@@ -36,6 +38,31 @@ TEST(OwnGpu, IsThatOfTheLocalRank) {
   EXPECT_EQ(own_gpu("5", 3), "5");
   EXPECT_EQ(own_gpu("0,1", 2), "");
   EXPECT_EQ(own_gpu("", 0), "");
+}
+
+// The GPU of the third task on a machine, and whether it is confined.
+std::pair<std::string, bool> third_task(std::map<std::string, std::string> variables) {
+  variables.insert({{"SLURM_STEP_NUM_TASKS", "4"}, {"SLURM_LOCALID", "2"}});
+  for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), /*overwrite=*/1);
+  const Launch launch = find_launch().value();
+  for (const auto& [name, value] : variables) unsetenv(name.c_str());
+  return {own_gpu(variables.at("CUDA_VISIBLE_DEVICES").c_str(), launch.local_rank), launch.confined};
+}
+
+TEST(OwnGpu, IsTheFirstOfThoseThatSrunGaveTheTask) {
+  using testing::Pair;
+  const std::string visible = "CUDA_VISIBLE_DEVICES";
+  EXPECT_THAT(third_task({{"SLURM_GPUS_PER_TASK", "1"}, {visible, "0"}}), Pair("0", true));
+  EXPECT_THAT(third_task({{"SLURM_GPUS_PER_TASK", "a100:2"}, {visible, "4,5"}}), Pair("4", true));
+  EXPECT_THAT(third_task({{"SLURM_TRES_PER_TASK", "cpu=4,gres/gpu=2"}, {visible, "0,1"}}), Pair("0", true));
+  EXPECT_THAT(third_task({{"SLURM_TRES_PER_TASK", "cpu=4"}, {visible, "0,1,2,3"}}), Pair("2", false));
+  // --gpu-bind=none; and mpirun within one task.
+  EXPECT_THAT(third_task({{"SLURM_GPUS_PER_TASK", "1"}, {visible, "0,1,2,3"}}), Pair("2", false));
+  EXPECT_THAT(third_task({{"SLURM_GPUS_PER_TASK", "4"},
+                          {visible, "0,1,2,3"},
+                          {"OMPI_COMM_WORLD_SIZE", "4"},
+                          {"OMPI_COMM_WORLD_LOCAL_RANK", "3"}}),
+              Pair("3", false));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -78,10 +79,46 @@ def test_a_quantized_folder_runs_on_the_gpu_but_is_not_made_there(tamis, tiny_mo
     assert explained[0]["gap"] == pytest.approx(0, abs=0.02)
 
 
-def test_auto_takes_a_sound_gpu_and_passes_over_a_missing_one_in_silence(tamis):
-    for capability, device in [("90", "cuda"), ("75", "cpu"), ("0", "cpu")]:
-        done = tamis("info", "--json", env={"TAMIS_SIMULATED_CAPABILITY": capability})
-        assert (json.loads(done.stdout)["device"], done.stderr) == (device, "")
+@pytest.mark.parametrize(
+    ("setting", "flags", "device", "reason"),
+    [
+        ({}, [], "cuda", ""),
+        ({"TAMIS_CUDA_MODULE": "", "CUDA_VISIBLE_DEVICES": "-1"}, [], "cpu", ""),
+        ({"TAMIS_SIMULATED_CAPABILITY": "75"}, [], "cpu", "compute capability 7.5"),
+        ({"TAMIS_SIMULATED_CAPABILITY": "0"}, [], "cpu", "no CUDA device"),
+        ({"TAMIS_CUDA_MODULE": "/no/such/module.so"}, [], "cpu", "module cannot be loaded"),
+        ({}, ["--precision", "int16"], "cpu", "int16"),
+    ],
+)
+def test_auto_takes_a_sound_gpu_and_says_why_it_passes_over_another(tamis, setting, flags, device, reason):
+    done = tamis("info", "--json", *flags, env=setting)
+    assert json.loads(done.stdout)["device"] == device
+    assert reason in done.stderr and bool(reason) == bool(done.stderr)
+
+
+BESIDE_TORCH = """import sys, tamis
+try:
+    tamis.Classifier.load(sys.argv[1], device="cuda")
+except tamis.InputError as error:
+    assert "no CUDA device" in str(error), error
+print(*{line.split()[-1] for line in open("/proc/self/maps") if "libcublasLt" in line})
+"""
+
+
+def test_the_python_package_loads_the_cublaslt_that_pytorch_will_need(tamis, tiny_model, tmp_path):
+    nvidia = Path(torch.__file__).parents[1] / "nvidia"
+    own = list(nvidia.glob("*/lib/libcublasLt.so.*"))
+    if not own:
+        pytest.skip("this PyTorch has no CUDA")
+    # As pip lays them out.
+    shutil.copytree(
+        tamis.path.parents[1] / "python/tamis", tmp_path / "tamis", ignore=shutil.ignore_patterns("bin")
+    )
+    (tmp_path / "nvidia").symlink_to(nvidia)
+    setting = {"TAMIS_CUDA_MODULE": str(tamis.path.with_name("libtamis-cuda.so")), "CUDA_VISIBLE_DEVICES": ""}
+    command = [sys.executable, "-c", BESIDE_TORCH, tiny_model("bert")]
+    loaded = subprocess.check_output(command, cwd=tmp_path, env=os.environ | setting, text=True).split()
+    assert [Path(file) for file in loaded] == [own[0].resolve()]
 
 
 @pytest.mark.parametrize(
@@ -154,6 +191,7 @@ def test_the_script_for_a_real_gpu_runs_dry():
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.count("times PyTorch") == 8 and done.stdout.count("gradients' error") == 2
+    assert "NCCL module, loaded: passed" in done.stdout or "NCCL: skipped" in done.stdout
     headers = "".join(file.read_text() for file in (ROOT / "build-gpu").glob("*.d"))
     assert "cublasLt.h" in headers
     assert not any(
