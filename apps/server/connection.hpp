@@ -6,39 +6,20 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/thread_pool.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
-#include <unordered_set>
 #include <utility>
 
 #include "server/framing.hpp"
-#include "server/service.hpp"
+#include "server/site.hpp"
 
 namespace tamis::server {
 
-namespace asio = boost::asio;
 using Socket = asio::basic_stream_socket<asio::ip::tcp, asio::io_context::executor_type>;
 using namespace std::chrono_literals;
-
-class Connection;
-
-// What the connections share. Only the listener's thread touches it, or them.
-struct Site {
-  const Settings& settings;
-  Service& service;
-  asio::thread_pool side_thread{1};  // reads large bodies, which would hold up every other connection
-  std::unordered_set<std::shared_ptr<Connection>> connections;
-  std::optional<Clock::time_point> stopping_since;
-  bool crowded = false;         // a client waits for a connection to end
-  std::int64_t held_bytes = 0;  // in large bodies and replies
-
-  // Gives up the transfers that have taken longest, until the rest are within the limit.
-  void shed_transfers();
-};
 
 class Connection : public std::enable_shared_from_this<Connection> {
  public:

@@ -104,7 +104,7 @@ def test_stalled_uploads_take_a_bounded_memory(tamis, sentiment_model):
         stalled = [server.connect().send(upload[:-1]) for _ in range(300)]
         stalled[0].read().refuses(429, "Overloaded", "large bodies")
         assert server.connect().send(upload).read().status == 200
-        assert peak_bytes() - before < 200e6
+        assert peak_bytes() - before < 2 * 128e6  # the allocator keeps some; unbounded, it is 600 MB
 
 
 def test_slow_and_idle_clients_time_out(tamis, sentiment_model):

@@ -101,6 +101,7 @@ TEST_F(Http, StalledUploadsGiveWayOnceTheyFillTheirMemory) {
 }
 
 TEST_F(Http, AnAnnouncedBodyTakesNoRoomUntilItComes) {
+  settings.payload_limit = 100'000;
   settings.transfer_bytes = 0;
   start();
   const std::string large = request_of("/predict", body_of_size(settings.payload_limit));
@@ -111,12 +112,14 @@ TEST_F(Http, AnAnnouncedBodyTakesNoRoomUntilItComes) {
 
 TEST_F(Http, AStalledRequestTimesOut) {
   settings.timeout_seconds = 1;
-  start();
+  listen();
   const std::string large = request_of("/predict", body_of_size(100'000));
   Client in_header = connect();
   Client in_body = connect();
   in_header.send(large.substr(0, 10));
-  EXPECT_EQ(in_body.send(large.substr(0, 90'000)).read().status, 408);
+  in_body.send(large.substr(0, 40'000));
+  start();
+  EXPECT_EQ(in_body.read().status, 408);
   EXPECT_EQ(in_header.read().status, 408);
 }
 

@@ -78,8 +78,11 @@ class LiveServer : public testing::Test {
            .runtime = options.runtime});
   }
 
+  // What is sent before start() is all there when the server first looks, however slow the test is.
+  void listen() { listener_.emplace(settings); }
+
   void start() {
-    listener_.emplace(settings);
+    if (!listener_) listen();
     service.emplace(server::Origin{folder, options}, settings);
     thread_ = std::thread([this] { listener_->run(*service, [this] { return stopping.load(); }); });
   }
