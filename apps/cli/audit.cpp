@@ -32,17 +32,17 @@ std::string suggested_label(const AuditResult& audit, const AuditedRow& row, con
 }
 
 void write_ranking(const AuditResult& audit, const TrainOptions& options, RowWriter& writer) {
-  std::vector<std::size_t> conflict_of(audit.rows.size());
+  std::vector<std::size_t> conflict_of(audit.ranking.size());
   for (std::size_t set = 0; set < audit.conflicts.size(); ++set) {
     for (const std::size_t row : audit.conflicts[set]) conflict_of[row] = set + 1;
   }
   std::vector<TypedColumn> columns{{"row", CellType::int64},      {"file"},  {"line", CellType::int64},
                                    {"doubt", CellType::float32},  {"label"}, {"suggested"},
                                    {"conflict", CellType::int64}, {"text"}};
-  if (audit.rows.front().text.second) columns.push_back({"second_text"});
+  if (audit.row(0).text.second) columns.push_back({"second_text"});
   writer.begin(columns);
   for (const std::size_t index : audit.ranking) {
-    const AuditedRow& row = audit.rows[index];
+    const AuditedRow row = audit.row(index);
     const std::size_t conflict = conflict_of[index];
     if (writer.format() != RowFormat::json_lines) {
       std::vector cells{std::to_string(index + 1),
@@ -81,7 +81,7 @@ JsonObject audit_json(const std::filesystem::path& out, int folds, const AuditRe
     for (std::size_t& row : set) ++row;
   }
   return {{"out", out.string()},
-          {"rows", audit.rows.size()},
+          {"rows", audit.ranking.size()},
           {"folds", folds},
           {"metrics", evaluation_json(audit.evaluation)},
           {"conflicts", conflicts}};
@@ -99,7 +99,7 @@ std::string audit_text(const std::filesystem::path& out, const TrainOptions& opt
   };
   Grid doubted{{"line", "doubt", "label", "suggested", "text"}};
   for (const std::size_t index : first_few(audit.ranking)) {
-    const AuditedRow& row = audit.rows[index];
+    const AuditedRow row = audit.row(index);
     doubted.push_back({line_of(row), fmt::format("{:.4f}", row.doubt),
                        shortened(given_label(row), kLabelBytes),
                        shortened(suggested_label(audit, row, options), kLabelBytes),
@@ -109,22 +109,22 @@ std::string audit_text(const std::filesystem::path& out, const TrainOptions& opt
   for (const std::vector<std::size_t>& set : first_few(audit.conflicts)) {
     std::string places;
     for (const std::size_t row : first_few(set)) {
-      places += fmt::format("{}line {}: {}", places.empty() ? "" : "; ", line_of(audit.rows[row]),
-                            shortened(given_label(audit.rows[row]), kLabelBytes));
+      places += fmt::format("{}line {}: {}", places.empty() ? "" : "; ", line_of(audit.row(row)),
+                            shortened(given_label(audit.row(row)), kLabelBytes));
     }
-    conflicts.push_back({shortened(audit.rows[set.front()].text.first, kTextBytes), places});
+    conflicts.push_back({shortened(audit.row(set.front()).text.first, kTextBytes), places});
   }
   return fmt::format(
       "{}\nMost doubtful\n{}\nDuplicates with conflicting labels: {}\n{}\nRanked {} in {}\n",
       metric_tables({.title = "Out of fold", .evaluation = audit.evaluation, .by = options.table.by}),
       aligned(doubted, doubted.front().size()), counted(std::ssize(audit.conflicts), "text"),
-      aligned(conflicts, 2), counted(std::ssize(audit.rows), "row"), printable(out.string()));
+      aligned(conflicts, 2), counted(std::ssize(audit.ranking), "row"), printable(out.string()));
 }
 
 }  // namespace
 
 void audit_command(const Parser& parse, Console& console) {
-  AuditOptions options{.training = {.observer = &console}};
+  AuditOptions options{.training = {.observer = &console}, .keep_rows = false};
   std::filesystem::path out;
   bool json = false;
   std::vector<OptionGroup> groups = with_json(groups_of(options), json);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "tamis/metrics.hpp"
 #include "tamis/model.hpp"
 #include "tamis/train.hpp"
@@ -16,6 +17,8 @@ struct AuditOptions {
   // `model` and `data` are required. Nothing is saved or validated, so the options for that are not read.
   TrainOptions training;
   int folds = 5;
+  // false: AuditResult::rows stays empty, and `row` reads each from the disk. For millions of rows.
+  bool keep_rows = true;
 };
 
 struct AuditedRow {
@@ -35,7 +38,8 @@ struct AuditResult {
   std::vector<std::size_t> ranking;  // of `rows`, the most doubtful first
   // Sets of rows with the same text, letter case and spacing aside, and not all the same label.
   std::vector<std::vector<std::size_t>> conflicts;
-  Evaluation evaluation;  // of the predictions, against the labels as they are
+  Evaluation evaluation;                       // of the predictions, against the labels as they are
+  std::function<AuditedRow(std::size_t)> row;  // by its place in the files, kept or not
 };
 
 // Trains one model for each fold, on the others.

@@ -69,6 +69,8 @@ struct TrainOptions {
 
   bool resume = false;          // go on from the state in `out`; without one, start from the beginning
   std::int64_t save_every = 0;  // steps between saves of that state; 0: every five minutes
+  // As `save_every`: no state is written, not even beside a best model or at an interruption.
+  static constexpr std::int64_t kNeverSave = 1'999'999'999;
 
   RuntimeOptions runtime;
   Observer* observer = nullptr;

@@ -139,7 +139,7 @@ void read_tables(TableOptions& table, const nb::dict& given) {
 
 TrainOptions train_options(const nb::dict& given) {
   // A fit is never resumed, so its state is not worth the time and the disk.
-  TrainOptions train{.save_every = 1'000'000'000};
+  TrainOptions train{.save_every = TrainOptions::kNeverSave};
   const std::vector<Option> options = options_of(train);
   refuse_zeros(options, given);
   read_options(options, given);

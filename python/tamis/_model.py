@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tamis import _core
-from tamis._columns import Column, Table, cell_of, read_labels, read_one_column, read_texts
+from tamis._columns import Column, Table, cell_of, column_key, read_labels, read_one_column, read_texts
 from tamis._errors import Error, InputError
 from tamis._exiting import Call
 from tamis._files import (
@@ -316,7 +316,21 @@ class Model:
         return Listener(self._options["verbose"])
 
     def _texts(self, X: Any) -> list[list[str]]:
-        return [column.values for column in read_texts(X, self.info.text_columns)]
+        return [column.values for column in self._text_columns(X)]
+
+    def _text_columns(self, X: Any) -> list[Column]:
+        own = self.info.text_columns
+        columns = read_texts(X, own)
+        names = [column.name for column in columns]
+        # A column that was passed by itself was chosen on purpose, and one known by number has no name.
+        framed = any(hasattr(type(X), listing) for listing in ("columns", "column_names"))
+        named = own and all(names) and not any(name.isdigit() for name in own)
+        if framed and named and list(map(column_key, names)) != list(map(column_key, own)):
+            self._listener().warning(
+                f"X has the columns {names}, but the model was trained on {list(own)}; "
+                "if they are the texts, rename them or pass their values"
+            )
+        return columns
 
     def _labels(self, y: Any) -> list[Column]:
         # A model that was trained on one column of lists has no column for each label.
@@ -328,7 +342,7 @@ class Model:
         if len(labels) == len(self.info.labels) > 1 and not any(column.name for column in labels):
             for column, label in zip(labels, self.info.labels, strict=True):
                 column.name = label
-        return Table(name, read_texts(X, self.info.text_columns), labels)
+        return Table(name, self._text_columns(X), labels)
 
     def _in_pieces(self, X: Any, call: Callable[[list[list[str]]], _Result]) -> list[_Result]:
         columns = self._texts(X)

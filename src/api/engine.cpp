@@ -98,7 +98,7 @@ void Engine::load(infer::OpenedModel& opened, const LoadOptions& options) {
        "folder that starts at once");
 }
 
-infer::Outputs Engine::answer(std::span<const Text> texts, Observer* observer) {
+infer::Outputs Engine::answer(const data::Texts& texts, Observer* observer) {
   if (members.cascade) return members.cascade->answer(tape, texts, runtime.pool, observer);
   const infer::TokenRows rows = model.tokenize(texts, runtime.pool);
   if (novelty_) return novelty_->answer(model, tape, rows, observer);
@@ -107,7 +107,8 @@ infer::Outputs Engine::answer(std::span<const Text> texts, Observer* observer) {
 
 infer::OpenedModel& Engine::answering(const Text& text) {
   std::optional<infer::Cascade>& cascade = members.cascade;
-  if (!cascade || cascade->hands_on(cascade->attempt(tape, {&text, 1}, runtime.pool, nullptr).margins[0]))
+  if (!cascade ||
+      cascade->hands_on(cascade->attempt(tape, std::span(&text, 1), runtime.pool, nullptr).margins[0]))
     return model;
   return cascade->small();
 }

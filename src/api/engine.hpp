@@ -36,7 +36,7 @@ struct Engine {
   Engine(const std::string& name, const LoadOptions& options);
 
   // The caller of these two has the turn.
-  infer::Outputs answer(std::span<const Text> texts, Observer* observer);
+  infer::Outputs answer(const data::Texts& texts, Observer* observer);
   infer::OpenedModel& answering(const Text& text);
 
   Runtime runtime;
@@ -65,7 +65,7 @@ struct Model::State {
   }
 
   // The caller of these two has the turn.
-  infer::Outputs answer(std::span<const Text> texts, Observer* observer) const {
+  infer::Outputs answer(const data::Texts& texts, Observer* observer) const {
     return zero_shot ? zero_shot->answer(engine->tape, texts, engine->runtime.pool, observer)
                      : engine->answer(texts, observer);
   }

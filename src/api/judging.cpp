@@ -23,9 +23,8 @@ std::string spelled(const model::Settings& settings, std::span<const int> ids, t
 }
 
 // Only a model that abstains can have rows out of scope.
-std::vector<std::size_t> judged_rows(const data::Dataset& rows, const model::Settings& settings,
-                                     Observer* observer) {
-  return settings.abstention ? infer::rows_in_scope(rows, settings, observer) : first_rows(rows.size());
+RowList judged_rows(const data::Dataset& rows, const model::Settings& settings, Observer* observer) {
+  return settings.abstention ? infer::rows_in_scope(rows, settings, observer) : all_rows(rows.size());
 }
 
 struct Side {
@@ -71,7 +70,7 @@ std::vector<DifferingRow> differing_rows(const Side& one, const Side& other) {
 }  // namespace
 
 infer::Judgement Model::State::judge(const data::Dataset& rows, Observer* observer) const {
-  const std::vector<std::size_t> in_scope = judged_rows(rows, settings(), observer);
+  const RowList in_scope = judged_rows(rows, settings(), observer);
   infer::LabelledRows labelled = infer::labelled_rows(rows, in_scope, settings(), observer);
   std::unique_lock lock(engine->turn);
   const infer::Outputs outputs = answer(rows.texts, observer);
@@ -115,7 +114,7 @@ PairedEvaluation Model::evaluate_against(const Model& other, const std::filesyst
   const data::Dataset others_rows = alike ? rows : infer::read_labelled_file(file, table, others, observer);
   // Each refuses a label that it lacks, before either scores a row.
   const auto scope = [](const data::Dataset& all, const model::Settings& settings) {
-    std::vector<std::size_t> in_scope = judged_rows(all, settings, nullptr);
+    RowList in_scope = judged_rows(all, settings, nullptr);
     infer::labelled_rows(all, in_scope, settings, nullptr);
     return in_scope;
   };

@@ -34,7 +34,12 @@ Tokenizer Tokenizer::load(const std::string& model, const LoadOptions& options) 
 }
 
 Encoding Tokenizer::encode(const Text& text) const {
-  return std::move(state_->tokenizer.fit(text, state_->fit).front());
+  if (state_->fit.max_length > 0) return std::move(state_->tokenizer.fit(text, state_->fit).front());
+  // Each token takes some hundred bytes on its way out.
+  constexpr int kMostTokens = 4'000'000;
+  Encoding whole = std::move(state_->tokenizer.fit(text, {kMostTokens}).front());
+  if (whole.truncated) refuse("a row has more tokens than the limit of {}; give @max_length", kMostTokens);
+  return whole;
 }
 
 std::vector<Encoding> Tokenizer::encode(std::span<const Text> texts) const {

@@ -39,12 +39,12 @@ class Switchboard {
     std::vector<std::size_t> order(size());
     std::iota(order.begin(), order.end(), 0);
     keep_in_float(order);
-    const std::vector<float> exact = model_.logits(bench_.tape, sample_, nullptr);
+    const Stored<float> exact = model_.logits(bench_.tape, sample_, nullptr);
     std::vector<double> damage(size());
     for (const std::size_t layer : order) {
       if (bench_.observer.stop_requested()) throw Interrupted("interrupted");
       set(layer, /*int8=*/true);
-      const std::vector<float> moved = model_.logits(bench_.tape, sample_, nullptr);
+      const Stored<float> moved = model_.logits(bench_.tape, sample_, nullptr);
       set(layer, /*int8=*/false);
       for (std::size_t i = 0; i < exact.size(); ++i) damage[layer] += std::abs(moved[i] - exact[i]);
       bench_.observer.on_scoring(

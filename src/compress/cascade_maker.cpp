@@ -23,7 +23,7 @@ constexpr double kMostWorthHandingOn = 0.8;
 
 double budget_of(const DistillOptions& options) { return options.budget.value_or(QuantizeOptions().budget); }
 
-std::optional<double> score_of(std::span<const float> logits, const infer::LabelledRows& rows,
+std::optional<double> score_of(const Stored<float>& logits, const infer::LabelledRows& rows,
                                const model::Settings& settings, const std::string& metric) {
   tasks::Scored scored = infer::scored_view(logits, rows, settings);
   scored.intervals = false;
@@ -90,7 +90,7 @@ class CascadeMaker {
     cascade.small().load(bench_.tape.backend());
     const infer::OpenedModel& large = cascade.large().load(bench_.tape.backend());
     const infer::LabelledRows rows = large.labelled(valid_, bench_.pool, nullptr);
-    std::vector<float> logits = large.logits(bench_.tape, rows.tokens, &bench_.observer);
+    Stored<float> logits = large.logits(bench_.tape, rows.tokens, &bench_.observer);
     const auto attempt = cascade.attempt(bench_.tape, valid_.texts, bench_.pool, &bench_.observer);
     const auto score = [&] {
       return score_of(logits, rows, large.source.settings, metric_).value_or(-HUGE_VAL);
@@ -100,7 +100,7 @@ class CascadeMaker {
     const auto count = static_cast<double>(valid_.size());
     const double allowed = std::max(0.0, budget_ - 100 / (count + 1));
 
-    std::vector<double> margins = attempt.margins;
+    std::vector<double> margins = attempt.margins.to_vector();
     std::erase_if(margins, [](double margin) { return margin < 0; });
     std::ranges::sort(margins, std::greater());
     const Index outputs = large.network.outputs();
@@ -112,7 +112,8 @@ class CascadeMaker {
       double handed_on = count;
       for (Index row = 0; row < std::ssize(attempt.margins); ++row) {
         if (attempt.margins[row] < margin) continue;
-        std::copy_n(&attempt.logits[row * outputs], outputs, &logits[row * outputs]);
+        std::ranges::copy(attempt.logits.view(row * outputs, outputs),
+                          logits.edit(row * outputs, outputs).begin());
         --handed_on;
       }
       if (!(100 * (best - score()) <= allowed + 1e-9)) break;
@@ -158,7 +159,7 @@ std::string cascade_metric(const DistillOptions& options, const model::Source& t
                            : std::string(tasks::kind_of(settings.task).facts.budget_metric);
   // Whether it is defined follows from the labels, so any logits will do.
   const std::size_t rows = valid.tokens.size();
-  if (!score_of(valid.targets.values, valid, settings, metric)) {
+  if (!score_of(valid.targets.flat(), valid, settings, metric)) {
     refuse("{}: {} is not defined on its {}; give more, or another @metric", options.training.valid.string(),
            metric, counted(rows, "row"));
   }
@@ -185,7 +186,8 @@ Answers answer(infer::Cascade& cascade, const data::Dataset& rows, const Bench& 
   return {{infer::evaluate_outputs(answers, large.labelled(rows, bench.pool, nullptr), large.source.settings,
                                    nullptr),
            spent.count()},
-          large.decide(answers.logits, large.source.settings.temperature)};
+          answers,
+          large.source.settings};
 }
 
 }  // namespace tamis::compress

@@ -10,18 +10,19 @@ Answers answer(const infer::OpenedModel& model, const data::Dataset& rows, const
   const model::Settings& settings = model.source.settings;
   const auto start = std::chrono::steady_clock::now();
   const infer::LabelledRows labelled = model.labelled(rows, bench.pool, nullptr);
-  const std::vector<float> logits = model.logits(bench.tape, labelled.tokens, &bench.observer);
+  const Stored<float> logits = model.logits(bench.tape, labelled.tokens, &bench.observer);
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
   return {{infer::evaluate_logits(logits, labelled, settings, nullptr), spent.count()},
-          model.decide(logits, settings.temperature)};
+          {logits, labelled.tokens.truncation()},
+          settings};
 }
 
 Comparison compare(const Answers& original, const Answers& compressed) {
   Comparison comparison{original.card, compressed.card};
   double agreeing = 0;
-  for (std::size_t row = 0; row < original.predictions.size(); ++row) {
-    const Prediction& before = original.predictions[row];
-    const Prediction& after = compressed.predictions[row];
+  for (std::size_t row = 0; row < original.outputs.size(); ++row) {
+    const Prediction before = original.prediction(row);
+    const Prediction after = compressed.prediction(row);
     agreeing += before.labels == after.labels ? 1 : 0;
     for (std::size_t label = 0; label < before.scores.size(); ++label) {
       comparison.largest_change =
@@ -29,7 +30,7 @@ Comparison compare(const Answers& original, const Answers& compressed) {
     }
   }
   if (!original.card.evaluation.metrics.classes.empty())
-    comparison.agreement = agreeing / static_cast<double>(original.predictions.size());
+    comparison.agreement = agreeing / static_cast<double>(original.outputs.size());
   return comparison;
 }
 

@@ -15,7 +15,13 @@ struct Bench {
 
 struct Answers {
   Scorecard card;
-  std::vector<Prediction> predictions;
+  infer::Outputs outputs;
+  model::Settings settings;
+
+  // It never abstains.
+  Prediction prediction(std::size_t row) const {
+    return tasks::decide(outputs.logits_of(row), {settings.task, settings.temperature, settings.thresholds});
+  }
 };
 
 Answers answer(const infer::OpenedModel& model, const data::Dataset& rows, const Bench& bench);

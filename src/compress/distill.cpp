@@ -82,7 +82,7 @@ class Distillation {
     teacher.source.require_classifier();
     if (teacher.source.settings.abstention && !options_.cascade)
       warn(&bench_.observer, "the teacher abstains, and the student will not until it is calibrated");
-    const std::vector<Text> texts = read_texts();
+    const data::Texts texts = read_texts();
     training::Job job{training_, bench_.observer, open_student(texts)};
     describe_student(job);
     set_lessons(job, options_, teacher, texts, bench_);
@@ -127,7 +127,7 @@ class Distillation {
   }
 
  private:
-  std::vector<Text> read_texts() const {
+  data::Texts read_texts() const {
     return data::read_texts(training_.data, {.table = training_.table,
                                              .preferred_text = teacher_->source.settings.text_columns,
                                              .limit = training_.limit,
@@ -135,7 +135,7 @@ class Distillation {
         .texts;
   }
 
-  model::Source open_student(std::span<const Text> texts) const {
+  model::Source open_student(const data::Texts& texts) const {
     if (options_.layers != 0) {
       const Index layers = teacher_->source.config.layers;
       if (options_.layers < 1 || options_.layers >= layers)

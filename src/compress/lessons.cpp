@@ -16,7 +16,7 @@ namespace {
 constexpr double kUsualAugment = 1.5;
 // For classes. The other tasks' losses have other scales, against which no weight is known to help.
 constexpr double kUsualMatchHidden = 5;
-// Of the teacher's summary of a row. They are held for every row, so at a kilobyte each.
+// Of the teacher's summary of a row. They are stored for every row, at a kilobyte each.
 constexpr Index kMostChannels = 256;
 
 // What the run that is being resumed had for an option; one that is older than the option had 0.
@@ -28,21 +28,28 @@ std::optional<double> resumed_value(const TrainOptions& training, std::string_vi
                     100.0);
 }
 
-// Gives each column a mean of 0 and a variance of 1, or the few channels with outliers would be all that
-// counts.
-void standardize(std::span<float> values, std::size_t width) {
-  const double share = static_cast<double>(width) / static_cast<double>(values.size());
+// Gives each of a row's last `width` columns a mean of 0 and a variance of 1, or the few channels with
+// outliers would be all that counts.
+void standardize(Stored<float>& values, std::size_t rows, std::size_t width) {
+  const std::size_t stride = values.size() / rows;
+  const auto each = [&](const auto& use) {
+    for (std::size_t row = 0; row < rows; ++row) {
+      const std::span<float> own = values.edit(row * stride, stride).last(width);
+      for (std::size_t i = 0; i < width; ++i) use(own[i], i);
+    }
+  };
+  const double share = static_cast<double>(width) / static_cast<double>(rows * width);
   std::vector<double> means(width);
   std::vector<double> variances(width, 1e-12);
-  for (std::size_t i = 0; i < values.size(); ++i) means[i % width] += share * values[i];
-  for (std::size_t i = 0; i < values.size(); ++i)
-    variances[i % width] += share * (values[i] - means[i % width]) * (values[i] - means[i % width]);
-  for (std::size_t i = 0; i < values.size(); ++i)
-    values[i] = static_cast<float>((values[i] - means[i % width]) / std::sqrt(variances[i % width]));
+  each([&](float value, std::size_t i) { means[i] += share * value; });
+  each([&](float value, std::size_t i) { variances[i] += share * (value - means[i]) * (value - means[i]); });
+  each([&](float& value, std::size_t i) {
+    value = static_cast<float>((value - means[i]) / std::sqrt(variances[i]));
+  });
 }
 
 training::Teacher describe_teacher(const DistillOptions& options, const model::Source& source,
-                                   std::span<const Text> texts) {
+                                   const data::Texts& texts) {
   const auto chosen = [&](std::optional<double> given, std::string_view option, double usual) {
     return given.value_or(resumed_value(options.training, option).value_or(usual));
   };
@@ -61,50 +68,41 @@ training::Teacher describe_teacher(const DistillOptions& options, const model::S
 
 data::Targets score_rows(const DistillOptions& options, infer::OpenedModel& teacher,
                          const infer::TokenRows& rows, const Bench& bench, Index channels,
-                         std::vector<float>& summaries) {
+                         Stored<float>& lessons) {
   note(&bench.observer, "the teacher scores {}; any labels in @data are not used",
        counted(rows.size(), "row"));
   const model::Network& network = teacher.load(bench.tape.backend()).network;
-  summaries = training::score_together(options.training, rows, [&](const infer::TokenRows& share) {
+  lessons = training::score_together(options.training, rows, [&](const infer::TokenRows& share) {
     return infer::compute_logits_and_summaries(network, bench.tape, share, channels, &bench.observer);
   });
-  teacher.require_finite(summaries);
-  // The logits are taken out in place, since the rest may take a gigabyte.
+  teacher.require_finite(lessons);
+  if (channels > 0) standardize(lessons, rows.size(), channels);
   const Index outputs = network.outputs();
-  std::vector<float> logits;
-  auto kept = summaries.begin();
-  for (auto row = summaries.begin(); row != summaries.end(); row += outputs + channels) {
-    logits.insert(logits.end(), row, row + outputs);
-    kept = std::copy(row + outputs, row + outputs + channels, kept);
-  }
-  summaries.erase(kept, summaries.end());
-  if (channels > 0) standardize(summaries, channels);
-
-  data::Targets targets{rows.size(), teacher.source.settings.labels.size()};
-  for (const Prediction& prediction : teacher.decide(logits, options.temperature))
-    targets.values.insert(targets.values.end(), prediction.scores.begin(), prediction.scores.end());
-  return targets;
+  Stored<float> scores;
+  for (std::size_t row = 0; row < rows.size(); ++row)
+    scores.append(
+        teacher.decide(lessons.view(row * (outputs + channels), outputs), options.temperature).scores);
+  return {teacher.source.settings.labels.size(), scores};
 }
 
 }  // namespace
 
 void set_lessons(training::Job& job, const DistillOptions& options, infer::OpenedModel& teacher,
-                 std::span<const Text> texts, const Bench& bench) {
+                 const data::Texts& texts, const Bench& bench) {
   training::Teacher& lessons = job.teacher.emplace(describe_teacher(options, teacher.source, texts));
   const auto made =
       static_cast<std::size_t>(std::llround(lessons.augment * static_cast<double>(texts.size())));
   lessons.added_rows = static_cast<Index>(made);
   if (made > 0) note(&bench.observer, "adding {}, masked and recombined (@augment)", counted(made, "row"));
-  const auto all_rows = [&](const model::Source& source, const text::Fit& fit) {
+  const auto tokenized = [&](const model::Source& source, const text::Fit& fit) {
     const RandomKey key = RandomKey(options.training.seed).fork("transfer");
-    std::vector<Text> all = make_transfer_text(texts, made, key, source.tokenizer);
-    all.insert(all.begin(), texts.begin(), texts.end());
-    return infer::TokenRows(all, source, fit, bench.pool);
+    return infer::TokenRows(texts.followed_by(make_transfer_text(texts, made, key, source.tokenizer)), source,
+                            fit, bench.pool);
   };
-  job.train.tokens = all_rows(job.base, job.fit);
-  lessons.score = [&options, &teacher, &bench, rows = all_rows(teacher.source, teacher.fit),
-                   channels = lessons.channels, summaries = lessons.summaries] {
-    return score_rows(options, teacher, rows, bench, channels, *summaries);
+  job.train.tokens = tokenized(job.base, job.fit);
+  lessons.score = [&options, &teacher, &bench, rows = tokenized(teacher.source, teacher.fit),
+                   channels = lessons.channels, kept = lessons.outputs] {
+    return score_rows(options, teacher, rows, bench, channels, *kept);
   };
 }
 

@@ -9,6 +9,6 @@ namespace tamis::compress {
 // Gives `job`, which has its base and its fit, the training rows and its teacher. `teacher` is loaded only
 // when it scores them; it and `bench` must last until then.
 void set_lessons(training::Job& job, const DistillOptions& options, infer::OpenedModel& teacher,
-                 std::span<const Text> texts, const Bench& bench);
+                 const data::Texts& texts, const Bench& bench);
 
 }  // namespace tamis::compress

@@ -31,16 +31,16 @@ Words words_of(std::string_view text) {
 
 class Mixer {
  public:
-  Mixer(std::span<const Text> rows, const text::Tokenizer& tokenizer) : rows_(rows) {
+  Mixer(data::Texts rows, const text::Tokenizer& tokenizer) : rows_(std::move(rows)) {
     for (const char* spelling : {"[MASK]", "<mask>"}) {
       if (tokenizer.id(spelling)) mask_ = std::string(" ") + spelling;
     }
   }
 
   Text make(RandomKey key) const {
-    const Text& row = pick(key.fork("row"));
-    const Text* other =
-        key.fork("recombine").uniform() < kRecombinedShare ? &pick(key.fork("other")) : nullptr;
+    const Text row = pick(key.fork("row"));
+    std::optional<Text> other;
+    if (key.fork("recombine").uniform() < kRecombinedShare) other = pick(key.fork("other"));
     // Of a pair, only one text changes, so that the two still have to do with each other.
     const bool second = row.second && key.fork("side").below(2) == 1;
     const auto side = [&](const Text& text) {
@@ -53,26 +53,28 @@ class Mixer {
     const auto at_least_half = [&](const Words& all, const char* name) {
       return all.size() - key.fork(name).below(all.size() / 2 + 1);
     };
-    if (other != nullptr) words.resize(at_least_half(words, "beginning"));
+    if (other) words.resize(at_least_half(words, "beginning"));
     append(changed, words, key.fork("first"));
-    if (other == nullptr) return made;
+    if (!other) return made;
     words = side(*other);
     append(changed, std::span(words).last(at_least_half(words, "end")), key.fork("second"));
     return made;
   }
 
  private:
-  const Text& pick(RandomKey key) const { return rows_[key.below(rows_.size())]; }
+  Text pick(RandomKey key) const { return rows_[key.below(rows_.size())]; }
 
   void append(std::string& text, std::span<const std::string_view> words, RandomKey key) const {
     for (std::size_t i = 0; i < words.size(); ++i) {
       const RandomKey own = key.fork(i);
       const double draw = own.uniform();
       std::string_view word = words[i];
+      Text donor;
       if (draw < kMaskedShare) {
         word = mask_;
       } else if (draw < kMaskedShare + kReplacedShare) {
-        const Words others = words_of(pick(own.fork("row")).first);
+        donor = pick(own.fork("row"));
+        const Words others = words_of(donor.first);
         if (!others.empty()) word = others[own.fork("word").below(others.size())];
       }
       // A row's first word has no space of its own.
@@ -83,19 +85,16 @@ class Mixer {
     }
   }
 
-  std::span<const Text> rows_;
+  data::Texts rows_;
   std::string mask_;
 };
 
 }  // namespace
 
-std::vector<Text> make_transfer_text(std::span<const Text> rows, std::size_t count, RandomKey key,
-                                     const text::Tokenizer& tokenizer) {
-  const Mixer mixer(rows, tokenizer);
-  std::vector<Text> made;
-  made.reserve(count);
-  for (std::size_t row = 0; row < count; ++row) made.push_back(mixer.make(key.fork(row)));
-  return made;
+data::Texts make_transfer_text(const data::Texts& rows, std::size_t count, RandomKey key,
+                               const text::Tokenizer& tokenizer) {
+  return {count,
+          [mixer = Mixer(rows, tokenizer), key](std::size_t row) { return mixer.make(key.fork(row)); }};
 }
 
 }  // namespace tamis::compress

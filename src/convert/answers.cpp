@@ -43,10 +43,10 @@ std::vector<Text> sample_texts(const model::Source& source) {
 Answers answers_of(infer::OpenedModel& model, std::span<const Text> texts, Tape& tape, ThreadPool& pool) {
   model.load(tape.backend());
   const infer::TokenRows rows(texts, model.source, sample_fit(model.source), pool);
-  Answers answers{.ids = {rows.ids().begin(), rows.ids().end()}};
+  Answers answers{.ids = rows.ids().to_vector()};
   for (const Embedding& row : infer::compute_embeddings(model.network, tape, rows, Pooling::none))
     answers.hidden.insert(answers.hidden.end(), row.values.begin(), row.values.end());
-  if (model.network.head()) answers.logits = infer::compute_logits(model.network, tape, rows);
+  if (model.network.head()) answers.logits = infer::compute_logits(model.network, tape, rows).to_vector();
   return answers;
 }
 

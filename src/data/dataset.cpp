@@ -6,6 +6,7 @@
 #include "base/notes.hpp"
 #include "data/column_profile.hpp"
 #include "data/label_filter.hpp"
+#include "data/limits.hpp"
 #include "data/spelling.hpp"
 #include "data/text_columns.hpp"
 
@@ -138,11 +139,10 @@ void append_file(Dataset& dataset, const fs::path& file, const DatasetOptions& o
   for (Row row; !is_full(dataset, options) && filter.next(row); std::swap(row, last)) {
     for (const std::size_t column : weight) dataset.weights.push_back(weight_in(*table, row, column));
     for (const std::size_t column : labels) dataset.label_cells.push_back(row.cells[column]);
-    for (const std::size_t column : by) dataset.by.emplace_back(trimmed(row.cells[column]));
-    for (const std::size_t column : group) dataset.groups.emplace_back(trimmed(row.cells[column]));
-    dataset.places.push_back(
-        {dataset.files.size(), row.line, table->has_decimal_commas(), table->is_in_memory()});
-    dataset.texts.push_back(text.take(*table, row));
+    for (const std::size_t column : by) dataset.by.push_back(trimmed(row.cells[column]));
+    for (const std::size_t column : group) dataset.groups.push_back(trimmed(row.cells[column]));
+    dataset.add_text(text.take(*table, row),
+                     {dataset.files.size(), row.line, table->has_decimal_commas(), table->is_in_memory()});
   }
   table->report();
   filter.report(options.observer);
@@ -150,7 +150,7 @@ void append_file(Dataset& dataset, const fs::path& file, const DatasetOptions& o
   check_not_totals(dataset, first_row, last);
   const auto is_empty = [](const Text& row) { return !row.tokens && trimmed(row.first).empty(); };
   if (dataset.size() - first_row > 1 &&
-      std::ranges::all_of(std::span(dataset.texts).subspan(first_row), is_empty)) {
+      std::ranges::all_of(Texts(dataset.texts).range(first_row, dataset.size() - first_row), is_empty)) {
     refuse("{}: column {} is empty in every row; check @text", table->name(),
            in_quotes(table->columns()[text.strings().front()]));
   }
@@ -162,17 +162,18 @@ std::string Dataset::where(std::size_t row) const {
   return place_of_row(files[places[row].file], places[row].line, places[row].in_memory);
 }
 
-Dataset Dataset::subset(std::span<const std::size_t> rows) const {
-  Dataset part{.files = files, .text_columns = text_columns, .label_columns = label_columns};
-  for (const std::size_t row : rows) {
-    part.texts.push_back(texts[row]);
-    part.places.push_back(places[row]);
-    for (std::size_t i = 0; i < label_columns.size(); ++i) part.label_cells.push_back(label_cell(row, i));
-    if (!by.empty()) part.by.push_back(by[row]);
-    if (!groups.empty()) part.groups.push_back(groups[row]);
-    if (!weights.empty()) part.weights.push_back(weights[row]);
-  }
-  return part;
+Dataset Dataset::subset(const RowList& rows) const {
+  return {texts.subset(rows),  label_cells.subset(rows, label_columns.size()),
+          by.subset(rows),     groups.subset(rows),
+          places.subset(rows), files,
+          text_columns,        label_columns,
+          weights.subset(rows)};
+}
+
+void Dataset::add_text(const Text& text, const RowPlace& place) {
+  if (size() == kMaxRows) refuse("there are more rows than the limit of {}; give @limit", kMaxRows);
+  texts.push_back(text);
+  places.push_back(place);
 }
 
 Dataset read_dataset(std::span<const fs::path> files, const DatasetOptions& options) {
@@ -187,7 +188,7 @@ Dataset read_dataset(std::span<const fs::path> files, const DatasetOptions& opti
   }
   if (dataset.weights.empty()) return dataset;
   // A row that weighs nothing is as if it were not there.
-  std::vector<std::size_t> counting;
+  RowList counting;
   for (std::size_t row = 0; row < dataset.size(); ++row) {
     if (dataset.weights[row] > 0) counting.push_back(row);
   }

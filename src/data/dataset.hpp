@@ -1,4 +1,4 @@
-// Labelled rows in memory, read from one or more files.
+// Labelled rows in a store, read from one or more files.
 #pragma once
 
 #include <cstdint>
@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "data/texts.hpp"
 #include "tamis/options.hpp"
-#include "tamis/text.hpp"
 
 namespace tamis::data {
 
@@ -31,29 +31,32 @@ struct RowPlace {
 };
 
 struct Dataset {
-  std::vector<Text> texts;
-  std::vector<std::string> label_cells;  // [rows, label_columns], as the file spells them
-  std::vector<std::string> by;           // one a row, or empty if no such column was asked for
-  std::vector<std::string> groups;       // the same
-  std::vector<RowPlace> places;
+  StoredTexts texts;
+  StoredStrings label_cells;  // [rows, label_columns], as the file spells them
+  StoredStrings by;           // one a row, or empty if no such column was asked for
+  StoredStrings groups;       // the same
+  Stored<RowPlace> places;
 
   std::vector<std::string> files;  // as messages name them
   // As the first file spells them. A column with no name is called by its number.
   std::vector<std::string> text_columns;
   std::vector<std::string> label_columns;
 
-  std::vector<float> weights;  // one a row, above 0; or empty if no such column was asked for
+  Stored<float> weights;  // one a row, above 0; or empty if no such column was asked for
 
   std::size_t size() const { return texts.size(); }
 
-  const std::string& label_cell(std::size_t row, std::size_t column = 0) const {
+  std::string_view label_cell(std::size_t row, std::size_t column = 0) const {
     return label_cells[row * label_columns.size() + column];
   }
 
   // "train.csv, line 7"
   std::string where(std::size_t row) const;
 
-  Dataset subset(std::span<const std::size_t> rows) const;
+  Dataset subset(const RowList& rows) const;
+
+  // Refuses a row past the limit.
+  void add_text(const Text& text, const RowPlace& place);
 };
 
 // Refuses a file with no rows, so the result is never empty.

@@ -98,6 +98,7 @@ std::string_view required_label(const Dataset& dataset, std::size_t row, std::si
 
 std::vector<double> column_numbers(const Dataset& dataset, std::size_t column, bool flags) {
   std::vector<double> numbers;
+  numbers.reserve(dataset.size());
   for (std::size_t row = 0; row < dataset.size(); ++row) {
     const std::string_view cell = required_label(dataset, row, column);
     std::optional<double> number = parse_number(cell, /*decimal_comma=*/true);

@@ -7,18 +7,27 @@
 
 #include "base/errors.hpp"
 #include "data/label_cells.hpp"
+#include "data/limits.hpp"
 #include "data/literal.hpp"
 #include "data/spelling.hpp"
 
 namespace tamis::data {
 
 std::vector<DistinctCell> distinct_cells(const Dataset& dataset) {
+  constexpr std::size_t kEnoughNumbers = 2 * kMaxLabels;
   std::vector<DistinctCell> cells;
   std::unordered_map<std::string_view, std::size_t> known;
+  std::optional<std::size_t> other_numbers;
   for (std::size_t row = 0; row < dataset.size(); ++row) {
     const std::string_view text = label_text(dataset, row);
     if (text.empty()) continue;
+    const bool surplus = cells.size() >= kEnoughNumbers && parse_number(text);
+    if (surplus && other_numbers) {
+      ++cells[*other_numbers].rows;
+      continue;
+    }
     const auto [entry, added] = known.try_emplace(text, cells.size());
+    if (surplus) other_numbers = entry->second;
     if (added) cells.push_back({text, row});
     ++cells[entry->second].rows;
   }

@@ -17,7 +17,8 @@ struct DistinctCell {
   std::size_t rows = 0;
 };
 
-// Those of the first label column that are not empty, in the order in which they appear.
+// Those of the first label column that are not empty, in the order in which they appear. Measured values
+// differ in every row, so once there are far too many cells for classes, one stands for all further numbers.
 std::vector<DistinctCell> distinct_cells(const Dataset& dataset);
 
 using Cells = std::span<const DistinctCell>;

@@ -58,13 +58,14 @@ bool commas_part_ids(const Dataset& dataset, Cells cells, const LabelOptions& op
 }
 
 LabelKind kind_of_numbers(const Dataset& dataset, const LabelOptions& options) {
-  const std::vector<double> numbers = column_numbers(dataset, 0, /*flags=*/false);
+  std::vector<double> numbers = column_numbers(dataset, 0, /*flags=*/false);
   if (!std::ranges::all_of(numbers, is_whole)) {
     if (all_probabilities(numbers)) return LabelKind::soft;
     return options.task ? LabelKind::classes : LabelKind::values;
   }
   constexpr std::size_t kManyClasses = 30;
-  const std::set<double> distinct(numbers.begin(), numbers.end());
+  std::ranges::sort(numbers);
+  const std::span distinct(numbers.begin(), std::unique(numbers.begin(), numbers.end()));
   const double range = *distinct.rbegin() - *distinct.begin();
   // Class ids leave few gaps. A small sample of many classes leaves more, but they stay small numbers.
   const bool scattered = range > 4 * static_cast<double>(distinct.size());

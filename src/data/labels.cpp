@@ -217,19 +217,4 @@ LabelNames find_names(const Dataset& dataset, LabelKind kind, const LabelOptions
   return labels;
 }
 
-double Targets::mean_weight() const {
-  return weights.empty() ? 1
-                         : std::accumulate(weights.begin(), weights.end(), 0.0) / static_cast<double>(rows);
-}
-
-Targets Targets::subset(std::span<const std::size_t> indices) const {
-  Targets part{indices.size(), width, {}, labels_of};
-  part.values.reserve(indices.size() * width);
-  for (const std::size_t index : indices) {
-    std::ranges::copy(row(index), std::back_inserter(part.values));
-    if (!weights.empty()) part.weights.push_back(weights[index]);
-  }
-  return part;
-}
-
 }  // namespace tamis::data

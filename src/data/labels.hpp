@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "data/dataset.hpp"
+#include "data/targets.hpp"
 #include "tamis/task.hpp"
 
 namespace tamis::data {
@@ -51,23 +52,5 @@ struct LabelNames {
 
 // In id order. Refuses an empty label and a single class.
 LabelNames find_names(const Dataset& dataset, LabelKind kind, const LabelOptions& options);
-
-struct Targets {
-  std::size_t rows = 0;
-  std::size_t width = 0;      // LabelSet::names.size()
-  std::vector<float> values;  // [rows, width]
-  // The labels that a row counts for in a split. Null: rows are spread by their first value.
-  std::vector<int> (*labels_of)(std::span<const float> row) = nullptr;
-  std::vector<float> weights;  // how much each row counts in training; empty: 1
-
-  std::span<const float> row(std::size_t index) const {
-    return std::span(values).subspan(index * width, width);
-  }
-
-  double weight(std::size_t index) const { return weights.empty() ? 1 : weights[index]; }
-  double mean_weight() const;
-
-  Targets subset(std::span<const std::size_t> indices) const;
-};
 
 }  // namespace tamis::data

@@ -64,7 +64,7 @@ WordCounts count_words(std::string_view text) {
 
 }  // namespace
 
-bool looks_english(std::span<const Text> texts) {
+bool looks_english(const Texts& texts) {
   constexpr std::size_t kTexts = 2000;
   constexpr std::size_t kBytes = 500;
   const std::size_t sampled = std::min(texts.size(), kTexts);
@@ -72,7 +72,7 @@ bool looks_english(std::span<const Text> texts) {
   int words = 0;
   int english_words = 0;
   for (std::size_t i = 0; i < sampled; ++i) {
-    const Text& text = texts[i * texts.size() / sampled];
+    const Text text = texts[i * texts.size() / sampled];
     if (text.tokens) return false;  // Kaggle's ids are those of multilingual BERT
     const WordCounts counts =
         count_words(text.first.substr(0, kBytes) + ' ' + (text.second ? text.second->substr(0, kBytes) : ""));

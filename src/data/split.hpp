@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "data/duplicates.hpp"
 #include "data/labels.hpp"
 
 namespace tamis::data {
@@ -16,9 +17,12 @@ struct SplitOptions {
 
 // Row numbers, each side in file order.
 struct Split {
-  std::vector<std::size_t> train;
+  RowList train;
   std::vector<std::size_t> valid;  // empty if no row can be spared
 };
+
+// Those below `count` that are not among `rows`, which rise.
+RowList other_rows(std::size_t count, std::span<const std::size_t> rows);
 
 // Stratified. Rows with the same text (letter case and spacing aside) or the same group stay on one side, and
 // every label keeps a row in training.
@@ -29,15 +33,5 @@ Split split_rows(const Dataset& dataset, const Targets& targets, const SplitOpti
 std::vector<std::vector<std::size_t>> fold_rows(const Dataset& dataset, const Targets& targets,
                                                 std::size_t count, std::uint64_t seed);
 std::size_t most_folds(const Dataset& dataset);
-
-// The sets of rows that have the same text, letter case and spacing aside, and not all the same targets.
-std::vector<std::vector<std::size_t>> conflicting_duplicates(std::span<const Text> texts,
-                                                             const Targets& targets);
-
-// The first row of each different text, letter case and spacing aside, that is not among `others`.
-std::vector<std::size_t> distinct_rows(std::span<const Text> texts, std::span<const Text> others = {});
-
-// How many of `valid` also occur in `train`, letter case and spacing aside.
-std::size_t count_overlap(std::span<const Text> train, std::span<const Text> valid);
 
 }  // namespace tamis::data

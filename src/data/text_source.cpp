@@ -71,10 +71,7 @@ Dataset read_texts(std::span<const fs::path> files, const DatasetOptions& option
         file,
         {.table = options.table, .preferred_text = options.preferred_text, .observer = options.observer});
     if (rows.text_columns.empty()) rows.text_columns = source.text_columns();
-    for (TextRow row; wanted() && source.next(row);) {
-      rows.texts.push_back(std::move(row.text));
-      rows.places.push_back({rows.files.size(), row.line});
-    }
+    for (TextRow row; wanted() && source.next(row);) rows.add_text(row.text, {rows.files.size(), row.line});
     rows.files.push_back(file.string());
   }
   if (std::ranges::all_of(rows.texts, [](const Text& text) { return text.first.empty() && !text.tokens; }))

@@ -62,50 +62,46 @@ Cascade::Cascade(model::CascadeConfig config, const LoadOptions& options)
   }
 }
 
-Cascade::Attempt Cascade::attempt(Tape& tape, std::span<const Text> texts, ThreadPool& pool,
+Cascade::Attempt Cascade::attempt(Tape& tape, const data::Texts& texts, ThreadPool& pool,
                                   Observer* observer) const {
-  std::vector<std::size_t> readable;
-  std::vector<Text> chosen;
+  RowList readable;
   for (std::size_t row = 0; row < texts.size(); ++row) {
-    if (!texts[row].tokens || config_.same_tokenizer) readable.push_back(row);
+    if (config_.same_tokenizer || !texts[row].tokens) readable.push_back(row);
   }
-  if (readable.size() < texts.size()) {
-    for (const std::size_t row : readable) chosen.push_back(texts[row]);
-  }
-  const TokenRows rows =
-      small_.tokenize(readable.size() < texts.size() ? std::span<const Text>(chosen) : texts, pool);
-  const std::vector<float> logits = small_.logits(tape, rows, observer);
+  const TokenRows rows = small_.tokenize(texts.subset(readable), pool);
+  const Stored<float> logits = small_.logits(tape, rows, observer);
 
   const auto given = static_cast<std::size_t>(small_.network.outputs());
   const auto outputs = static_cast<std::size_t>(large_.network.outputs());
-  Attempt attempt{std::vector<float>(texts.size() * outputs), std::vector<double>(texts.size(), kUnanswered),
-                  std::vector<bool>(texts.size())};
+  Attempt attempt{Stored<float>::zeros(texts.size() * outputs), {}, std::vector<bool>(texts.size())};
+  while (attempt.margins.size() < texts.size()) attempt.margins.push_back(kUnanswered);
   for (std::size_t i = 0; i < readable.size(); ++i) {
     const std::size_t row = readable[i];
     // The cascade cuts no text that its large model reads whole.
     if (rows.truncated(i) && !large_.source.tokenizer.fit(texts[row], large_.fit).front().truncated) continue;
-    const std::span<float> own = std::span(attempt.logits).subspan(row * outputs, outputs);
-    copy_logits(std::span(logits).subspan(i * given, given), own);
-    attempt.margins[row] = margin_of(own, large_.source.settings);
+    const std::span<float> own = attempt.logits.edit(row * outputs, outputs);
+    copy_logits(logits.view(i * given, given), own);
+    attempt.margins.edit(row) = margin_of(own, large_.source.settings);
     attempt.truncated[row] = rows.truncated(i);
   }
   return attempt;
 }
 
-Outputs Cascade::answer(Tape& tape, std::span<const Text> texts, ThreadPool& pool, Observer* observer) const {
+Outputs Cascade::answer(Tape& tape, const data::Texts& texts, ThreadPool& pool, Observer* observer) const {
   Attempt first = attempt(tape, texts, pool, observer);
   Outputs answers{std::move(first.logits), std::move(first.truncated)};
-  std::vector<Text> unsure;
+  RowList unsure;
   for (std::size_t row = 0; row < texts.size(); ++row) {
     answers.handed_on.push_back(hands_on(first.margins[row]));
-    if (answers.handed_on.back()) unsure.push_back(texts[row]);
+    if (answers.handed_on.back()) unsure.push_back(row);
   }
-  const TokenRows rows = large_.tokenize(unsure, pool);
-  const std::vector<float> logits = large_.logits(tape, rows, observer);
+  const TokenRows rows = large_.tokenize(texts.subset(unsure), pool);
+  const Stored<float> logits = large_.logits(tape, rows, observer);
   const auto outputs = static_cast<std::size_t>(large_.network.outputs());
   for (std::size_t row = 0, next = 0; row < texts.size(); ++row) {
     if (!answers.handed_on[row]) continue;
-    std::copy_n(&logits[next * outputs], outputs, &answers.logits[row * outputs]);
+    std::ranges::copy(logits.view(next * outputs, outputs),
+                      answers.logits.edit(row * outputs, outputs).begin());
     answers.truncated[row] = rows.truncated(next++);
   }
   return answers;

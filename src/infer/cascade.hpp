@@ -15,13 +15,13 @@ class Cascade {
   // The small model's logits, in the shape of the large one's, whose temperature and thresholds apply to
   // both.
   struct Attempt {
-    std::vector<float> logits;
-    std::vector<double> margins;  // below 0 for a row that the large model must answer, whatever the logits
+    Stored<float> logits;
+    Stored<double> margins;  // below 0 for a row that the large model must answer, whatever the logits
     std::vector<bool> truncated;
   };
-  Attempt attempt(Tape& tape, std::span<const Text> texts, ThreadPool& pool, Observer* observer) const;
+  Attempt attempt(Tape& tape, const data::Texts& texts, ThreadPool& pool, Observer* observer) const;
 
-  Outputs answer(Tape& tape, std::span<const Text> texts, ThreadPool& pool, Observer* observer) const;
+  Outputs answer(Tape& tape, const data::Texts& texts, ThreadPool& pool, Observer* observer) const;
 
   bool hands_on(double margin) const { return margin < config_.info.margin; }
   const CascadeInfo& info() const { return config_.info; }

@@ -26,17 +26,17 @@ data::Dataset read_labelled_file(const fs::path& file, const TableOptions& table
                                          .observer = observer});
 }
 
-tasks::Scored scored_view(std::span<const float> logits, const LabelledRows& rows,
+tasks::Scored scored_view(const Stored<float>& logits, const LabelledRows& rows,
                           const model::Settings& settings) {
   return {.task = settings.task,
           .labels = settings.labels,
           .logits = logits,
-          .targets = rows.targets.values,
+          .targets = rows.targets,
           .temperature = settings.temperature,
           .thresholds = settings.thresholds};
 }
 
-Evaluation evaluate_logits(std::span<const float> logits, const LabelledRows& rows,
+Evaluation evaluate_logits(const Stored<float>& logits, const LabelledRows& rows,
                            const model::Settings& settings, Observer* observer) {
   Evaluation evaluation = tasks::evaluate(scored_view(logits, rows, settings), rows.groups);
   evaluation.truncated_rows = rows.tokens.truncated_rows();

@@ -15,8 +15,8 @@ namespace tamis::infer {
 struct LabelledRows {
   TokenRows tokens;
   data::Targets targets;
-  std::vector<std::string> groups;  // one a row, or empty
-  data::Dataset source;             // the rows as they were read; kept only where a report may quote them
+  StoredStrings groups;  // one a row, or empty
+  data::Dataset source;  // the rows as they were read; kept only where a report may quote them
 };
 
 LabelledRows tokenize_labelled(const data::Dataset& rows, data::Targets targets, const model::Source& source,
@@ -29,11 +29,11 @@ data::Dataset read_labelled_file(const fs::path& file, const TableOptions& table
                                  const model::Settings& settings, Observer* observer, Index limit = 0);
 
 // Views of the arguments, with the model's temperature and thresholds.
-tasks::Scored scored_view(std::span<const float> logits, const LabelledRows& rows,
+tasks::Scored scored_view(const Stored<float>& logits, const LabelledRows& rows,
                           const model::Settings& settings);
 
 // Warns if every row got the same label.
-Evaluation evaluate_logits(std::span<const float> logits, const LabelledRows& rows,
+Evaluation evaluate_logits(const Stored<float>& logits, const LabelledRows& rows,
                            const model::Settings& settings, Observer* observer);
 
 // The same, with the rows that were cut or handed on as `outputs` has them.

@@ -57,14 +57,14 @@ struct Target {
   float sign() const { return shares_logit() && label == 0 ? -1 : 1; }
 
   float value(std::span<const float> logits) const {
-    return raw ? sign() * logits[output()] : model.decide(logits, temperature()).front().scores[label];
+    return raw ? sign() * logits[output()] : model.decide(logits, temperature()).scores[label];
   }
 
   std::vector<double> slopes(std::span<const float> logits) const {
     std::vector<double> slopes(logits.size());
     slopes[output()] = sign();
     if (raw) return slopes;
-    const std::vector<float> scores = model.decide(logits, temperature()).front().scores;
+    const std::vector<float> scores = model.decide(logits, temperature()).scores;
     const double own = scores[label] / temperature();
     if (describe_task(model.source.settings.task).exclusive && logits.size() > 1) {
       for (std::size_t id = 0; id < slopes.size(); ++id) slopes[id] = own * (slopes[id] - scores[id]);
@@ -120,7 +120,7 @@ class Path {
     tape_.word_vectors = [&](const Parameter& vocabulary) {
       const Matrix& table = vocabulary.value;
       if (vocabulary.fetch_rows) {
-        vocabulary.fetch_rows(row_.ids());
+        vocabulary.fetch_rows(row_.ids().view(0, tokens_));
         vocabulary.fetch_rows(baseline_);
       }
       Tensor words{tape_.arena().allocate(DType::f32, tokens_ * std::ssize(points), table.cols)};
@@ -134,7 +134,7 @@ class Path {
   }
 
   void mix(const Matrix& table, double of_text, double of_baseline, const Matrix& output) const {
-    tape_.backend().gather({table, row_.ids(), static_cast<float>(of_text), output});
+    tape_.backend().gather({table, row_.ids().view(0, tokens_), static_cast<float>(of_text), output});
     tape_.backend().gather({table, baseline_, static_cast<float>(of_baseline), output, /*accumulate=*/true});
   }
 
@@ -183,7 +183,7 @@ std::size_t label_to_explain(const OpenedModel& model, const std::string& asked,
                              std::span<const float> logits) {
   const std::vector<std::string>& labels = model.source.settings.labels;
   if (!asked.empty()) return std::ranges::find(labels, asked) - labels.begin();
-  const std::vector<float> scores = model.decide(logits, model.source.settings.temperature).front().scores;
+  const std::vector<float> scores = model.decide(logits, model.source.settings.temperature).scores;
   return std::ranges::max_element(scores) - scores.begin();
 }
 

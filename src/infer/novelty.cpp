@@ -31,11 +31,11 @@ void centre_halves(Vectors& vectors, std::span<const float> centre) {
 
 }  // namespace
 
-Vectors text_vectors(const OpenedModel& model, Tape& tape, const TokenRows& rows, std::vector<float>& logits,
+Vectors text_vectors(const OpenedModel& model, Tape& tape, const TokenRows& rows, Stored<float>& logits,
                      Observer* observer) {
   Vectors vectors{2 * model.source.config.hidden};
   read_out(model.network, tape, rows, observer, [&](const Readout& row) {
-    logits.insert(logits.end(), row.logits.begin(), row.logits.end());
+    logits.append(row.logits);
     append_text_vector(vectors, row);
   });
   model.require_finite(logits);
@@ -67,10 +67,10 @@ Outputs Novelty::answer(const OpenedModel& model, Tape& tape, const TokenRows& r
   Vectors waiting{known_->vectors.width};
   const auto flush = [&] {
     model.require_finite(waiting.values);
-    std::ranges::copy(of(std::exchange(waiting, {waiting.width})), std::back_inserter(outputs.novelty));
+    outputs.novelty.append(of(std::exchange(waiting, {waiting.width})));
   };
   read_out(model.network, tape, rows, observer, [&](const Readout& row) {
-    outputs.logits.insert(outputs.logits.end(), row.logits.begin(), row.logits.end());
+    outputs.logits.append(row.logits);
     append_text_vector(waiting, row);
     if (waiting.size() == kRowsAtOnce) flush();
   });

@@ -9,7 +9,7 @@ namespace tamis::infer {
 
 // Adds the rows' logits to `logits`, and returns their vectors. Each has two halves of length 1: the summary,
 // which keeps a text's subject, and the head's input, which keeps what tells the classes apart.
-Vectors text_vectors(const OpenedModel& model, Tape& tape, const TokenRows& rows, std::vector<float>& logits,
+Vectors text_vectors(const OpenedModel& model, Tape& tape, const TokenRows& rows, Stored<float>& logits,
                      Observer* observer);
 
 model::KnownTexts known_texts(Vectors vectors);

@@ -27,24 +27,18 @@ LabelledRows OpenedModel::labelled(const data::Dataset& rows, ThreadPool& pool, 
                            fit, pool);
 }
 
-std::vector<float> OpenedModel::logits(Tape& tape, const TokenRows& rows, Observer* observer) const {
-  std::vector<float> result = compute_logits(network, tape, rows, observer);
+Stored<float> OpenedModel::logits(Tape& tape, const TokenRows& rows, Observer* observer) const {
+  Stored<float> result = compute_logits(network, tape, rows, observer);
   require_finite(result);
   return result;
 }
 
-void OpenedModel::require_finite(std::span<const float> values) const {
-  if (!all_finite(values)) refuse("{}: gives NaN or infinity, so its weights are damaged", source.name);
+void OpenedModel::refuse_weights() const {
+  refuse("{}: gives NaN or infinity, so its weights are damaged", source.name);
 }
 
-std::vector<Prediction> OpenedModel::decide(std::span<const float> all_logits, double temperature) const {
-  const model::Settings& settings = source.settings;
-  const tasks::DecisionRule rule{settings.task, temperature, settings.thresholds};
-  const auto outputs = static_cast<std::size_t>(settings.outputs());
-  std::vector<Prediction> predictions(all_logits.size() / outputs);
-  for (std::size_t row = 0; row < predictions.size(); ++row)
-    predictions[row] = tasks::decide(all_logits.subspan(row * outputs, outputs), rule);
-  return predictions;
+Prediction OpenedModel::decide(std::span<const float> row_logits, double temperature) const {
+  return tasks::decide(row_logits, {source.settings.task, temperature, source.settings.thresholds});
 }
 
 }  // namespace tamis::infer

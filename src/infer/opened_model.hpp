@@ -2,6 +2,7 @@
 #pragma once
 
 #include "infer/evaluation.hpp"
+#include "infer/scoring.hpp"
 #include "model/network.hpp"
 #include "tamis/model.hpp"
 
@@ -15,17 +16,18 @@ struct OpenedModel {
   // Only the first call does anything.
   OpenedModel& load(Backend& backend);
 
-  TokenRows tokenize(std::span<const Text> texts, ThreadPool& pool) const {
-    return {texts, source, fit, pool};
-  }
+  TokenRows tokenize(const data::Texts& texts, ThreadPool& pool) const { return {texts, source, fit, pool}; }
   LabelledRows labelled(const data::Dataset& rows, ThreadPool& pool, Observer* observer) const;
 
   // [rows, outputs]. Refuses weights that give NaN.
-  std::vector<float> logits(Tape& tape, const TokenRows& rows, Observer* observer) const;
-  void require_finite(std::span<const float> values) const;
+  Stored<float> logits(Tape& tape, const TokenRows& rows, Observer* observer) const;
+  void require_finite(const auto& values) const {
+    if (!all_finite(values)) refuse_weights();
+  }
+  [[noreturn]] void refuse_weights() const;
 
-  // One for each row of `all_logits`, with scores at `temperature`.
-  std::vector<Prediction> decide(std::span<const float> all_logits, double temperature) const;
+  // Of one row, with scores at `temperature`.
+  Prediction decide(std::span<const float> row_logits, double temperature) const;
 
   model::Source source;
   text::Fit fit;

@@ -6,22 +6,19 @@
 
 namespace tamis::infer {
 
-Outputs Outputs::subset(std::span<const std::size_t> rows) const {
-  Outputs part;
+Outputs Outputs::subset(const RowList& rows) const {
+  Outputs part{.novelty = novelty.subset(rows)};
   for (const std::size_t row : rows) {
-    const std::size_t width = logits.size() / size();
-    std::ranges::copy(std::span(logits).subspan(row * width, width), std::back_inserter(part.logits));
+    part.logits.append(logits_of(row));
     part.truncated.push_back(truncated[row]);
     if (!handed_on.empty()) part.handed_on.push_back(handed_on[row]);
-    if (!novelty.empty()) part.novelty.push_back(novelty[row]);
   }
   return part;
 }
 
 Prediction Outputs::prediction(std::size_t row, const model::Settings& settings) const {
-  const std::size_t width = logits.size() / size();
-  Prediction answer = tasks::decide(std::span(logits).subspan(row * width, width),
-                                    {settings.task, settings.temperature, settings.thresholds});
+  Prediction answer =
+      tasks::decide(logits_of(row), {settings.task, settings.temperature, settings.thresholds});
   answer.truncated = truncated[row];
   answer.handed_on = !handed_on.empty() && handed_on[row];
   answer.novelty = novelty.empty() ? 0 : novelty[row];

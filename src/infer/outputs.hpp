@@ -3,19 +3,24 @@
 
 #include <vector>
 
+#include "base/stored.hpp"
 #include "model/settings.hpp"
 #include "tamis/model.hpp"
 
 namespace tamis::infer {
 
 struct Outputs {
-  std::vector<float> logits;  // [rows, outputs]
+  Stored<float> logits;  // [rows, outputs]
   std::vector<bool> truncated;
   std::vector<bool> handed_on;  // empty unless it is a cascade
-  std::vector<float> novelty;   // empty unless it knows texts
+  Stored<float> novelty;        // empty unless it knows texts
 
   std::size_t size() const { return truncated.size(); }
-  Outputs subset(std::span<const std::size_t> rows) const;
+  std::span<const float> logits_of(std::size_t row) const {
+    const std::size_t width = logits.size() / size();
+    return logits.view(row * width, width);
+  }
+  Outputs subset(const RowList& rows) const;
 
   // By the temperature, the thresholds and the abstention of `settings`.
   Prediction prediction(std::size_t row, const model::Settings& settings) const;

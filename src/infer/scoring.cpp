@@ -50,14 +50,14 @@ void for_each_row(const model::Network& network, Tape& tape, const TokenRows& ro
 
 }  // namespace
 
-std::vector<float> compute_logits(const model::Network& network, Tape& tape, const TokenRows& rows,
-                                  Observer* observer) {
-  Vectors logits{network.outputs()};
-  logits.values.reserve(rows.size() * logits.width);
+Stored<float> compute_logits(const model::Network& network, Tape& tape, const TokenRows& rows,
+                             Observer* observer) {
+  Stored<float> logits;
+  logits.reserve(rows.size() * network.outputs());
   for_each_row(
       network, tape, rows, observer, [&](const PackedBatch& batch) { return network.logits(tape, batch); },
       [&](std::span<const float> row) { logits.append(row); });
-  return std::move(logits.values);
+  return logits;
 }
 
 void read_out(const model::Network& network, Tape& tape, const TokenRows& rows, Observer* observer,
@@ -80,12 +80,12 @@ void read_out(const model::Network& network, Tape& tape, const TokenRows& rows, 
   });
 }
 
-std::vector<float> compute_logits_and_summaries(const model::Network& network, Tape& tape,
-                                                const TokenRows& rows, Index channels, Observer* observer) {
-  std::vector<float> values;
+Stored<float> compute_logits_and_summaries(const model::Network& network, Tape& tape, const TokenRows& rows,
+                                           Index channels, Observer* observer) {
+  Stored<float> values;
   values.reserve(rows.size() * (network.outputs() + channels));
   read_out(network, tape, rows, observer, [&](const Readout& row) {
-    values.insert(values.end(), row.logits.begin(), row.logits.end());
+    values.append(row.logits);
     for (Index i = 0; i < channels; ++i) values.push_back(row.summary[i * row.summary.size() / channels]);
   });
   return values;
@@ -127,10 +127,6 @@ Vectors sentence_vectors(const model::Network& network, Tape& tape, const TokenR
     vectors.append(row.values);
   vectors.normalize();
   return vectors;
-}
-
-bool all_finite(std::span<const float> values) {
-  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
 }
 
 }  // namespace tamis::infer

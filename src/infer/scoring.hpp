@@ -3,6 +3,8 @@
 
 #include <vector>
 
+#include <algorithm>
+#include <cmath>
 #include "infer/token_rows.hpp"
 #include "model/network.hpp"
 #include "tamis/model.hpp"
@@ -12,8 +14,8 @@
 namespace tamis::infer {
 
 // [rows, outputs]. The observer hears of the progress, and may stop it.
-std::vector<float> compute_logits(const model::Network& network, Tape& tape, const TokenRows& rows,
-                                  Observer* observer = nullptr);
+Stored<float> compute_logits(const model::Network& network, Tape& tape, const TokenRows& rows,
+                             Observer* observer = nullptr);
 
 // One row's way through a classifier.
 struct Readout {
@@ -27,8 +29,8 @@ void read_out(const model::Network& network, Tape& tape, const TokenRows& rows, 
               const std::function<void(const Readout&)>& read);
 
 // [rows, outputs + channels]: each row's logits, and then so many evenly spaced channels of its summary.
-std::vector<float> compute_logits_and_summaries(const model::Network& network, Tape& tape,
-                                                const TokenRows& rows, Index channels, Observer* observer);
+Stored<float> compute_logits_and_summaries(const model::Network& network, Tape& tape, const TokenRows& rows,
+                                           Index channels, Observer* observer);
 
 // A row of several windows gives the mean over them, or with Pooling::none their tokens one after another.
 std::vector<Embedding> compute_embeddings(const model::Network& network, Tape& tape, const TokenRows& rows,
@@ -38,6 +40,8 @@ std::vector<Embedding> compute_embeddings(const model::Network& network, Tape& t
 Vectors sentence_vectors(const model::Network& network, Tape& tape, const TokenRows& rows,
                          Observer* observer);
 
-bool all_finite(std::span<const float> values);
+bool all_finite(const auto& values) {
+  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
+}
 
 }  // namespace tamis::infer

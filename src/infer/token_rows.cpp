@@ -7,7 +7,7 @@
 
 namespace tamis::infer {
 
-TokenRows::TokenRows(std::span<const Text> texts, const model::Source& source, const text::Fit& fit,
+TokenRows::TokenRows(const data::Texts& texts, const model::Source& source, const text::Fit& fit,
                      ThreadPool& pool) {
   // Encodings carry offsets, which makes them several times the size of what is kept.
   constexpr std::size_t kRowsAtOnce = 2048;
@@ -37,32 +37,33 @@ void TokenRows::append(std::span<const Encoding> windows, const model::Source& s
   const Index types = source.config.token_types;
   for (const Encoding& window : windows) {
     if (window.ids.empty()) refuse("{}: its tokenizer makes no token of an empty text", source.name);
-    ids_.insert(ids_.end(), window.ids.begin(), window.ids.end());
+    ids_.push_back(window.ids);
+    const std::size_t first = type_ids_.size();
+    type_ids_.grow(window.ids.size());
+    auto narrow = type_ids_.edit(first, window.ids.size()).begin();
     for (const std::int32_t type : window.type_ids) {
       if (types > 0 && (type < 0 || type >= types)) {
         refuse("{}: a row has the token type {}, but the model has only {}", source.name, type, types);
       }
-      type_ids_.push_back(static_cast<std::uint8_t>(type));
+      *narrow++ = static_cast<std::uint8_t>(type);
     }
-    first_token_.push_back(std::ssize(ids_));
   }
-  first_window_.push_back(std::ssize(first_token_) - 1);
+  first_window_.push_back(ids_.size());
   truncated_.push_back(windows.front().truncated);
 }
 
-TokenRows TokenRows::subset(std::span<const std::size_t> rows) const {
-  TokenRows chosen;
-  for (const std::size_t row : rows) {
-    for (Index window = first_window_[row]; window < first_window_[row + 1]; ++window) {
-      const Index begin = first_token_[window];
-      const Index end = first_token_[window + 1];
-      chosen.ids_.insert(chosen.ids_.end(), ids_.begin() + begin, ids_.begin() + end);
-      chosen.type_ids_.insert(chosen.type_ids_.end(), type_ids_.begin() + begin, type_ids_.begin() + end);
-      chosen.first_token_.push_back(std::ssize(chosen.ids_));
-    }
-    chosen.first_window_.push_back(std::ssize(chosen.first_token_) - 1);
-    chosen.truncated_.push_back(truncated_[row]);
+void TokenRows::append(const TokenRows& rows, std::size_t row) {
+  for (std::size_t window = rows.first_window_[row]; window < rows.first_window_[row + 1]; ++window) {
+    ids_.push_back(rows.ids_[window]);
+    type_ids_.append(rows.type_ids_.view(rows.ids_.start(window), rows.ids_[window].size()));
   }
+  first_window_.push_back(ids_.size());
+  truncated_.push_back(rows.truncated_[row]);
+}
+
+TokenRows TokenRows::subset(const RowList& rows) const {
+  TokenRows chosen;
+  for (const std::size_t row : rows) chosen.append(*this, row);
   return chosen;
 }
 
@@ -78,11 +79,10 @@ std::size_t TokenRows::end_of_batch(std::size_t begin, Index budget) const {
 }
 
 void TokenRows::add_to(PackedBatch& batch, std::size_t row, RandomKey key) const {
-  for (Index window = 0; window < windows(row); ++window) {
-    const Index begin = first_token_[first_window_[row] + window];
-    const Index count = first_token_[first_window_[row] + window + 1] - begin;
-    batch.add(std::span(ids_).subspan(begin, count), std::span(type_ids_).subspan(begin, count),
-              key.fork(window));
+  const std::size_t first = first_window_[row];
+  for (std::size_t window = first; window < first_window_[row + 1]; ++window) {
+    const std::span<const std::int32_t> own = ids_[window];
+    batch.add(own, type_ids_.view(ids_.start(window), own.size()), key.fork(window - first));
   }
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/thread_pool.hpp"
+#include "data/texts.hpp"
 #include "model/source.hpp"
 #include "tensor/packed_batch.hpp"
 
@@ -14,23 +15,26 @@ namespace tamis::infer {
 class TokenRows {
  public:
   TokenRows() = default;
-  TokenRows(std::span<const Text> texts, const model::Source& source, const text::Fit& fit, ThreadPool& pool);
+  TokenRows(const data::Texts& texts, const model::Source& source, const text::Fit& fit, ThreadPool& pool);
   // One row.
   TokenRows(std::span<const Encoding> windows, const model::Source& source) { append(windows, source); }
 
-  TokenRows subset(std::span<const std::size_t> rows) const;
+  TokenRows subset(const RowList& rows) const;
+  void append(const TokenRows& rows, std::size_t row);
 
   std::size_t size() const { return truncated_.size(); }
-  Index windows(std::size_t row) const { return first_window_[row + 1] - first_window_[row]; }
+  Index windows(std::size_t row) const {
+    return static_cast<Index>(first_window_[row + 1] - first_window_[row]);
+  }
   Index tokens(std::size_t row) const {
-    return first_token_[first_window_[row + 1]] - first_token_[first_window_[row]];
+    return static_cast<Index>(ids_.start(first_window_[row + 1]) - ids_.start(first_window_[row]));
   }
   bool truncated(std::size_t row) const { return truncated_[row]; }
   const std::vector<bool>& truncation() const { return truncated_; }
   std::int64_t truncated_rows() const;
 
   // Of all rows, end to end.
-  std::span<const std::int32_t> ids() const { return ids_; }
+  const Stored<std::int32_t>& ids() const { return ids_.items(); }
 
   // Where a run of rows that starts at `begin` ends, if it is to hold at most `budget` tokens but at least
   // one row.
@@ -41,10 +45,9 @@ class TokenRows {
  private:
   void append(std::span<const Encoding> windows, const model::Source& source);
 
-  std::vector<std::int32_t> ids_;
-  std::vector<std::uint8_t> type_ids_;
-  std::vector<Index> first_token_ = {0};   // of each window
-  std::vector<Index> first_window_ = {0};  // of each row
+  Ragged<std::int32_t> ids_;  // of each window
+  Stored<std::uint8_t> type_ids_;
+  RowList first_window_ = {0};  // of each row
   std::vector<bool> truncated_;
 };
 

@@ -8,10 +8,8 @@
 
 namespace tamis::infer {
 
-std::vector<std::size_t> rows_in_scope(const data::Dataset& rows, const model::Settings& settings,
-                                       Observer* observer) {
-  if (!describe_task(settings.task).exclusive || rows.label_columns.size() > 1)
-    return first_rows(rows.size());
+RowList rows_in_scope(const data::Dataset& rows, const model::Settings& settings, Observer* observer) {
+  if (!describe_task(settings.task).exclusive || rows.label_columns.size() > 1) return all_rows(rows.size());
   const data::LabelSet labels = label_set(settings);
   const data::LabelIndex index(labels.names);
   std::map<std::string_view, bool> known;
@@ -20,14 +18,14 @@ std::vector<std::size_t> rows_in_scope(const data::Dataset& rows, const model::S
     if (index.by_name(cell)) return true;
     // It may yet be an id, a yes or no, or a probability.
     try {
-      tasks::encode_labels(rows.subset({&row, 1}), labels);
+      tasks::encode_labels(rows.subset({row}), labels);
       return true;
     } catch (const InputError&) {
       lacking.emplace_back(cell);
       return false;
     }
   };
-  std::vector<std::size_t> in_scope;
+  RowList in_scope;
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const auto [entry, added] = known.try_emplace(data::required_label(rows, row));
     if (added) entry->second = has(entry->first, row);
@@ -40,28 +38,29 @@ std::vector<std::size_t> rows_in_scope(const data::Dataset& rows, const model::S
   return in_scope;
 }
 
-std::vector<Verdict> verdicts_of(const Outputs& outputs, std::span<const std::size_t> in_scope,
-                                 const data::Targets& targets, const model::Settings& settings) {
+Stored<Verdict> verdicts_of(const Outputs& outputs, const RowList& in_scope, const data::Targets& targets,
+                            const model::Settings& settings) {
   const tasks::Kind& kind = tasks::kind_of(settings.task);
   const tasks::DecisionRule rule{settings.task, settings.temperature, settings.thresholds};
-  std::vector<Verdict> verdicts;
+  Stored<Verdict> verdicts;
   for (std::size_t row = 0, next = 0; row < outputs.size(); ++row) {
     const Prediction given = outputs.prediction(row, settings);
-    Verdict& verdict =
-        verdicts.emplace_back(Verdict{.confidence = std::ranges::max(given.scores),
-                                      .novelty = given.novelty,
-                                      .in_scope = next < in_scope.size() && in_scope[next] == row,
-                                      .answered = !given.abstained});
+    Verdict verdict{.confidence = std::ranges::max(given.scores),
+                    .novelty = given.novelty,
+                    .in_scope = next < in_scope.size() && in_scope[next] == row,
+                    .answered = !given.abstained};
     if (verdict.in_scope)
       verdict.right = kind.decide(given.logits, rule).labels == kind.true_labels(targets.row(next++));
+    verdicts.push_back(verdict);
   }
   return verdicts;
 }
 
-Coverage coverage_of(std::span<const Verdict> verdicts) {
+Coverage coverage_of(const Stored<Verdict>& verdicts) {
   Coverage coverage{.rows = std::ssize(verdicts)};
   std::int64_t right = 0;
   std::vector<metrics::Ranked> by_novelty;
+  by_novelty.reserve(verdicts.size());
   for (const Verdict& row : verdicts) {
     coverage.answered_rows += row.answered ? 1 : 0;
     coverage.out_of_scope_rows += row.in_scope ? 0 : 1;
@@ -85,8 +84,9 @@ Coverage coverage_of(std::span<const Verdict> verdicts) {
   return coverage;
 }
 
-std::vector<metrics::Cut> cuts_of(std::span<const Verdict> verdicts, float most_novelty) {
+Stored<metrics::Cut> cuts_of(const Stored<Verdict>& verdicts, float most_novelty) {
   std::vector<metrics::Ranked> familiar;
+  familiar.reserve(verdicts.size());
   for (const Verdict& row : verdicts) {
     if (row.novelty <= most_novelty)
       familiar.push_back({row.confidence, row.right, static_cast<std::uint32_t>(familiar.size())});
@@ -94,18 +94,18 @@ std::vector<metrics::Cut> cuts_of(std::span<const Verdict> verdicts, float most_
   return metrics::all_cuts(std::move(familiar));
 }
 
-LabelledRows labelled_rows(const data::Dataset& rows, std::span<const std::size_t> in_scope,
+LabelledRows labelled_rows(const data::Dataset& rows, const RowList& in_scope,
                            const model::Settings& settings, Observer* observer) {
-  LabelledRows labelled{.source = rows.subset(in_scope)};
+  LabelledRows labelled{.source = in_scope.size() == rows.size() ? rows : rows.subset(in_scope)};
   labelled.targets = tasks::encode_labels(labelled.source, label_set(settings), observer);
   labelled.groups = labelled.source.by;
   tasks::check_groups(labelled.groups);
   return labelled;
 }
 
-Judgement judge(const Outputs& outputs, std::span<const std::size_t> in_scope, LabelledRows rows,
+Judgement judge(const Outputs& outputs, const RowList& in_scope, LabelledRows rows,
                 const model::Settings& settings, Observer* observer) {
-  Outputs own = outputs.subset(in_scope);
+  Outputs own = in_scope.size() == outputs.size() ? outputs : outputs.subset(in_scope);
   Judgement judgement{.evaluation = evaluate_outputs(own, rows, settings, observer)};
   if (settings.abstention) {
     judgement.verdicts = verdicts_of(outputs, in_scope, rows.targets, settings);

@@ -7,8 +7,7 @@
 namespace tamis::infer {
 
 // The rows whose class the model has; with another task, all. Warns of the others, which are out of scope.
-std::vector<std::size_t> rows_in_scope(const data::Dataset& rows, const model::Settings& settings,
-                                       Observer* observer);
+RowList rows_in_scope(const data::Dataset& rows, const model::Settings& settings, Observer* observer);
 
 struct Verdict {
   float confidence = 0;  // the highest score
@@ -19,27 +18,27 @@ struct Verdict {
 };
 
 // One for each row of `outputs`. `targets` are those of the rows `in_scope`.
-std::vector<Verdict> verdicts_of(const Outputs& outputs, std::span<const std::size_t> in_scope,
-                                 const data::Targets& targets, const model::Settings& settings);
+Stored<Verdict> verdicts_of(const Outputs& outputs, const RowList& in_scope, const data::Targets& targets,
+                            const model::Settings& settings);
 
-Coverage coverage_of(std::span<const Verdict> verdicts);
+Coverage coverage_of(const Stored<Verdict>& verdicts);
 
 // By confidence, of the rows whose novelty is within `most_novelty`.
-std::vector<metrics::Cut> cuts_of(std::span<const Verdict> verdicts, float most_novelty);
+Stored<metrics::Cut> cuts_of(const Stored<Verdict>& verdicts, float most_novelty);
 
 struct Judgement {
-  LabelledRows rows;          // those in scope, with their source and no tokens
-  std::vector<float> logits;  // of those
+  LabelledRows rows;     // those in scope, with their source and no tokens
+  Stored<float> logits;  // of those
   Evaluation evaluation;
-  std::vector<Verdict> verdicts;  // of all the rows, if the model abstains
+  Stored<Verdict> verdicts;  // of all the rows, if the model abstains
 };
 
 // Of `rows`, it keeps those `in_scope`. Any fault in their labels shows here, before a model has scored them.
-LabelledRows labelled_rows(const data::Dataset& rows, std::span<const std::size_t> in_scope,
+LabelledRows labelled_rows(const data::Dataset& rows, const RowList& in_scope,
                            const model::Settings& settings, Observer* observer);
 
 // `outputs` are of all the rows.
-Judgement judge(const Outputs& outputs, std::span<const std::size_t> in_scope, LabelledRows rows,
+Judgement judge(const Outputs& outputs, const RowList& in_scope, LabelledRows rows,
                 const model::Settings& settings, Observer* observer);
 
 }  // namespace tamis::infer

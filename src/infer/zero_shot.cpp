@@ -62,7 +62,7 @@ void check_zero_shot(const ZeroShotOptions& options) {
   }
 }
 
-void require_single_texts(std::span<const Text> texts) {
+void require_single_texts(const data::Texts& texts) {
   if (std::ranges::any_of(texts, [](const Text& text) { return text.second || text.tokens; }))
     refuse("@classes needs one text a row, not pairs or tokens@[; choose one column with @text@]");
 }
@@ -83,14 +83,13 @@ ZeroShot::ZeroShot(const OpenedModel& model, const ZeroShotOptions& options, Tap
   model.require_finite(class_vectors_.values);
 }
 
-Outputs ZeroShot::answer(Tape& tape, std::span<const Text> texts, ThreadPool& pool,
-                         Observer* observer) const {
+Outputs ZeroShot::answer(Tape& tape, const data::Texts& texts, ThreadPool& pool, Observer* observer) const {
   require_single_texts(texts);
   return class_vectors_.size() == 0 ? by_entailment(tape, texts, pool, observer)
                                     : by_closeness(tape, texts, pool, observer);
 }
 
-Outputs ZeroShot::by_entailment(Tape& tape, std::span<const Text> texts, ThreadPool& pool,
+Outputs ZeroShot::by_entailment(Tape& tape, const data::Texts& texts, ThreadPool& pool,
                                 Observer* observer) const {
   constexpr std::size_t kBytesAtOnce = 32'768;
   const model::Settings& own = model_.source.settings;
@@ -108,7 +107,7 @@ Outputs ZeroShot::by_entailment(Tape& tape, std::span<const Text> texts, ThreadP
       bytes += pairs.back().first.size() + hypotheses_[pair % classes].first.size() + 1;
     }
     const TokenRows rows = model_.tokenize(pairs, pool);
-    const Vectors logits{own.outputs(), model_.logits(tape, rows, nullptr)};
+    const Vectors logits{own.outputs(), model_.logits(tape, rows, nullptr).to_vector()};
     // One logit for two labels is the second's, and the first's is 0.
     const std::size_t implied = own.labels.size() - logits.width;
     for (Index i = 0; i < logits.size(); ++i) {
@@ -122,14 +121,22 @@ Outputs ZeroShot::by_entailment(Tape& tape, std::span<const Text> texts, ThreadP
   return outputs;
 }
 
-Outputs ZeroShot::by_closeness(Tape& tape, std::span<const Text> texts, ThreadPool& pool,
+Outputs ZeroShot::by_closeness(Tape& tape, const data::Texts& texts, ThreadPool& pool,
                                Observer* observer) const {
-  const TokenRows rows = model_.tokenize(texts, pool);
-  Vectors cosines =
-      Similarity(tape.backend(), class_vectors_).of(sentence_vectors(model_.network, tape, rows, observer));
-  model_.require_finite(cosines.values);
-  for (float& value : cosines.values) value = kCosineScale * (value - kEvenCosine);
-  return {std::move(cosines.values), rows.truncation()};
+  constexpr std::size_t kRowsAtOnce = 512;
+  Similarity similarity(tape.backend(), class_vectors_);
+  Outputs outputs;
+  while (outputs.size() < texts.size()) {
+    if (observer != nullptr && observer->stop_requested()) throw Interrupted("interrupted");
+    const TokenRows rows = model_.tokenize(
+        texts.range(outputs.size(), std::min(kRowsAtOnce, texts.size() - outputs.size())), pool);
+    const Vectors cosines = similarity.of(sentence_vectors(model_.network, tape, rows, nullptr));
+    model_.require_finite(cosines.values);
+    for (const float value : cosines.values) outputs.logits.push_back(kCosineScale * (value - kEvenCosine));
+    std::ranges::copy(rows.truncation(), std::back_inserter(outputs.truncated));
+    if (observer != nullptr) observer->on_scoring({std::ssize(outputs), std::ssize(texts)});
+  }
+  return outputs;
 }
 
 }  // namespace tamis::infer

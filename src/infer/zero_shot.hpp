@@ -25,11 +25,11 @@ class ZeroShot {
   // Of a sentence encoder: a unit vector for each class. Else empty.
   const Vectors& class_vectors() const { return class_vectors_; }
 
-  Outputs answer(Tape& tape, std::span<const Text> texts, ThreadPool& pool, Observer* observer) const;
+  Outputs answer(Tape& tape, const data::Texts& texts, ThreadPool& pool, Observer* observer) const;
 
  private:
-  Outputs by_entailment(Tape& tape, std::span<const Text> texts, ThreadPool& pool, Observer* observer) const;
-  Outputs by_closeness(Tape& tape, std::span<const Text> texts, ThreadPool& pool, Observer* observer) const;
+  Outputs by_entailment(Tape& tape, const data::Texts& texts, ThreadPool& pool, Observer* observer) const;
+  Outputs by_closeness(Tape& tape, const data::Texts& texts, ThreadPool& pool, Observer* observer) const;
 
   const OpenedModel& model_;
   model::Settings settings_;
@@ -38,6 +38,6 @@ class ZeroShot {
 };
 
 // Refuses pairs, and rows that come as tokens.
-void require_single_texts(std::span<const Text> texts);
+void require_single_texts(const data::Texts& texts);
 
 }  // namespace tamis::infer

@@ -1,1 +1,1 @@
-tamis_library(metrics PUBLIC tamis_base)
+tamis_library(metrics PUBLIC tamis_data)

@@ -45,7 +45,9 @@ std::vector<double> counted_figures(const Outcomes& outcomes, std::span<const do
   double actual_squares = 0;
   for (std::size_t label = 0; label < outcomes.labels.size(); ++label) {
     const LabelCounts counts = counts_of(sums, label);
-    averaged += !outcomes.exclusive || counts.predicted + counts.actual > 0 ? 1 : 0;
+    const bool occurs = counts.predicted + counts.actual > 0;
+    averaged += !outcomes.exclusive || occurs ? 1 : 0;
+    if (!occurs) continue;
     precision += counts.precision();
     recall += counts.recall();
     f1 += counts.f1();
@@ -59,7 +61,7 @@ std::vector<double> counted_figures(const Outcomes& outcomes, std::span<const do
   const double mcc = spread > 0 ? (all.hits * rows - by_chance) / std::sqrt(spread) : 0;
   double gaps = 0;
   for (const double gap : sums.first(kConfidenceBins)) gaps += std::abs(gap);
-  const double confidences = outcomes.exclusive ? rows : static_cast<double>(outcomes.targets.size());
+  const double confidences = outcomes.exclusive ? rows : rows * static_cast<double>(outcomes.labels.size());
   return {precision / averaged, recall / averaged, f1 / averaged, all.precision(),
           all.recall(),         all.f1(),          mcc,           gaps / confidences};
 }
@@ -83,42 +85,49 @@ void tally_labels(Tally& tally, const Outcomes& outcomes, std::size_t row) {
   }
 }
 
+// From the scores as `predict` gives them, so that its output yields the same figures, ties included.
+std::vector<Score> ranking_scores(const Outcomes& outcomes, std::span<const double> sums,
+                                  std::size_t first_label) {
+  RankingMeans means(outcomes.truths.size());
+  for (std::size_t id = first_label; id < outcomes.labels.size(); ++id) {
+    if (counts_of(sums, id).actual == 0) continue;
+    std::vector<Ranked> ranked = outcomes.scored_for(id);
+    means.add_label(ranked);
+  }
+  return means.scores();
+}
+
 }  // namespace
 
-Metrics measure_classes(const Outcomes& outcomes, std::span<const double> losses, bool resample,
-                        std::uint64_t seed) {
+Metrics measure_classes(const Outcomes& outcomes, const Stored<double>& losses, const Extras& extras) {
   const std::size_t rows = losses.size();
   const std::size_t labels = outcomes.labels.size();
   const bool binary = outcomes.exclusive && labels == 2;
   Metrics metrics;
-  if (outcomes.exclusive) metrics.confusion.assign(labels, std::vector<std::int64_t>(labels));
+  if (outcomes.exclusive && extras.confusion)
+    metrics.confusion.assign(labels, std::vector<std::int64_t>(labels));
   if (binary) metrics.positive = outcomes.labels[1];
 
   Tally tally(hit_slot(labels));
   double right = 0;
   for (std::size_t row = 0; row < rows; ++row) {
-    right += outcomes.predictions[row] == outcomes.truths[row] ? 1 : 0;
-    if (outcomes.exclusive) ++metrics.confusion[outcomes.truths[row][0]][outcomes.predictions[row][0]];
+    right += std::ranges::equal(outcomes.predictions[row], outcomes.truths[row]) ? 1 : 0;
+    if (!metrics.confusion.empty())
+      ++metrics.confusion[outcomes.truths[row][0]][outcomes.predictions[row][0]];
     tally_labels(tally, outcomes, row);
     tally_confidence(tally, outcomes, row);
     tally.end_row();
   }
-  // From the scores as `predict` gives them, so that its output yields the same figures, ties included.
-  RankingMeans means(rows);
-  for (std::size_t id = binary ? 1 : 0; id < labels; ++id) {
-    std::vector<Ranked> ranked = outcomes.scored_for(id);
-    means.add_label(ranked);
-  }
-
   const double accuracy = right / static_cast<double>(rows);
-  metrics.scores = means.scores();
+  const std::vector<double> sums = tally.sums();
+  metrics.scores = ranking_scores(outcomes, sums, binary ? 1 : 0);
   metrics.scores.push_back(mean_score("loss", losses));
   metrics.scores.push_back({"accuracy", accuracy, share_interval(accuracy, rows)});
 
-  const std::vector<double> sums = tally.sums();
   const auto figures = [&](std::span<const double> totals) { return counted_figures(outcomes, totals); };
   const std::vector<double> values = figures(sums);
-  const auto intervals = resample && rows > 1 ? tally.bootstrap(figures, seed) : std::vector<Interval>{};
+  const auto intervals =
+      extras.intervals && rows > 1 ? tally.bootstrap(figures, extras.seed) : std::vector<Interval>{};
   for (std::size_t i = 0; i < values.size(); ++i) {
     metrics.scores.push_back({kCountedNames[i], values[i]});
     if (!intervals.empty()) metrics.scores.back().interval = intervals[i];
@@ -131,6 +140,7 @@ Metrics measure_classes(const Outcomes& outcomes, std::span<const double> losses
   }
   for (std::size_t id = 0; id < labels; ++id) {
     const LabelCounts counts = counts_of(sums, id);
+    if (!extras.absent_classes && counts.predicted + counts.actual == 0) continue;
     metrics.classes.push_back({outcomes.labels[id], static_cast<std::int64_t>(counts.actual),
                                counts.precision(), counts.recall(), counts.f1()});
   }

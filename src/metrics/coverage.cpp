@@ -9,9 +9,9 @@ namespace tamis::metrics {
 
 double Cut::sure_accuracy() const { return share_interval(accuracy(), rows()).low; }
 
-std::vector<Cut> all_cuts(std::vector<Ranked> rows) {
+Stored<Cut> all_cuts(std::vector<Ranked> rows) {
   sort_by_score(rows);
-  std::vector<Cut> cuts;
+  Stored<Cut> cuts;
   Flagged answered;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     ++(rows[i].positive ? answered.hits : answered.alarms);

@@ -21,7 +21,7 @@ struct Cut {
 
 // One between each two different scores, and one below them all, from the fewest rows to the most. A row is
 // positive if it is right.
-std::vector<Cut> all_cuts(std::vector<Ranked> rows);
+Stored<Cut> all_cuts(std::vector<Ranked> rows);
 
 // How many answers, all of them right, it takes to be sure of `accuracy`.
 std::int64_t fewest_rows_for(double accuracy);

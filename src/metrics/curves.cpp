@@ -31,9 +31,9 @@ std::vector<ConfidenceBin> Outcomes::reliability() const {
 
 std::vector<Mistake> Outcomes::mistakes(const std::function<float(std::size_t, std::size_t)>& size_of) const {
   std::vector<Mistake> found;
-  for (std::size_t row = 0; row < truths.size(); ++row) {
+  for (std::uint32_t row = 0; row < truths.size(); ++row) {
     Mistake worst{row, 0, -1};
-    for (std::size_t label = 0; label < labels.size(); ++label) {
+    for (std::uint32_t label = 0; label < labels.size(); ++label) {
       if (const float size = size_of(row, label); size > worst.size) worst = {row, label, size};
     }
     if (worst.size >= 0) found.push_back(worst);

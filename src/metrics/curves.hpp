@@ -7,6 +7,7 @@
 #include <functional>
 #include <span>
 
+#include "data/targets.hpp"
 #include "metrics/ranking.hpp"
 
 namespace tamis::metrics {
@@ -31,22 +32,22 @@ struct ConfidenceBin {
 };
 
 struct Mistake {
-  std::size_t row = 0;
-  std::size_t label = 0;  // the class predicted, or else the label that is furthest off
-  float size = 0;         // how far that label's score is from the truth
+  std::uint32_t row = 0;
+  std::uint32_t label = 0;  // the class predicted, or else the label that is furthest off
+  float size = 0;           // how far that label's score is from the truth
 };
 
 // Each row's scores and labels, as `predict` gives them, beside the truth.
 struct Outcomes {
   std::span<const std::string> labels;
-  std::span<const float> targets;        // [rows, labels]
-  bool exclusive = false;                // as in TaskInfo
-  std::vector<float> scores;             // [rows, labels]
-  std::vector<std::vector<int>> truths;  // both are in id order
-  std::vector<std::vector<int>> predictions;
+  data::Targets targets;
+  bool exclusive = false;  // as in TaskInfo
+  Stored<float> scores;    // [rows, labels]
+  Ragged<int> truths;      // both are in id order
+  Ragged<int> predictions;
 
   float score(std::size_t row, std::size_t label) const { return scores[row * labels.size() + label]; }
-  float target(std::size_t row, std::size_t label) const { return targets[row * labels.size() + label]; }
+  float target(std::size_t row, std::size_t label) const { return targets.row(row)[label]; }
   bool has(std::size_t row, std::size_t label) const {
     return std::ranges::binary_search(truths[row], static_cast<int>(label));
   }
@@ -78,8 +79,15 @@ std::vector<Flagged> ranking_curve(std::span<const Ranked> rows, double resoluti
 // At most `count` of the rows, spread over the scores from 1 to 0 as evenly as they allow.
 std::vector<Ranked> spread_by_score(std::span<const Ranked> rows, std::size_t count);
 
-// By scikit-learn's definitions, in no order, for at least one row. `seed` is that of the resampling.
-Metrics measure_classes(const Outcomes& outcomes, std::span<const double> losses, bool resample,
-                        std::uint64_t seed);
+// What is wanted beside the scores themselves.
+struct Extras {
+  bool intervals = true;
+  std::uint64_t seed = 0;  // of their resampling
+  bool confusion = true;
+  bool absent_classes = true;
+};
+
+// By scikit-learn's definitions, in no order, for at least one row.
+Metrics measure_classes(const Outcomes& outcomes, const Stored<double>& losses, const Extras& extras);
 
 }  // namespace tamis::metrics

@@ -23,7 +23,7 @@ bool higher_is_better(std::string_view name) {
   return name != "loss" && name != "mse" && name != "mae" && name != "calibration_error";
 }
 
-Score mean_score(std::string name, std::span<const double> values) {
+Score mean_score(std::string name, const Stored<double>& values) {
   const auto count = static_cast<double>(values.size());
   const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
   Score score{std::move(name), mean};
@@ -70,8 +70,8 @@ std::vector<double> Tally::weighted_sums(std::span<const std::uint32_t> weights)
   std::vector<double> totals(slots_);
   for (std::size_t row = 0; row < rows(); ++row) {
     const double weight = weights[row];
-    for (std::size_t i = offsets_[row]; i < offsets_[row + 1]; ++i)
-      totals[entries_[i].slot] += weight * entries_[i].amount;
+    if (weight == 0) continue;
+    for (const Entry& entry : rows_[row]) totals[entry.slot] += weight * entry.amount;
   }
   return totals;
 }

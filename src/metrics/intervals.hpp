@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "base/stored.hpp"
 #include "tamis/metrics.hpp"
 
 namespace tamis::metrics {
@@ -14,7 +15,7 @@ namespace tamis::metrics {
 bool higher_is_better(std::string_view name);
 
 // The mean of values that are not negative, with the normal interval.
-Score mean_score(std::string name, std::span<const double> values);
+Score mean_score(std::string name, const Stored<double>& values);
 
 // Wilson's interval.
 Interval share_interval(double share, std::size_t rows);
@@ -36,8 +37,11 @@ class Tally {
 
   explicit Tally(std::size_t slots) : slots_(slots) {}
 
-  void add(std::size_t slot, double amount = 1) { entries_.push_back({slot, amount}); }
-  void end_row() { offsets_.push_back(entries_.size()); }
+  void add(std::size_t slot, double amount = 1) { row_.push_back({slot, amount}); }
+  void end_row() {
+    rows_.push_back(row_);
+    row_.clear();
+  }
 
   std::vector<double> sums() const;
 
@@ -50,12 +54,12 @@ class Tally {
     double amount;
   };
 
-  std::size_t rows() const { return offsets_.size() - 1; }
+  std::size_t rows() const { return rows_.size(); }
   std::vector<double> weighted_sums(std::span<const std::uint32_t> weights) const;
 
   std::size_t slots_;
-  std::vector<Entry> entries_;
-  std::vector<std::size_t> offsets_{0};
+  Ragged<Entry> rows_;
+  std::vector<Entry> row_;  // the one that is being added
 };
 
 }  // namespace tamis::metrics

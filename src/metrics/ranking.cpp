@@ -19,8 +19,8 @@ struct TiedRows {
   double precision() const { return hits / (hits + alarms); }
 };
 
-std::vector<TiedRows> find_ties(const std::vector<Ranked>& rows) {
-  std::vector<TiedRows> ties;
+Stored<TiedRows> find_ties(const std::vector<Ranked>& rows) {
+  Stored<TiedRows> ties;
   TiedRows tie;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     ++(rows[i].positive ? tie.positives : tie.negatives);
@@ -44,7 +44,7 @@ void RankingMeans::add_label(std::vector<Ranked>& rows) {
   const double negatives = static_cast<double>(rows.size()) - positives;
   if (positives == 0 || negatives == 0) return;
   sort_by_score(rows);
-  const std::vector<TiedRows> ties = find_ties(rows);
+  const Stored<TiedRows> ties = find_ties(rows);
   double auc = 0;
   double precision = 0;
   for (const TiedRows& tie : ties) {
@@ -61,7 +61,7 @@ void RankingMeans::add_label(std::vector<Ranked>& rows) {
   double gain = 0;
   double harm = 0;
   for (std::size_t index = ties.size(); index-- > 0;) {
-    const TiedRows& tie = ties[index];
+    const TiedRows tie = ties[index];
     const double chosen = tie.hits + tie.alarms;
     gain += tie.positives * tie.alarms / (chosen * chosen);
     harm += tie.positives * tie.hits / (chosen * chosen);

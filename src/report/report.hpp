@@ -10,11 +10,11 @@ namespace tamis::report {
 // Rows with their `source`, and how a model did on them.
 struct Judged {
   const infer::LabelledRows& rows;
-  std::span<const float> logits;
+  Stored<float> logits;
   const Evaluation& evaluation;
-  std::string by;                            // the groups' column
-  std::string_view role;                     // "validation" or "test" in a run of `train`
-  std::span<const infer::Verdict> verdicts;  // of a model that abstains, with the rows out of scope
+  std::string by;                   // the groups' column
+  std::string_view role;            // "validation" or "test" in a run of `train`
+  Stored<infer::Verdict> verdicts;  // of a model that abstains, with the rows out of scope
 };
 
 // The page's data about those rows.

@@ -7,17 +7,17 @@ namespace tamis::report {
 
 Json coverage_json(const model::Settings& settings, const Judged& judged) {
   constexpr Index kMostPoints = 100;
-  std::vector<infer::Verdict> verdicts(judged.verdicts.begin(), judged.verdicts.end());
+  Stored<infer::Verdict> verdicts = judged.verdicts;
   if (const std::size_t rows = judged.rows.targets.rows; verdicts.empty()) {
-    const infer::Outputs outputs{{judged.logits.begin(), judged.logits.end()}, std::vector<bool>(rows)};
-    verdicts = infer::verdicts_of(outputs, first_rows(rows), judged.rows.targets, settings);
+    const infer::Outputs outputs{judged.logits, std::vector<bool>(rows)};
+    verdicts = infer::verdicts_of(outputs, all_rows(rows), judged.rows.targets, settings);
   }
-  const std::vector<metrics::Cut> cuts =
+  const Stored<metrics::Cut> cuts =
       infer::cuts_of(verdicts, settings.abstention ? settings.abstention->rule.most_novelty : 0);
   Json json{{"rows", verdicts.size()}, {"curve", Json::array()}};
   const Index points = std::min(kMostPoints, std::ssize(cuts));
   for (Index point = 1; point <= points; ++point) {
-    const metrics::Cut& cut = cuts[point * std::ssize(cuts) / points - 1];
+    const metrics::Cut cut = cuts[point * std::ssize(cuts) / points - 1];
     json["curve"].push_back({cut.rows(), cut.accuracy(), cut.sure_accuracy(), cut.threshold});
   }
   if (const std::optional<Coverage>& own = judged.evaluation.coverage) {

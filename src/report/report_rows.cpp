@@ -84,8 +84,7 @@ class RowDescriber {
 
   Json describe() {
     Json json{{"wrong", mistakes_.size()}, {"mistakes", Json::array()}};
-    for (const metrics::Mistake& mistake :
-         std::span(mistakes_).first(std::min(mistakes_.size(), kMostMistakes)))
+    for (const metrics::Mistake& mistake : mistakes_.view(0, std::min(mistakes_.size(), kMostMistakes)))
       json["mistakes"].push_back(mistake_json(mistake));
     for (const std::size_t label : drawn_)
       json["curves"].push_back(kind_.facts.info.probabilities ? label_curves(label) : scatter(label));
@@ -106,7 +105,7 @@ class RowDescriber {
   std::size_t quote(std::size_t row) {
     Json& quoted = texts_[std::to_string(row)];
     if (!quoted.is_null()) return row;
-    const Text& text = source_.texts[row];
+    const Text text = source_.texts[row];
     quoted = {{"text", excerpt(text.tokens && text.first.empty() ? spelled(*text.tokens) : text.first)},
               {"file", source_.places[row].file},
               {"line", source_.places[row].line}};
@@ -138,9 +137,11 @@ class RowDescriber {
     std::vector<metrics::Ranked> rows = outcomes_.scored_for(label);
     metrics::sort_by_score(rows);
     const float own = scored_.thresholds.empty() ? 0.5F : scored_.thresholds[label];
-    metrics::RankingMeans ranking(rows.size());
-    ranking.add_label(rows);
-    const std::vector<Score> scores = ranking.scores();
+    const std::vector<Score> scores = [&] {
+      metrics::RankingMeans ranking(rows.size());
+      ranking.add_label(rows);
+      return ranking.scores();
+    }();
     Json json{{"label", label}, {"threshold", decimal(own)}, {"scores", scores_json(scores)}};
 
     const std::vector<float> stops = slider_stops(own);
@@ -220,7 +221,7 @@ class RowDescriber {
   tasks::Scored scored_;
   const tasks::Kind& kind_;
   metrics::Outcomes outcomes_;
-  std::vector<metrics::Mistake> mistakes_;
+  Stored<metrics::Mistake> mistakes_;
   std::vector<std::size_t> drawn_;  // the labels that get curves and a place in the matrix
   Json texts_ = Json::object();
 };

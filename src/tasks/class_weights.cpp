@@ -11,7 +11,8 @@ namespace {
 
 std::vector<float> balanced_weights(const Kind& kind, const data::Targets& targets) {
   std::vector<double> counts(targets.width);
-  for (std::size_t i = 0; i < targets.values.size(); ++i) counts[i % targets.width] += targets.values[i];
+  for (std::size_t row = 0; row < targets.rows; ++row)
+    std::ranges::transform(counts, targets.row(row), counts.begin(), std::plus());
   const auto rows = static_cast<double>(targets.rows);
   const auto present =
       static_cast<double>(std::ranges::count_if(counts, [](double count) { return count > 0; }));

@@ -5,18 +5,23 @@
 namespace tamis::tasks {
 
 Metrics Classification::measure(const Scored& scored) const {
-  std::vector<double> losses(scored.rows());
-  for (std::size_t row = 0; row < losses.size(); ++row)
-    losses[row] = entropy(scored.logits_of(row), scored.targets_of(row), scored.temperature).loss;
-  return metrics::measure_classes(outcomes_of(scored), losses, scored.intervals, scored.seed);
+  Stored<double> losses;
+  for (std::size_t row = 0; row < scored.rows(); ++row)
+    losses.push_back(entropy(scored.logits_of(row), scored.targets_of(row), scored.temperature).loss);
+  return metrics::measure_classes(outcomes_of(scored), losses,
+                                  {scored.intervals, scored.seed, scored.confusion, scored.absent_classes});
 }
 
 double Classification::fit_temperature(const Scored& scored) const {
-  Scored plain = scored;
-  plain.thresholds = {};
-  const metrics::Outcomes outcomes = outcomes_of(plain);
   const auto is_hard = [](float target) { return target == 0 || target == 1; };
-  if (outcomes.predictions == outcomes.truths && std::ranges::all_of(scored.targets, is_hard)) return 1;
+  bool all_right = true;
+  for (std::size_t row = 0; all_right && row < scored.rows(); ++row) {
+    const Floats targets = scored.targets_of(row);
+    all_right =
+        decide(scored.logits_of(row), {scored.task, scored.temperature}).labels == true_labels(targets) &&
+        std::ranges::all_of(targets, is_hard);
+  }
+  if (all_right) return 1;
   return metrics::least_loss_temperature(scored.rows(), [&](std::size_t row, double temperature) {
     return entropy(scored.logits_of(row), scored.targets_of(row), temperature);
   });

@@ -107,22 +107,30 @@ data::LabelSet infer_labels(const data::Dataset& dataset, const data::LabelOptio
 
 data::Targets encode_labels(const data::Dataset& dataset, const data::LabelSet& labels, Observer* observer) {
   const std::size_t width = labels.names.size();
-  if (dataset.size() * width > data::kMaxTargetValues) {
-    refuse("{}: {} rows times {} labels is more than the limit of {}; use fewer of either",
-           dataset.files.front(), dataset.size(), width, data::kMaxTargetValues);
-  }
-  TargetSheet sheet{dataset,
-                    labels,
-                    data::LabelIndex(labels.names),
-                    observer,
-                    {dataset.size(), width, std::vector<float>(dataset.size() * width)}};
+  TargetSheet sheet{dataset, labels, data::LabelIndex(labels.names), observer, {width, {}}};
+  sheet.targets.rows = dataset.size();
   kind_of(labels.task).read_targets(sheet);
   if (sheet.used_ids && labels.named) {
     note(observer, "{}: the numbers in column {} are taken as label ids, counted from 0: {}",
          dataset.files.front(), in_quotes(dataset.label_columns[0]), quoted_list(labels.names));
   }
-  sheet.targets.weights = dataset.weights;
-  return std::move(sheet.targets);
+  if (sheet.classes.empty() && dataset.size() > 0) sheet.at(0, 0);
+  data::Targets targets = sheet.classes.empty() ? data::Targets(width, std::move(sheet.values))
+                                                : data::Targets::one_hot(width, std::move(sheet.classes));
+  targets.labels_of = sheet.targets.labels_of;
+  targets.weights = dataset.weights;
+  return targets;
+}
+
+float& TargetSheet::at(std::size_t row, std::size_t id) {
+  if (values.empty()) {
+    if (targets.rows * targets.width > data::kMaxTargetValues) {
+      refuse("{}: {} rows times {} labels is more than the limit of {}; use fewer of either",
+             dataset.files.front(), targets.rows, targets.width, data::kMaxTargetValues);
+    }
+    values.grow(targets.rows * targets.width);
+  }
+  return values.edit(row * targets.width + id);
 }
 
 std::optional<std::size_t> TargetSheet::id_of(std::string_view label) {

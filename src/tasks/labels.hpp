@@ -19,16 +19,21 @@ data::Targets encode_labels(const data::Dataset& dataset, const data::LabelSet& 
 std::vector<float> class_weights(std::string_view request, const data::LabelSet& labels,
                                  const data::Targets& targets);
 
-// What a task reads cells from and writes targets to. The targets start as zeros, one for each label.
+// What a task reads cells from and writes targets to.
 struct TargetSheet {
   const data::Dataset& dataset;
   const data::LabelSet& labels;
   data::LabelIndex index;
   Observer* observer;
-  data::Targets targets;
+  data::Targets targets;  // has its shape, but no values until encode_labels() returns it
   bool used_ids = false;  // a number stood for a label
+  Stored<float> values;
+  Stored<std::uint32_t> classes;
 
-  float& at(std::size_t row, std::size_t id) { return targets.values[row * targets.width + id]; }
+  // It starts as zero.
+  float& at(std::size_t row, std::size_t id);
+  // In place of at(), for every row in turn, if each has exactly one label.
+  void add_class(std::size_t id) { classes.push_back(static_cast<std::uint32_t>(id)); }
   // The id of a label that a list names, by its name or else by its number.
   std::optional<std::size_t> id_of(std::string_view label);
   // Whether each cell lists one value for each label. Refuses such lists of another length.

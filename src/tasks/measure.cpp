@@ -15,7 +15,7 @@ namespace {
 
 void check_scored(const Scored& scored) {
   const bool one_logit = describe_task(scored.task).is_binary(scored.labels.size()) && scored.outputs() == 1;
-  if (scored.logits.size() != (one_logit ? scored.rows() : scored.targets.size())) {
+  if (scored.logits.size() != scored.rows() * (one_logit ? 1 : scored.labels.size())) {
     fail("{} logits do not fit {} rows of {} labels", scored.logits.size(), scored.rows(),
          scored.labels.size());
   }
@@ -24,7 +24,7 @@ void check_scored(const Scored& scored) {
   fail(
       "the model's output for row {} is {}; its weights are damaged, or training diverged and needs a lower "
       "@lr",
-      static_cast<std::size_t>(bad - scored.logits.begin()) / scored.outputs() + 1,
+      static_cast<std::size_t>(std::distance(scored.logits.begin(), bad)) / scored.outputs() + 1,
       std::isnan(*bad) ? "NaN" : "infinite");
 }
 
@@ -36,15 +36,22 @@ Prediction decide(Floats logits, const DecisionRule& rule) {
   return prediction;
 }
 
+Scored Scored::subset(const RowList& chosen) const {
+  Scored part = *this;
+  part.logits = logits.subset(chosen, outputs());
+  part.targets = targets.subset(chosen);
+  return part;
+}
+
 metrics::Outcomes outcomes_of(const Scored& scored) {
   const Kind& kind = kind_of(scored.task);
   metrics::Outcomes outcomes{scored.labels, scored.targets, kind.facts.info.exclusive};
-  outcomes.scores.reserve(scored.targets.size());
+  outcomes.scores.reserve(scored.rows() * scored.labels.size());
   for (std::size_t row = 0; row < scored.rows(); ++row) {
-    Prediction prediction = kind.decide(scored.logits_of(row), scored.rule());
-    outcomes.scores.insert(outcomes.scores.end(), prediction.scores.begin(), prediction.scores.end());
+    const Prediction prediction = kind.decide(scored.logits_of(row), scored.rule());
+    outcomes.scores.append(prediction.scores);
     outcomes.truths.push_back(kind.true_labels(scored.targets_of(row)));
-    outcomes.predictions.push_back(std::move(prediction.labels));
+    outcomes.predictions.push_back(prediction.labels);
   }
   return outcomes;
 }
@@ -65,31 +72,31 @@ Metrics measure(const Scored& scored) {
   return metrics;
 }
 
-void check_groups(std::span<const std::string> groups) {
+void check_groups(const StoredStrings& groups) {
   constexpr std::size_t kMaxGroups = 10'000;
-  const std::size_t count = std::set<std::string_view>(groups.begin(), groups.end()).size();
-  if (count > kMaxGroups) {
-    refuse("the @by column has {} different values, more than the limit of {}; choose another", count,
-           kMaxGroups);
+  std::set<std::string, std::less<>> values;
+  for (const std::string_view value : groups) {
+    if (!values.contains(value)) values.emplace(value);
+    if (values.size() > kMaxGroups)
+      refuse("the @by column has more different values than the limit of {}; choose another", kMaxGroups);
   }
 }
 
-Evaluation evaluate(const Scored& scored, std::span<const std::string> groups) {
+Evaluation evaluate(const Scored& scored, const StoredStrings& groups) {
+  constexpr std::size_t kMostConfusionCells = 32'000'000;
+  constexpr std::size_t kMostClassFigures = 500'000;
   check_groups(groups);
-  std::map<std::string_view, std::vector<std::size_t>> members;
-  for (std::size_t row = 0; row < groups.size(); ++row) members[groups[row]].push_back(row);
   Evaluation evaluation{measure(scored)};
-  for (const auto& [value, rows] : members) {
-    std::vector<float> logits;
-    std::vector<float> targets;
-    for (const std::size_t row : rows) {
-      std::ranges::copy(scored.logits_of(row), std::back_inserter(logits));
-      std::ranges::copy(scored.targets_of(row), std::back_inserter(targets));
-    }
-    Scored part = scored;
-    part.logits = logits;
-    part.targets = targets;
-    evaluation.groups.push_back({std::string(value), measure(part)});
+  std::map<std::string, std::vector<std::uint32_t>> members;
+  for (std::uint32_t row = 0; row < groups.size(); ++row) members[std::string(groups[row])].push_back(row);
+  const std::size_t figures = members.size() * scored.labels.size();
+  for (auto& [value, rows] : members) {
+    RowList chosen;
+    for (const std::size_t row : std::exchange(rows, {})) chosen.push_back(row);
+    Scored part = scored.subset(chosen);
+    part.confusion = figures * scored.labels.size() <= kMostConfusionCells;
+    part.absent_classes = figures <= kMostClassFigures;
+    evaluation.groups.push_back({value, measure(part)});
   }
   return evaluation;
 }

@@ -23,21 +23,24 @@ struct DecisionRule {
 // Fills `labels`, `scores` and the raw `logits`.
 Prediction decide(Floats logits, const DecisionRule& rule);
 
-// Views of the caller's data.
+// `labels` and `thresholds` are views of the caller's.
 struct Scored {
   Task task{};
   std::span<const std::string> labels;
-  Floats logits;   // [rows, outputs]; outputs is labels.size(), or 1 for two classes
-  Floats targets;  // [rows, labels]: as the task read them
+  Stored<float> logits;   // [rows, outputs]; outputs is labels.size(), or 1 for two classes
+  data::Targets targets;  // as the task read them
   double temperature = 1;
   Floats thresholds;  // as in DecisionRule
   bool intervals = true;
   std::uint64_t seed = 0;  // of the intervals' resampling
+  bool confusion = true;
+  bool absent_classes = true;  // Metrics::classes has also those that no row has or was given
 
-  std::size_t rows() const { return labels.empty() ? 0 : targets.size() / labels.size(); }
+  std::size_t rows() const { return targets.rows; }
   std::size_t outputs() const { return rows() == 0 ? 0 : logits.size() / rows(); }
-  Floats logits_of(std::size_t row) const { return logits.subspan(row * outputs(), outputs()); }
-  Floats targets_of(std::size_t row) const { return targets.subspan(row * labels.size(), labels.size()); }
+  Floats logits_of(std::size_t row) const { return logits.view(row * outputs(), outputs()); }
+  Floats targets_of(std::size_t row) const { return targets.row(row); }
+  Scored subset(const RowList& chosen) const;
   DecisionRule rule() const { return {task, temperature, thresholds}; }
 };
 
@@ -46,11 +49,13 @@ metrics::Outcomes outcomes_of(const Scored& scored);
 // Throws Error if a logit is NaN or infinite.
 Metrics measure(const Scored& scored);
 
-// `groups` has one value for each row, or is empty. The caller fills Evaluation::truncated_rows.
-Evaluation evaluate(const Scored& scored, std::span<const std::string> groups = {});
+// `groups` has one value for each row, or is empty. Where many groups meet many labels, a group has no
+// confusion matrix, and of the classes only those that it has or was given.
+// The caller fills Evaluation::truncated_rows.
+Evaluation evaluate(const Scored& scored, const StoredStrings& groups = {});
 
 // Refuses more groups than evaluate() takes, for callers that would find out only after long work.
-void check_groups(std::span<const std::string> groups);
+void check_groups(const StoredStrings& groups);
 
 // The temperature with the least loss, whatever `scored.temperature` is. It is 1 where scores are not
 // probabilities, and where every row is right, since the loss then falls for ever as the temperature does.

@@ -10,17 +10,13 @@ namespace tamis::tasks {
 namespace {
 
 // Without the rows of `group`; one that no row is in leaves all.
-Metrics measure_without(Scored scored, std::span<const std::size_t> group_of, std::size_t group) {
-  std::vector<float> logits;
-  std::vector<float> targets;
-  for (std::size_t row = 0; row < scored.rows(); ++row) {
-    if (group_of[row] == group) continue;
-    std::ranges::copy(scored.logits_of(row), std::back_inserter(logits));
-    std::ranges::copy(scored.targets_of(row), std::back_inserter(targets));
+Metrics measure_without(const Scored& all, std::span<const std::uint16_t> group_of, std::size_t group) {
+  RowList rows;
+  for (std::size_t row = 0; row < all.rows(); ++row) {
+    if (group_of[row] != group) rows.push_back(row);
   }
-  scored.logits = logits;
-  scored.targets = targets;
-  scored.intervals = false;
+  Scored scored = all.subset(rows);
+  scored.intervals = scored.confusion = false;
   return measure(scored);
 }
 
@@ -29,10 +25,11 @@ Metrics measure_without(Scored scored, std::span<const std::size_t> group_of, st
 std::vector<Score> paired_differences(const Scored& one, const Scored& other, ThreadPool& pool) {
   // Each group costs the metrics of nearly all the rows, twice.
   constexpr std::size_t kValuesToMeasure = 12'000'000;
-  const std::size_t groups =
-      std::min(one.rows(), std::clamp<std::size_t>(kValuesToMeasure / one.targets.size(), 20, 500));
-  std::vector<std::size_t> group_of(one.rows());
-  for (std::size_t row = 0; row < group_of.size(); ++row) group_of[row] = row % groups;
+  const std::size_t groups = std::min(
+      one.rows(), std::clamp<std::size_t>(kValuesToMeasure / (one.rows() * one.labels.size()), 20, 500));
+  std::vector<std::uint16_t> group_of(one.rows());
+  for (std::size_t row = 0; row < group_of.size(); ++row)
+    group_of[row] = static_cast<std::uint16_t>(row % groups);
   shuffle(std::span(group_of), RandomKey(one.seed).fork("jackknife"));
 
   // The last pair is of all the rows.

@@ -2,11 +2,13 @@
 #include <algorithm>
 #include <numeric>
 
+#include <utility>
 #include "base/notes.hpp"
 #include "data/split.hpp"
 #include "tasks/kind.hpp"
 #include "train/run.hpp"
 #include "train/trainer.hpp"
+#include "vectors/vectors.hpp"
 
 namespace tamis::training {
 namespace {
@@ -14,17 +16,14 @@ namespace {
 constexpr int kMostFolds = 20;
 
 // Of each row, by a model that was trained on the other folds.
-std::vector<float> out_of_fold_logits(Job& job, const infer::LabelledRows& all,
-                                      std::span<const std::vector<std::size_t>> folds, Backend& backend) {
+Stored<float> out_of_fold_logits(Job& job, const infer::LabelledRows& all,
+                                 std::span<const std::vector<std::size_t>> folds, Backend& backend) {
   const Index outputs = job.settings.outputs();
-  std::vector<float> logits(all.tokens.size() * outputs);
+  auto logits = Stored<float>::zeros(all.tokens.size() * outputs);
   const OutputFolder nowhere;
   Fold fold{.count = std::ssize(folds)};
   for (const std::vector<std::size_t>& held_out : folds) {
-    std::vector<std::size_t> others;
-    for (std::size_t row = 0; row < all.tokens.size(); ++row) {
-      if (!std::ranges::binary_search(held_out, row)) others.push_back(row);
-    }
+    const RowList others = data::other_rows(all.tokens.size(), held_out);
     job.train = {all.tokens.subset(others), all.targets.subset(others)};
     job.plan = make_plan(job.options, job.base.config, job.settings.task, std::ssize(others));
     Trainer trainer(job, backend, nowhere, {}, fold);
@@ -32,34 +31,44 @@ std::vector<float> out_of_fold_logits(Job& job, const infer::LabelledRows& all,
          counted(others.size(), "row"), job.plan.summary());
     fold.steps_before += trainer.run().step;
     ++fold.number;
-    const std::vector<float> own = trainer.finite_logits(all.tokens.subset(held_out), "the logits");
+    const Stored<float> own = trainer.finite_logits(all.tokens.subset(held_out), "the logits");
     for (std::size_t i = 0; i < held_out.size(); ++i)
-      std::copy_n(&own[i * outputs], outputs, &logits[held_out[i] * outputs]);
+      std::ranges::copy(own.view(i * outputs, outputs), logits.edit(held_out[i] * outputs, outputs).begin());
   }
   return logits;
 }
 
-AuditResult judge_rows(data::Dataset rows, const infer::LabelledRows& all, const tasks::Scored& scored) {
-  AuditResult result{.task = scored.task,
-                     .labels = {scored.labels.begin(), scored.labels.end()},
-                     .ranking = std::vector<std::size_t>(rows.size()),
-                     .conflicts = data::conflicting_duplicates(rows.texts, all.targets)};
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    const auto cells = std::span(&rows.label_cell(row), rows.label_columns.size());
-    AuditedRow& judged = result.rows.emplace_back(
-        AuditedRow{.file = rows.files[rows.places[row].file],
-                   .line = rows.places[row].line,
-                   .text = std::move(rows.texts[row]),
-                   .label_cells = {cells.begin(), cells.end()},
-                   .prediction = tasks::decide(scored.logits_of(row), scored.rule())});
-    judged.prediction.truncated = all.tokens.truncated(row);
-    judged.doubt = tasks::kind_of(scored.task).doubt(judged.prediction.scores, scored.targets_of(row));
+// What it takes to tell of any row, for as long as the result lives.
+struct Findings {
+  data::Dataset rows;
+  data::Targets targets;
+  infer::Outputs outputs;
+  model::Settings settings;
+
+  float doubt(std::size_t row, const Prediction& prediction) const {
+    return tasks::kind_of(settings.task).doubt(prediction.scores, targets.row(row));
   }
-  std::iota(result.ranking.begin(), result.ranking.end(), 0);
-  std::ranges::stable_sort(result.ranking, std::greater(),
-                           [&](std::size_t row) { return result.rows[row].doubt; });
-  return result;
-}
+
+  AuditedRow operator()(std::size_t row) const {
+    if (row >= rows.size()) refuse("there is no row {} among the {} that were audited", row, rows.size());
+    const data::RowPlace place = rows.places[row];
+    AuditedRow judged{
+        rows.files[place.file], place.line, rows.texts[row], {}, outputs.prediction(row, settings)};
+    for (std::size_t column = 0; column < rows.label_columns.size(); ++column)
+      judged.label_cells.emplace_back(rows.label_cell(row, column));
+    judged.doubt = doubt(row, judged.prediction);
+    return judged;
+  }
+
+  std::vector<std::size_t> ranking() const {
+    std::vector<float> doubts(rows.size());
+    for (std::size_t row = 0; row < doubts.size(); ++row)
+      doubts[row] = doubt(row, outputs.prediction(row, settings));
+    std::vector<std::size_t> order = first_rows(rows.size());
+    std::ranges::sort(order, {}, [&](std::size_t row) { return std::pair(-doubts[row], row); });
+    return order;
+  }
+};
 
 }  // namespace
 
@@ -79,7 +88,7 @@ AuditResult run_audit(const AuditOptions& options, Backend& backend, ThreadPool&
       asked.data, {.table = asked.table, .limit = asked.limit, .group = asked.group, .observer = &observer});
   const data::LabelSet labels = labels_in(rows, asked, observer);
   data::Targets targets = tasks::encode_labels(rows, labels, &observer);
-  const auto folds = data::fold_rows(rows, targets, options.folds, asked.seed);
+  auto folds = data::fold_rows(rows, targets, options.folds, asked.seed);
 
   Job job{asked, observer, model::open_source(asked.model, asked.revision, &observer)};
   job.base.require_float("trained");
@@ -93,10 +102,17 @@ AuditResult run_audit(const AuditOptions& options, Backend& backend, ThreadPool&
     job.class_weights = tasks::class_weights(asked.class_weights, labels, targets);
   const infer::LabelledRows all = infer::tokenize_labelled(rows, std::move(targets), job.base, job.fit, pool);
 
-  const std::vector<float> logits = out_of_fold_logits(job, all, folds, backend);
+  const Stored<float> logits = out_of_fold_logits(job, all, std::exchange(folds, {}), backend);
   job.settings.temperature = tasks::fit_temperature(infer::scored_view(logits, all, job.settings));
-  AuditResult result = judge_rows(std::move(rows), all, infer::scored_view(logits, all, job.settings));
-  result.evaluation = infer::evaluate_logits(logits, all, job.settings, &observer);
+  AuditResult result{.task = labels.task,
+                     .labels = labels.names,
+                     .evaluation = infer::evaluate_logits(logits, all, job.settings, &observer)};
+  result.conflicts = data::conflicting_duplicates(rows.texts, all.targets);
+  const Findings findings{std::move(rows), all.targets, {logits, all.tokens.truncation()}, job.settings};
+  result.ranking = findings.ranking();
+  result.row = findings;
+  for (std::size_t row = 0; options.keep_rows && row < result.ranking.size(); ++row)
+    result.rows.push_back(findings(row));
   return result;
 }
 

@@ -32,10 +32,12 @@ void check_calibrate_options(const CalibrateOptions& options) {
 }
 
 // The cut that answers the most rows, of those that are sure of `accuracy`.
-std::optional<float> threshold_for(std::span<const metrics::Cut> cuts, double accuracy) {
-  const auto is_sure = [&](const metrics::Cut& cut) { return cut.sure_accuracy() >= accuracy; };
-  const auto found = std::find_if(cuts.rbegin(), cuts.rend(), is_sure);
-  return found == cuts.rend() ? std::nullopt : std::optional(found->threshold);
+std::optional<float> threshold_for(const Stored<metrics::Cut>& cuts, double accuracy) {
+  std::optional<float> last;
+  for (const metrics::Cut& cut : cuts) {
+    if (cut.sure_accuracy() >= accuracy) last = cut.threshold;
+  }
+  return last;
 }
 
 class Calibration {
@@ -65,7 +67,7 @@ class Calibration {
           "less",
           options_.valid.string(), counted(in_scope_.size(), "row"), fewest, options_.accuracy);
     }
-    const std::vector<Text> trained_on = read_training_texts(rows.texts);
+    const data::Texts trained_on = read_training_texts(rows.texts);
     const infer::TokenRows tokens = model_.tokenize(rows.texts, pool_);
     outputs_.truncated = tokens.truncation();
     model_.load(tape_.backend());
@@ -82,7 +84,7 @@ class Calibration {
   }
 
  private:
-  std::vector<Text> read_training_texts(std::span<const Text> valid) const {
+  data::Texts read_training_texts(const data::Texts& valid) const {
     if (options_.data.empty()) return {};
     const data::Dataset all = data::read_texts(
         options_.data,
@@ -96,13 +98,13 @@ class Calibration {
   }
 
   // A validation row that is known is measured from the other known rows, as a new text would be.
-  void fit_novelty(const Vectors& vectors, std::span<const Text> trained_on) {
+  void fit_novelty(const Vectors& vectors, const data::Texts& trained_on) {
     const std::vector<std::size_t> distinct = data::distinct_rows(valid_.source.texts);
     std::vector<std::size_t> known_rows;
     for (const std::size_t i : sample_of(distinct.size(), kMostKnownRows, 0))
       known_rows.push_back(in_scope_[distinct[i]]);
     Vectors known = vectors.subset(known_rows);
-    std::vector<float> unused;
+    Stored<float> unused;
     known.append(
         infer::text_vectors(model_, tape_, model_.tokenize(trained_on, pool_), unused, &observer_).values);
     if (known.size() < 2) return;
@@ -111,7 +113,7 @@ class Calibration {
     infer::Novelty novelty(tape_.backend(), abstention_.known);
     outputs_.novelty = novelty.of(vectors);
     std::vector<float> own = novelty.of(vectors.subset(known_rows), /*are_known=*/true);
-    for (std::size_t i = 0; i < own.size(); ++i) outputs_.novelty[known_rows[i]] = own[i];
+    for (std::size_t i = 0; i < own.size(); ++i) outputs_.novelty.edit(known_rows[i]) = own[i];
     // A new text is as likely to fall in any of the gaps that these leave.
     std::ranges::sort(own);
     const auto rank =
@@ -127,14 +129,14 @@ class Calibration {
         options_.valid.string(), options_.accuracy, what, std::floor(best * 1000) / 1000);
   }
 
-  static double best_of(std::span<const metrics::Cut> cuts) {
+  static double best_of(const Stored<metrics::Cut>& cuts) {
     double best = 0;
     for (const metrics::Cut& cut : cuts) best = std::max(best, cut.sure_accuracy());
     return best;
   }
 
   void fit_least_score() {
-    const std::vector<metrics::Cut> cuts = infer::cuts_of(
+    const Stored<metrics::Cut> cuts = infer::cuts_of(
         infer::verdicts_of(outputs_, in_scope_, valid_.targets, settings_), abstention_.rule.most_novelty);
     const std::optional<float> threshold = threshold_for(cuts, options_.accuracy);
     if (!threshold) refuse_accuracy(best_of(cuts), "accuracy");
@@ -152,7 +154,7 @@ class Calibration {
       std::erase_if(rows, [&](const metrics::Ranked& row) {
         return !outputs_.novelty.empty() && outputs_.novelty[row.row] > abstention_.rule.most_novelty;
       });
-      const std::vector<metrics::Cut> cuts = metrics::all_cuts(std::move(rows));
+      const Stored<metrics::Cut> cuts = metrics::all_cuts(std::move(rows));
       const std::optional<float> threshold = threshold_for(cuts, options_.accuracy);
       best = std::max(best, best_of(cuts));
       thresholds.push_back(threshold.value_or(1));
@@ -190,7 +192,7 @@ class Calibration {
   Tape tape_;
   infer::OpenedModel model_;
   model::Settings& settings_;
-  std::vector<std::size_t> in_scope_;
+  RowList in_scope_;
   infer::LabelledRows valid_;
   infer::Outputs outputs_;
   model::Abstention abstention_{{.accuracy = options_.accuracy, .most_novelty = kAnyNovelty}};

@@ -6,6 +6,7 @@
 #include "base/notes.hpp"
 #include "data/language.hpp"
 
+#include "train/head_start.hpp"
 #include "train/pace.hpp"
 #include "train/plan.hpp"
 
@@ -31,6 +32,7 @@ constexpr double kFewRowsALabel = 32;
 constexpr double kLargeModelsRows = 500;
 constexpr double kLargeModelsVisits = 2500;
 constexpr double kMiddleModelsVisits = 1000;
+constexpr double kMostProbeBytes = 4e9;
 
 constexpr double kMostUnlabelledRows = 20'000;
 constexpr int kHurriedLength = 128;
@@ -46,7 +48,7 @@ void unless_given(T& field, const Value& value) {
 
 }  // namespace
 
-std::string large_model_for(std::span<const Text> texts, Observer& observer) {
+std::string large_model_for(const data::Texts& texts, Observer& observer) {
   const auto chosen = [&](std::string_view name, std::string_view reason) {
     note(&observer, "base model: {}, since {} (@model sets another)", name, reason);
     return std::string(name);
@@ -113,8 +115,16 @@ Recipe Chooser::choose_rest(const model::Source& base, Start start) {
   const bool unlabelled = !asked_.classes.empty();
   // Whoever names a model and its schedule has a recipe of their own, and expects transformers' head.
   const bool own_recipe = asked_.epochs > 0 || asked_.max_steps > 0 || asked_.learning_rate;
-  if (small_ || (!start.continues && (unlabelled || (base.is_sentence_encoder() && !own_recipe))))
+  const bool suits_probe =
+      small_ || (!start.continues && (unlabelled || (base.is_sentence_encoder() && !own_recipe)));
+  if (suits_probe && (unlabelled || probe_bytes(rows_, labels_) <= kMostProbeBytes)) {
     unless_given(options.head, Head::mean_norm);
+  } else if (suits_probe && !options.head) {
+    options.head = Head::standard;
+    note(&observer_,
+         "the head starts at random, since fitting it to so many rows and labels would take {:.0f} GB",
+         probe_bytes(rows_, labels_) / 1e9);
+  }
   recipe_.method.keeps_head_rows = start.relabels;
   const Head head = options.head.value_or(base.settings.head.value_or(Head::standard));
   const bool fitted = start.continues ? start.adds_labels : head == Head::mean_norm;

@@ -10,7 +10,7 @@
 namespace tamis::training {
 
 // A base-size model for the rows' language.
-std::string large_model_for(std::span<const Text> texts, Observer& observer);
+std::string large_model_for(const data::Texts& texts, Observer& observer);
 
 class Chooser {
  public:
@@ -36,7 +36,7 @@ class Chooser {
   void choose_for_time(const model::Config& config);
 
   const TrainOptions& asked_;
-  std::span<const Text> texts_;
+  data::Texts texts_;
   Observer& observer_;
   double rows_;
   double labels_;

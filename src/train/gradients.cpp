@@ -90,7 +90,8 @@ Tensor GradientComputer::score(Pass rows, RandomKey key, double scale, bool samp
 
 // The weighted mean squared difference from the teacher's summary of the row.
 double GradientComputer::match(const Matrix& windows, Share& share) const {
-  const auto target = std::span(*matched_->summaries).subspan(share.row * windows.cols, windows.cols);
+  const std::size_t width = matched_->outputs->size() / rows_.tokens.size();
+  const auto target = matched_->outputs->view(share.row * width, width).last(windows.cols);
   const double weight = matched_->match_hidden / static_cast<double>(windows.cols);
   std::vector<float>& slopes = share.summary_gradient;
   slopes.resize(target.size());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/limits.hpp"
 #include "base/notes.hpp"
 #include "infer/scoring.hpp"
 #include "train/probe.hpp"
@@ -43,7 +44,7 @@ ProbeRows read_rows(const Job& job, Learner& learner, bool may_hurry) {
   while (read.rows.size() < order.size()) {
     const auto next =
         std::span(order).subspan(read.rows.size(), std::min(kRowsAtOnce, order.size() - read.rows.size()));
-    read.inputs.append(learner.head_inputs(job.train.tokens.subset(next)));
+    read.inputs.append(learner.head_inputs(job.train.tokens.subset(std::span<const std::size_t>(next))));
     read.rows.insert(read.rows.end(), next.begin(), next.end());
     job.observer.on_scoring({std::ssize(read.rows), std::ssize(order)});
     if (may_hurry && job.limit &&
@@ -99,6 +100,23 @@ void fit_output(const Job& job, const Probe& probe, const ProbeRows& read, const
 }
 
 }  // namespace
+
+double probe_bytes(double rows, double labels) {
+  constexpr double kCopiesOfLogits = 4;
+  return kCopiesOfLogits * sizeof(float) * labels *
+         std::min(rows, std::max<double>(kProbeRows, kProbeRowsALabel * labels));
+}
+
+void check_probe_memory(const Job& job) {
+  const std::size_t rows = job.train.tokens.size();
+  const std::size_t labels = job.settings.labels.size();
+  const double needed = probe_bytes(static_cast<double>(rows), static_cast<double>(labels));
+  if (const auto available = static_cast<double>(available_memory()); needed > available) {
+    refuse("fitting the head to {} of {} needs about {:.0f} MB and {:.0f} MB is available; {}",
+           counted(rows, "row"), counted(labels, "label"), needed / 1e6, available / 1e6,
+           job.new_head ? worded("give @head default") : worded("give fewer rows, or a @model with no head"));
+  }
+}
 
 HeadStart fit_head(const Job& job, Learner& learner, Backend& backend) {
   const auto passes = [&](double share, double more_seconds) {

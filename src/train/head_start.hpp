@@ -11,6 +11,10 @@ struct HeadStart {
   std::optional<double> refit_seconds;  // unset unless the head is to be fitted again
 };
 
+// What fitting a head to some of so many rows takes, which grows as their number times that of the labels.
+double probe_bytes(double rows, double labels);
+void check_probe_memory(const Job& job);
+
 // Fits the output layer, but for the rows that the job keeps.
 HeadStart fit_head(const Job& job, Learner& learner, Backend& backend);
 

@@ -30,9 +30,10 @@ class Checksum {
 
 std::string checksum_of(const infer::LabelledRows& rows, bool with_targets = true) {
   Checksum sum;
-  sum.add(rows.tokens.ids());
-  if (with_targets) sum.add<float>(rows.targets.values);
-  sum.add<float>(rows.targets.weights);
+  const auto add = [&](auto values) { sum.add(values); };
+  rows.tokens.ids().in_pieces(add);
+  for (std::size_t row = 0; with_targets && row < rows.targets.rows; ++row) add(rows.targets.row(row));
+  rows.targets.weights.in_pieces(add);
   return fmt::format("{} rows, checksum {}", rows.tokens.size(), sum.text());
 }
 

@@ -111,25 +111,26 @@ void hold_out(Job& job, data::Dataset& rows, data::Targets& targets, ThreadPool&
 }
 
 // Appends a row for each label whose name says what its rows are about.
-void add_class_names(Job& job, std::vector<Text>& texts, data::Targets& targets) {
+void add_class_names(Job& job, const Text& example, ThreadPool& pool) {
   const std::vector<std::string>& names = job.settings.labels;
   const auto descriptive = std::ranges::count_if(names, data::is_descriptive);
-  if (!describe_task(job.settings.task).probabilities || texts.front().second || texts.front().tokens ||
+  if (!describe_task(job.settings.task).probabilities || example.second || example.tokens ||
       2 * descriptive <= std::ssize(names))
     return;
+  data::Targets& targets = job.train.targets;
   const auto weight = static_cast<float>(targets.mean_weight());
-  for (std::size_t id = 0; id < names.size(); ++id) {
+  for (std::uint32_t id = 0; id < names.size(); ++id) {
     if (!data::is_descriptive(names[id])) continue;
-    texts.push_back({data::spelled_out(names[id])});
-    targets.values.resize(++targets.rows * targets.width);
-    targets.values[(targets.rows - 1) * targets.width + id] = 1;
+    job.train.tokens.append({std::vector{Text{data::spelled_out(names[id])}}, job.base, job.fit, pool}, 0);
+    targets.add_row(id);
     if (!targets.weights.empty()) targets.weights.push_back(weight);
   }
   note(&job.observer, "the names of {} are rows too", counted(descriptive, "label"));
 }
 
 // With few labels, the job's own rows stay apart from the names, to be scored by themselves.
-void add_few_rows(Job& job, data::Dataset rows, data::Targets targets, ThreadPool& pool) {
+void add_few_rows(Job& job, data::Dataset rows, ThreadPool& pool) {
+  const data::Targets& targets = job.train.targets;
   const std::size_t folds = std::min(kProbeFolds, data::most_folds(rows));
   const bool scorable = !job.valid && job.labeller.empty();
   if (scorable && folds > 1 && rows.size() >= 2 * std::max<std::size_t>(targets.width, 2)) {
@@ -141,10 +142,8 @@ void add_few_rows(Job& job, data::Dataset rows, data::Targets targets, ThreadPoo
     warn(&job.observer,
          "too few rows to hold any out, so the model is not validated; give a file with @valid");
   }
-  job.without_names = std::move(job.train);
-  std::vector<Text> texts = rows.texts;
-  add_class_names(job, texts, targets);
-  job.train = {infer::TokenRows(texts, job.base, job.fit, pool), std::move(targets)};
+  job.without_names = job.train;
+  add_class_names(job, rows.texts.front(), pool);
   job.without_names->source = std::move(rows);
 }
 
@@ -152,11 +151,11 @@ void add_few_rows(Job& job, data::Dataset rows, data::Targets targets, ThreadPoo
 void guard_old_classes(const Job& job, data::Targets& targets) {
   if (job.kept_rows.empty() || !job.fits_head() || !describe_task(job.settings.task).exclusive) return;
   note(&job.observer, "the old classes' rows count double, to guard them against the new");
-  targets.weights.resize(targets.rows, 1);
+  while (targets.weights.size() < targets.rows) targets.weights.push_back(1);
   std::vector<bool> rowless = job.kept_rows;
   for (std::size_t row = 0; row < targets.rows; ++row) {
     const auto id = std::ranges::max_element(targets.row(row)) - targets.row(row).begin();
-    if (job.kept_rows[id]) targets.weights[row] *= 2;
+    if (job.kept_rows[id]) targets.weights.edit(row) *= 2;
     rowless[id] = false;
   }
   if (const auto count = std::count(rowless.begin(), rowless.end(), true); count > 0)
@@ -183,7 +182,7 @@ void add_rows(Job& job, data::Dataset rows, data::Targets targets, const data::L
          rows.size(), job.fit.max_length,
          job.fit.max_windows > 1 ? fmt::format(" in {} windows", job.fit.max_windows) : "");
   }
-  if (job.method.few_labels) add_few_rows(job, std::move(rows), job.train.targets, pool);
+  if (job.method.few_labels) add_few_rows(job, std::move(rows), pool);
 }
 
 }  // namespace
@@ -195,7 +194,7 @@ void Job::complete_settings() {
   settings.base_commit = base.commit;
 }
 
-infer::LabelledRows Job::read_judged(const fs::path& file, std::string_view role, std::span<const Text> texts,
+infer::LabelledRows Job::read_judged(const fs::path& file, std::string_view role, const data::Texts& texts,
                                      const data::LabelSet& labels, ThreadPool& pool) const {
   data::Dataset rows = infer::read_labelled_file(file, options.table, settings, &observer);
   if (const std::size_t shared = data::count_overlap(texts, rows.texts); shared > 0) {

@@ -22,8 +22,9 @@ struct Teacher {
   // With a weight above 0, the student's projected summary of a row is to match the teacher's.
   double match_hidden = 0;
   Index channels = 0;
-  std::shared_ptr<std::vector<float>> summaries = std::make_shared<std::vector<float>>();  // [rows, channels]
-  // Fills `summaries` too. Slow, so it is called only when nothing else can refuse the run.
+  // [rows, outputs + channels]: the teacher's logits, and then its summary.
+  std::shared_ptr<Stored<float>> outputs = std::make_shared<Stored<float>>();
+  // Fills `outputs` too. Slow, so it is called only when nothing else can refuse the run.
   std::function<data::Targets()> score;
 };
 
@@ -59,7 +60,7 @@ struct Job {
   void complete_settings();
 
   // Rows to judge the model on. Warns if some are among the training `texts`; `role` names them there.
-  infer::LabelledRows read_judged(const fs::path& file, std::string_view role, std::span<const Text> texts,
+  infer::LabelledRows read_judged(const fs::path& file, std::string_view role, const data::Texts& texts,
                                   const data::LabelSet& labels, ThreadPool& pool) const;
 };
 

@@ -8,6 +8,7 @@
 #include "base/limits.hpp"
 #include "infer/scoring.hpp"
 #include "model/weights.hpp"
+#include "train/head_start.hpp"
 #include "train/shortcuts.hpp"
 #include "train/teamwork.hpp"
 
@@ -39,6 +40,11 @@ Index largest_pass(const Job& job, Index budget) {
   return std::max(longest, std::min({budget, longest * job.plan.batch_size, all}));
 }
 
+// An int8 matmul scales the weight to suit each batch, so it starts from floats, not from a packed weight.
+bool rounds_frozen_layers(const Job& job, const Backend& backend) {
+  return job.options.fast && job.options.freeze_layers > 0 && backend.traits().int8_fast_matmuls;
+}
+
 void check_memory(const Job& job, const model::Network& network, const model::Trainable& trainable,
                   Backend& backend) {
   constexpr Index kFloat = sizeof(float);
@@ -52,7 +58,7 @@ void check_memory(const Job& job, const model::Network& network, const model::Tr
     if (trainable.includes(entry)) {
       weights += 4 * kFloat * trainable.size_of(entry);
     } else if (entry.role == model::Role::weight) {
-      weights += operand_bytes * entry.size();
+      weights += (operand_bytes + (rounds_frozen_layers(job, backend) ? kFloat : 0)) * entry.size();
     }
     // The CPU reads the vocabulary in the mapped file.
     if (gpu != nullptr && entry.role == model::Role::vocabulary) weights += entry.stored[0].bytes();
@@ -79,8 +85,10 @@ model::Network& loaded(model::Network& network, const Job& job, Backend& backend
       .key = RandomKey(job.options.seed).fork("head")};
   if (job.teacher && job.teacher->match_hidden > 0) network.add_projection(job.teacher->channels);
   bind_weights(network, job.base.checkpoint, job.new_head);
+  if (job.fits_head()) check_probe_memory(job);
   check_memory(job, network, trainable, backend);
   load_weights(network, job.base.checkpoint, backend, &trainable);
+  if (rounds_frozen_layers(job, backend)) keep_float_weights(network);
   return network;
 }
 
@@ -118,20 +126,22 @@ GradientComputer::Result Learner::step(Index steps_taken, float* typical_size) {
   return result;
 }
 
-std::vector<float> Learner::logits(const infer::TokenRows& rows) {
+Stored<float> Learner::logits(const infer::TokenRows& rows) {
   return score_together(job_.options, rows, [&](const infer::TokenRows& share) {
     return infer::compute_logits(network_, tape_, share, &job_.observer);
   });
 }
 
 std::vector<float> Learner::head_inputs(const infer::TokenRows& rows) {
-  return score_together(job_.options, rows, [&](const infer::TokenRows& share) {
-    if (job_.observer.stop_requested()) throw Interrupted("interrupted");
-    Vectors inputs;
-    infer::read_out(network_, tape_, share, nullptr,
-                    [&](const infer::Readout& row) { inputs.append(row.head_input); });
-    return std::move(inputs.values);
-  });
+  return score_together(job_.options, rows,
+                        [&](const infer::TokenRows& share) {
+                          if (job_.observer.stop_requested()) throw Interrupted("interrupted");
+                          Vectors inputs;
+                          infer::read_out(network_, tape_, share, nullptr,
+                                          [&](const infer::Readout& row) { inputs.append(row.head_input); });
+                          return Stored<float>(inputs.values);
+                        })
+      .to_vector();
 }
 
 std::span<const std::size_t> Learner::rows_of_step(Index step) {

@@ -20,7 +20,7 @@ class Learner {
   // With --fast, `typical_size` carries that of the rows' gradients from step to step.
   GradientComputer::Result step(Index steps_taken, float* typical_size = nullptr);
 
-  std::vector<float> logits(const infer::TokenRows& rows);
+  Stored<float> logits(const infer::TokenRows& rows);
   // [rows, hidden size]: what the output layer reads.
   std::vector<float> head_inputs(const infer::TokenRows& rows);
 

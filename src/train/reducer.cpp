@@ -74,7 +74,7 @@ void Reducer::finish(const infer::TokenRows& tokens, std::span<const std::size_t
     const Matrix& gradient = table->parameter.gradient;
     if (table->role == model::Role::vocabulary) {
       words = gradient;
-      slots = slots_in_use(table->parameter, tokens.subset(rows).ids());
+      slots = slots_in_use(table->parameter, tokens.subset(rows).ids().to_vector());
       word_rows_ = tape_.arena().allocate(DType::f32, std::ssize(slots), words.cols);
       backend.gather({.table = words, .indices = slots, .output = word_rows_});
       in_use.push_back(word_rows_);

@@ -130,8 +130,9 @@ class Reporter {
 
   Evaluation after(const infer::LabelledRows& rows, const char* key = "") {
     const std::vector<float>* known = earlier(key, rows);
-    const std::vector<float>& logits = logits_[&rows] =
-        known != nullptr ? *known : saved_.load(tape_.backend()).logits(tape_, rows.tokens, &job_.observer);
+    const Stored<float>& logits = logits_[&rows] =
+        known != nullptr ? Stored<float>(*known)
+                         : saved_.load(tape_.backend()).logits(tape_, rows.tokens, &job_.observer);
     // One warning of a single predicted class is enough.
     return infer::evaluate_logits(logits, rows, saved_.source.settings,
                                   &rows == &job_.own_rows() && job_.valid ? nullptr : &job_.observer);
@@ -181,7 +182,7 @@ class Reporter {
   Tape tape_;
   infer::OpenedModel saved_;
   const Progress& progress_;
-  std::map<const infer::LabelledRows*, std::vector<float>> logits_;
+  std::map<const infer::LabelledRows*, Stored<float>> logits_;
 };
 
 }  // namespace

@@ -37,17 +37,16 @@ void agree_on_run(const Job& job, const std::string& run, Backend& backend) {
   if (backend.traits().device == "cuda") team->use_gpus();
 }
 
-std::vector<float> score_together(const TrainOptions& options, const infer::TokenRows& rows,
-                                  const Scorer& score) {
+Stored<float> score_together(const TrainOptions& options, const infer::TokenRows& rows, const Scorer& score) {
   cluster::Team* team = team_of(options);
   if (team == nullptr) return score(rows);
   const Index each = std::max<Index>(1, ceil_div(std::ssize(rows.ids()), team->size()));
-  std::vector<std::size_t> own;
+  RowList own;
   Index before = 0;
   for (std::size_t row = 0; row < rows.size(); before += rows.tokens(row++)) {
     if (before / each == team->rank()) own.push_back(row);
   }
-  std::vector<float> logits;
+  Stored<float> logits;
   bool stopped = false;
   try {
     logits = score(rows.subset(own));
@@ -55,7 +54,18 @@ std::vector<float> score_together(const TrainOptions& options, const infer::Toke
     stopped = true;
   }
   if (team->any(stopped)) throw Interrupted("interrupted");
-  return team->gather<float>(logits);
+  // In pieces, since an exchange holds all that it carries in memory.
+  constexpr std::size_t kPiece = 1U << 20U;
+  Stored<float> all;
+  for (int rank = 0; rank < team->size(); ++rank) {
+    for (std::size_t sent = 0;; sent += kPiece) {
+      const std::size_t count = rank == team->rank() ? std::min(kPiece, logits.size() - sent) : 0;
+      const std::vector<float> piece = team->gather(logits.view(sent, count));
+      all.append(piece);
+      if (piece.size() < kPiece) break;
+    }
+  }
+  return all;
 }
 
 void spread_state(cluster::Team& team, Progress& progress, const Optimizer& optimizer) {

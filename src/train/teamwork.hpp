@@ -42,9 +42,8 @@ void agree_on_time(const TrainOptions& options);
 void agree_on_run(const Job& job, const std::string& run, Backend& backend);
 
 // score(rows), with each rank taking its share of them.
-using Scorer = std::function<std::vector<float>(const infer::TokenRows& rows)>;
-std::vector<float> score_together(const TrainOptions& options, const infer::TokenRows& rows,
-                                  const Scorer& score);
+using Scorer = std::function<Stored<float>(const infer::TokenRows& rows)>;
+Stored<float> score_together(const TrainOptions& options, const infer::TokenRows& rows, const Scorer& score);
 
 // Gives the other ranks the state that the leader has restored.
 void spread_state(cluster::Team& team, Progress& progress, const Optimizer& optimizer);

@@ -25,14 +25,17 @@ constexpr std::size_t kFewestCalibrationRows = 50;
 // The score of a model for which the metric is undefined, as a correlation is for constant predictions.
 constexpr double kWorstScore = -1e300;
 
-model::Settings calibrated(const Job& job, const infer::LabelledRows& valid, std::span<const float> logits) {
+model::Settings calibrated(const Job& job, const infer::LabelledRows& valid, const Stored<float>& logits) {
   model::Settings settings = job.settings;
   if (valid.tokens.size() < kFewestCalibrationRows) return settings;
   if (job.options.calibrate)
     settings.temperature = tasks::fit_temperature(infer::scored_view(logits, valid, settings));
   tasks::Scored scored = infer::scored_view(logits, valid, settings);
   // A label with a handful of rows would get a threshold that fits their noise, so few labels share one.
-  if (job.method.few_labels) scored.labels = scored.labels.first(1);
+  if (job.method.few_labels && !describe_task(settings.task).exclusive) {
+    scored.labels = scored.labels.first(1);
+    scored.targets = {1, scored.targets.flat()};
+  }
   settings.thresholds = tasks::fit_thresholds(scored);
   if (job.method.few_labels && !settings.thresholds.empty())
     settings.thresholds.assign(settings.labels.size(), float{settings.thresholds[0]});
@@ -85,7 +88,7 @@ Progress Trainer::run() {
          kFewestCalibrationRows);
   }
   // Until this run has saved something, --resume would take an earlier model for its own.
-  if (out_.has_model() && !out_.has_state()) save_state();
+  if (keeps_state() && out_.has_model() && !out_.has_state()) save_state();
   try {
     if (job_.options.eval_before && progress_.step == 0) score_untrained();
     start_head();
@@ -98,7 +101,7 @@ Progress Trainer::run() {
       if (Clock::now() - last_log_ >= kLogInterval) save_log();
     }
   } catch (const Interrupted&) {
-    if (fold_.count > 1) throw;
+    if (fold_.count > 1 || !keeps_state()) throw;
     save_state();
     throw Interrupted(fmt::format("interrupted after step {} of {}, with the state saved in {}",
                                   progress_.step, job_.plan.steps, out_.path().string()));
@@ -114,15 +117,16 @@ Progress Trainer::run() {
   return progress_;
 }
 
-std::vector<float> Trainer::finite_logits(const infer::TokenRows& rows, std::string_view what) {
-  std::vector<float> logits = learner_.logits(rows);
+Stored<float> Trainer::finite_logits(const infer::TokenRows& rows, std::string_view what) {
+  Stored<float> logits = learner_.logits(rows);
   if (!infer::all_finite(logits)) diverged(what);
   return logits;
 }
 
 void Trainer::score_untrained() {
   const auto score = [&](const char* key, const infer::LabelledRows& rows) {
-    if (!progress_.logits.contains(key)) progress_.logits[key] = finite_logits(rows.tokens, "the logits");
+    if (!progress_.logits.contains(key))
+      progress_.logits[key] = finite_logits(rows.tokens, "the logits").to_vector();
   };
   note(&job_.observer, "scoring the model before training");
   score(kTrainingBefore, job_.own_rows());
@@ -217,7 +221,7 @@ bool Trainer::validation_is_due() const {
 
 void Trainer::validate() {
   if (!job_.valid) return;
-  std::vector<float> logits = finite_logits(job_.valid->tokens, "the validation loss");
+  const Stored<float> logits = finite_logits(job_.valid->tokens, "the validation loss");
   tasks::Scored scored = infer::scored_view(logits, *job_.valid, job_.settings);
   scored.intervals = false;
   Validation validation{progress_.step, job_.plan.epoch_at(progress_.step), tasks::measure(scored)};
@@ -237,7 +241,7 @@ void Trainer::validate() {
     progress_.best_step = progress_.step;
     progress_.best_score = score;
     progress_.best_loss = loss;
-    progress_.logits[kValidationBest] = std::move(logits);
+    progress_.logits[kValidationBest] = logits.to_vector();
     save_model(settings);
   }
   job_.observer.on_validation(validation);
@@ -278,7 +282,7 @@ void Trainer::save_model(const model::Settings& settings) {
     model::save_float_model(learner_.network(), job_.base, recorded, folder);
     write_file(folder / report::kLogFile, report::log_text(log_of(progress_, job_.plan)));
     // The scores from before training must last until they are reported.
-    if (!is_over() || job_.options.eval_before)
+    if (keeps_state() && (!is_over() || job_.options.eval_before))
       write_state(folder / kStateFile, header_, progress_, learner_.optimizer());
   });
   last_save_ = Clock::now();

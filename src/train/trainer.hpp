@@ -38,7 +38,7 @@ class Trainer {
   Progress run();
 
   // Of the weights as they are now. If one is not finite, fails with a message that calls them `what`.
-  std::vector<float> finite_logits(const infer::TokenRows& rows, std::string_view what);
+  Stored<float> finite_logits(const infer::TokenRows& rows, std::string_view what);
 
   Index bytes_sent_a_step() const { return learner_.bytes_sent_a_step(); }
 
@@ -55,6 +55,7 @@ class Trainer {
   bool validation_is_due() const;
   void validate();
   bool is_over() const;
+  bool keeps_state() const { return job_.options.save_every != TrainOptions::kNeverSave; }
   bool state_is_due() const;
   void save_state();
   void save_log();

@@ -71,7 +71,7 @@ double labelling_cost(const TrainOptions& options, model::Source& base, Observer
   return dense_weights(labeller.config) * passes * ranks_of(options);
 }
 
-data::Targets label_by_names(Job& job, std::span<const Text> texts, Backend& backend, ThreadPool& pool) {
+data::Targets label_by_names(Job& job, const data::Texts& texts, Backend& backend, ThreadPool& pool) {
   const TrainOptions& options = job.options;
   const bool base_labels = options.labeller.empty();
   infer::OpenedModel model(base_labels ? options.model : options.labeller,
@@ -89,18 +89,18 @@ data::Targets label_by_names(Job& job, std::span<const Text> texts, Backend& bac
   note(&job.observer, "{} labels {} from the names of the classes; any labels in @data are not used",
        model.source.name, counted(texts.size(), "text"));
 
-  data::Targets targets{texts.size(), options.classes.size()};
+  const std::size_t width = options.classes.size();
   const bool exclusive = describe_task(classes.settings().task).exclusive;
   if (exclusive && classes.class_vectors().size() > 0) {
     Vectors rows = infer::sentence_vectors(model.network, tape, model.tokenize(texts, pool), &job.observer);
     model.require_finite(rows.values);
-    targets.values = cluster_by_names(backend, std::move(rows), classes.class_vectors()).values;
-    return targets;
+    return {width, cluster_by_names(backend, std::move(rows), classes.class_vectors()).values};
   }
   const infer::Outputs outputs = classes.answer(tape, texts, pool, &job.observer);
+  Stored<float> scores;
   for (std::size_t row = 0; row < texts.size(); ++row)
-    std::ranges::copy(outputs.prediction(row, classes.settings()).scores, std::back_inserter(targets.values));
-  return targets;
+    scores.append(outputs.prediction(row, classes.settings()).scores);
+  return {width, scores};
 }
 
 }  // namespace tamis::training

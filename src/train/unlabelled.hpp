@@ -22,6 +22,6 @@ data::Dataset read_unlabelled(const TrainOptions& options, Observer& observer);
 double labelling_cost(const TrainOptions& options, model::Source& base, Observer& observer);
 
 // The labeller's probabilities. It sets the job's labeller.
-data::Targets label_by_names(Job& job, std::span<const Text> texts, Backend& backend, ThreadPool& pool);
+data::Targets label_by_names(Job& job, const data::Texts& texts, Backend& backend, ThreadPool& pool);
 
 }  // namespace tamis::training

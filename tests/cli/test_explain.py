@@ -188,3 +188,16 @@ def test_a_large_gap_is_warned_of(tamis, sentiment_model):
     for flags, large in ((["--steps", 1], True), ([], False)):
         done = tamis("explain", sentiment_model, "--json", *flags, input="the soup was awful\n")
         assert json_rows(done)[0]["gap_is_large"] == ("unreliable" in done.stderr) == large
+
+
+@pytest.mark.parametrize("precision", ["auto", "int8"])
+def test_a_long_text_takes_no_more_steps_than_it_does_exactly(tamis, sentiment_model, precision):
+    """So few points of its path fit in a pass that the shortcut does not apply."""
+    texts = [" ".join(text for text, _, _ in reviews()[first : first + 87]) for first in (0, 50)]
+    exact = explain(tamis, sentiment_model, texts, "--precision", "f32")
+    for row, reference in zip(
+        explain(tamis, sentiment_model, texts, "--precision", precision), exact, strict=True
+    ):
+        assert len(row["tokens"]) >= 350
+        assert row["steps"] <= reference["steps"]
+        assert row["gap_is_large"] <= reference["gap_is_large"]

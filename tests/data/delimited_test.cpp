@@ -36,7 +36,7 @@ TEST(Delimited, EveryWayToSaveOneTableGivesTheSameRows) {
     SCOPED_TRACE(bytes);
     const Dataset dataset = dataset_of(name, bytes);
     EXPECT_THAT(dataset.texts, ElementsAre(Text{"good, very"}, Text{" bad "}));
-    EXPECT_THAT(encode_labels(dataset, infer_labels(dataset)).values, ElementsAre(0, 1, 1, 0));
+    EXPECT_THAT(encode_labels(dataset, infer_labels(dataset)).flat().to_vector(), ElementsAre(0, 1, 1, 0));
     EXPECT_THAT(texts_of(name, bytes), ElementsAre("good, very", " bad "));
   }
 }

@@ -63,14 +63,15 @@ TEST(Json, ListsOfLabelsKeepTheirCommasAndQuotes) {
                                                 R"({"text": "b", "labels": []})");
   const LabelSet labels = infer_labels(dataset);
   EXPECT_THAT(labels.names, ElementsAre("café \"z\"", "x, y"));
-  EXPECT_THAT(encode_labels(dataset, labels).values, ElementsAre(1, 1, 0, 0));
+  EXPECT_THAT(encode_labels(dataset, labels).flat().to_vector(), ElementsAre(1, 1, 0, 0));
 }
 
 TEST(FastText, LabelsMayStandAnywhere) {
   const Dataset dataset =
       dataset_of("a.train", "__label__a __label__b one two\n\nthree\t__label__b\nx__label__c __label__a y\n");
   EXPECT_THAT(dataset.texts, ElementsAre(Text{"one two"}, Text{"three"}, Text{"x__label__c y"}));
-  EXPECT_THAT(encode_labels(dataset, infer_labels(dataset)).values, ElementsAre(1, 1, 0, 1, 1, 0));
+  EXPECT_THAT(encode_labels(dataset, infer_labels(dataset)).flat().to_vector(),
+              ElementsAre(1, 1, 0, 1, 1, 0));
 }
 
 }  // namespace

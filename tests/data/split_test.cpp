@@ -25,7 +25,7 @@ Dataset skewed() {
 TEST(Split, EachClassGivesItsShare) {
   const Dataset dataset = skewed();
   const Split split = split_of(dataset, 0.1);
-  const Strings held = dataset.subset(split.valid).label_cells;
+  const StoredStrings held = dataset.subset(split.valid).label_cells;
   EXPECT_EQ(std::ranges::count(held, "a"), 90);
   EXPECT_EQ(std::ranges::count(held, "b"), 8);
   EXPECT_EQ(std::ranges::count(held, "c"), 2);
@@ -50,9 +50,10 @@ TEST(Split, NothingLeaksAndEveryLabelStaysInTraining) {
     for (std::uint64_t row = 2; row < 80; ++row) cells.emplace_back(1, 'a' + key.fork(row).below(6));
     if (seed % 2 == 0) cells[1] = "a";
     Dataset dataset = labelled(cells);
-    for (std::uint64_t row = 0; row < dataset.size(); ++row) {
-      dataset.texts[row].first =
-          (row % 2 == 0 ? "é " : " É") + std::to_string(key.fork("text").fork(row).below(200));
+    dataset.texts = {};
+    for (std::uint64_t row = 0; row < cells.size(); ++row) {
+      dataset.texts.push_back(
+          {(row % 2 == 0 ? "é " : " É") + std::to_string(key.fork("text").fork(row).below(200))});
       dataset.groups.push_back(row % 3 == 0 ? "" : std::to_string(key.fork("group").fork(row).below(50)));
     }
     const Split split = split_of(dataset, 0.3, seed);
@@ -64,7 +65,7 @@ TEST(Split, NothingLeaksAndEveryLabelStaysInTraining) {
     ASSERT_EQ(train.size() + valid.size(), dataset.size());
     ASSERT_NEAR(static_cast<double>(valid.size()), 24, 8);
     ASSERT_EQ(count_overlap(train.texts, valid.texts), 0U);
-    for (const std::string& group : valid.groups)
+    for (const std::string_view group : valid.groups)
       ASSERT_TRUE(group.empty() || std::ranges::count(train.groups, group) == 0);
     ASSERT_EQ(infer_labels(train).names, infer_labels(dataset).names);
   }
@@ -78,7 +79,8 @@ TEST(Split, TinySetsHoldOutOneRowOrNone) {
 TEST(Split, IdsAloneSplitAsTheirTextsDo) {
   Dataset dataset = skewed();
   const Split of_texts = split_of(dataset, 0.1);
-  for (std::int32_t row = 0; row < 1000; ++row) dataset.texts[row] = {.tokens = Tokens{{101, row, 102}}};
+  dataset.texts = {};
+  for (std::int32_t row = 0; row < 1000; ++row) dataset.texts.push_back({.tokens = Tokens{{101, row, 102}}});
   EXPECT_EQ(split_of(dataset, 0.1).valid, of_texts.valid);
 }
 

@@ -61,7 +61,7 @@ TEST(OptionTable, HasARowForEveryFieldOfTraining) {
   TrainOptions train;
   EXPECT_EQ(rows_for(train, groups_of(train)), kTrainFields);
   AuditOptions audit;
-  EXPECT_EQ(rows_for(audit, groups_of(audit), &audit.training), fields_of<AuditOptions>() - 1);
+  EXPECT_EQ(rows_for(audit, groups_of(audit), &audit.training), fields_of<AuditOptions>() - 2);  // keep_rows
   DistillOptions distill;
   EXPECT_EQ(rows_for(distill, groups_of(distill), &distill.training), fields_of<DistillOptions>() - 1);
 }

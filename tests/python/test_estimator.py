@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -211,3 +212,12 @@ def test_a_gpu_can_be_asked_for(program, saved, monkeypatch):
         for device in ("cuda", "cpu")
     )
     assert on_gpu == pytest.approx(on_host, abs=1e-5)
+
+
+def test_a_frame_with_another_column_than_the_trained_one_is_warned_of():
+    model = Classifier(TINY, max_steps=1).fit(pd.DataFrame({"review": TEXTS}), LABELS)
+    with pytest.warns(UserWarning, match=r"columns \['title'\], but the model was trained on \['review'\]"):
+        model.predict(pd.DataFrame({"title": TEXTS[:2]}))
+    with warnings.catch_warnings(action="error"):
+        model.predict(pd.DataFrame({"Review": TEXTS[:2]}))
+        model.predict(pd.Series(TEXTS[:2], name="title"))

@@ -12,7 +12,7 @@ Strings names_of(const Strings& cells, const LabelOptions& options = {}) {
 }
 
 std::vector<float> targets_of(const Dataset& dataset, const LabelOptions& options = {}) {
-  return encode_labels(dataset, infer_labels(dataset, options)).values;
+  return encode_labels(dataset, infer_labels(dataset, options)).flat().to_vector();
 }
 
 std::string label_fault(const Strings& cells, const LabelOptions& options = {}) {
@@ -75,7 +75,7 @@ TEST(Labels, ListsInEveryNotation) {
 TEST(Labels, ColumnsAreMatchedToAModelByName) {
   EXPECT_EQ(infer_labels(labelled({"1", "0.5", "FALSE", "1"}, {"a", "b"})).task, Task::multi_label);
   const LabelSet model = model_labels(Task::multi_label, {"toxic", "severe_toxic"});
-  EXPECT_THAT(encode_labels(labelled({"0", "1"}, {"Severe Toxic", "toxic"}), model).values,
+  EXPECT_THAT(encode_labels(labelled({"0", "1"}, {"Severe Toxic", "toxic"}), model).flat().to_vector(),
               ElementsAre(1, 0));
   EXPECT_THAT(test::refusal([&] {
                 encode_labels(labelled({"0", "1"}, {"other", "toxic"}), model);
@@ -104,12 +104,15 @@ TEST(Labels, NamesFromAFileKeepTheirOrder) {
 TEST(Labels, WholeNumbersAreIdsUnlessTheNamesAreNumbers) {
   Heard heard;
   const Dataset dataset = labelled({"1", "0.0"});
-  EXPECT_THAT(encode_labels(dataset, model_labels(Task::single_label, {"LABEL_0", "LABEL_1"}), &heard).values,
+  EXPECT_THAT(encode_labels(dataset, model_labels(Task::single_label, {"LABEL_0", "LABEL_1"}), &heard)
+                  .flat()
+                  .to_vector(),
               ElementsAre(0, 1, 1, 0));
   EXPECT_EQ(heard.notes, "");
-  EXPECT_THAT(
-      encode_labels(dataset, model_labels(Task::single_label, {"NEGATIVE", "POSITIVE"}), &heard).values,
-      ElementsAre(0, 1, 1, 0));
+  EXPECT_THAT(encode_labels(dataset, model_labels(Task::single_label, {"NEGATIVE", "POSITIVE"}), &heard)
+                  .flat()
+                  .to_vector(),
+              ElementsAre(0, 1, 1, 0));
   EXPECT_THAT(heard.notes, HasSubstr("label ids"));
   EXPECT_THAT(test::refusal([&] {
                 encode_labels(dataset, model_labels(Task::single_label, {"1", "2", "3"}));

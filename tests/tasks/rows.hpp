@@ -16,7 +16,7 @@ struct Rows {
   std::vector<float> logits;
   std::vector<float> targets;
 
-  Scored scored() const { return {task, labels, logits, targets}; }
+  Scored scored() const { return {task, labels, logits, {labels.size(), targets}}; }
 };
 
 inline float noise(int row, int label) {

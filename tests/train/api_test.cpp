@@ -23,6 +23,13 @@ TEST_F(Training, LearnsAndTheSavedModelScoresAsReported) {
   EXPECT_TRUE(model.predict({}).empty());
 }
 
+TEST_F(Training, ARunThatIsNeverSavedWritesNoState) {
+  options.save_every = TrainOptions::kNeverSave;
+  interrupt(12);
+  EXPECT_TRUE(fs::exists(options.out / "model.safetensors"));
+  EXPECT_FALSE(fs::exists(options.out / "tamis-state.safetensors"));
+}
+
 TEST_F(Training, SeveralThreadsMayShareAModel) {
   const Model model = Model::load(options.model, {.runtime = {.threads = 2}});
   const std::vector<Text> texts(40, Text{"a b c good"});

@@ -66,7 +66,8 @@ TEST(TransferText, RecombinesAndMasksWholeWordsAndRepeats) {
   const Scratch scratch;
   const text::Tokenizer tokenizer = text::Tokenizer::load(write_tiny_model(scratch));
   const auto make = [&](const std::vector<Text>& rows, std::size_t count, std::uint64_t seed = 0) {
-    return compress::make_transfer_text(rows, count, RandomKey(seed), tokenizer);
+    const data::Texts texts = compress::make_transfer_text(rows, count, RandomKey(seed), tokenizer);
+    return std::vector<Text>(texts.begin(), texts.end());
   };
   const std::vector<Text> rows = {{"aa aa aa aa"}, {"bb bb bb bb"}, {""}};
   const std::vector<Text> made = make(rows, 200);

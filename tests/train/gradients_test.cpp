@@ -25,8 +25,8 @@ struct Rig {
         computer(network, tape, job.train, training::Loss(Task::single_label, {1, 2}), token_budget,
                  &teacher) {
     if (match_hidden > 0) network.add_projection(teacher.channels);
-    for (Index i = 0; i < 7 * teacher.channels; ++i)
-      teacher.summaries->push_back(static_cast<float>(RandomKey(i).normal()));
+    for (Index i = 0; i < std::ssize(job.train.tokens) * teacher.channels; ++i)
+      teacher.outputs->push_back(static_cast<float>(RandomKey(i).normal()));
     const std::vector<std::int32_t> ids = {2, 3, 5, 6, 7, 8, 9, 10, 11};
     const model::Trainable trainable{.used_ids = ids};
     bind_weights(network, job.base.checkpoint, /*new_head=*/true);

@@ -35,7 +35,7 @@ class Numerics : public testing::Test {
 TEST_F(Numerics, AProbeOfValuesIsTheRidgeRegression) {
   // The inputs lie 1 from their mean, so the slope is sum(x y) / (sum(x x) + 1 / (2 C)).
   const Vectors inputs{1, {4, 6, 4, 6}};
-  const data::Targets targets{4, 1, {997, 1003, 997, 1003}};
+  const data::Targets targets{1, {997, 1003, 997, 1003}};
   const training::Probe probe{
       training::Loss(Task::regression, {}), 0.25, {Vectors::zeros(1, 1), {0}}, {false}};
   const training::LinearLayer layer = probe.fit(*backend, inputs, targets);
@@ -45,7 +45,8 @@ TEST_F(Numerics, AProbeOfValuesIsTheRidgeRegression) {
 
 TEST_F(Numerics, AProbeLeavesFixedOutputsAndCountsWeights) {
   const Vectors inputs{1, {1, 1, 1, 1}};
-  const data::Targets targets{4, 2, {1, 0, 1, 0, 1, 0, 0, 1}, nullptr, {1, 1, 1, 9}};
+  data::Targets targets{2, {1, 0, 1, 0, 1, 0, 0, 1}};
+  targets.weights = {1, 1, 1, 9};
   const training::Probe probe{
       training::Loss(Task::single_label, {}), 30, {{1, {2, 7}}, {3, 7}}, {true, false}};
   const training::LinearLayer layer = probe.fit(*backend, inputs, targets);

@@ -67,8 +67,9 @@ class CpuBackend final : public Backend {
   Matmuls& encoder_matmuls() override { return encoder_; }
   Matmuls& fast_matmuls() override { return int8_gains() ? int8_ : encoder_; }
   Matmuls& path_matmuls(Index points) override {
+    // Not int8: its error in the gradients would pass for a gap, which no number of steps closes.
     if (points < cpu::PathMatmuls::kFewestPoints || operand_type() != DType::f32 || workers_.f32.by_onednn)
-      return fast_matmuls();
+      return encoder_;
     along_path_.points = points;
     return along_path_;
   }

@@ -123,6 +123,12 @@ void run_int8_linear(Workers& workers, const op::Int8Linear& args) {
                            .dequantize = {.columns = {weight.scales, weight.sums}}}});
 }
 
+void TiledMatmuls::linear(const op::Linear& args) {
+  op::Linear own = args;
+  if (arithmetic_ == &workers_.int8 && own.weight) own.prepared = {};
+  run(Matmul::of(own), /*activations=*/true);
+}
+
 void TiledMatmuls::weight_gradient(const op::WeightGradient& args) {
   const Matmul matmul{args.output_gradient,
                       {args.input},

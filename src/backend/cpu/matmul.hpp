@@ -30,10 +30,10 @@ void run_int8_linear(Workers& workers, const op::Int8Linear& args);
 class TiledMatmuls final : public Matmuls {
  public:
   // With no `arithmetic`, the operands' type decides. A prepared weight keeps the one that it was prepared
-  // for.
+  // for, unless this is int8 and the weight is there in float too.
   TiledMatmuls(Workers& workers, const Arithmetic* arithmetic) : workers_(workers), arithmetic_(arithmetic) {}
 
-  void linear(const op::Linear& args) override { run(Matmul::of(args), /*activations=*/true); }
+  void linear(const op::Linear& args) override;
   void input_gradient(const op::InputGradient& args) override {
     run(Matmul::of(args), /*activations=*/false);
   }

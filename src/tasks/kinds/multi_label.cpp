@@ -70,7 +70,7 @@ void read_list(TargetSheet& sheet, std::size_t row, bool indicators) {
 
 void read_lists(TargetSheet& sheet) {
   const bool indicators = sheet.has_indicators();
-  std::vector<std::size_t> empty;
+  RowList empty;
   for (std::size_t row = 0; row < sheet.targets.rows; ++row)
     data::trimmed(sheet.dataset.label_cell(row)).empty() ? empty.push_back(row)
                                                          : read_list(sheet, row, indicators);

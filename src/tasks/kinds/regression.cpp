@@ -11,17 +11,11 @@
 namespace tamis::tasks {
 namespace {
 
-std::vector<double> output_column(std::span<const float> values, std::size_t width, std::size_t output) {
-  std::vector<double> column;
-  for (std::size_t i = output; i < values.size(); i += width) column.push_back(values[i]);
-  return column;
-}
-
 // Equal values share the mean of their ranks.
-std::vector<double> mean_ranks(std::span<const double> values) {
-  std::vector<double> sorted(values.begin(), values.end());
+Stored<double> mean_ranks(const Stored<double>& values) {
+  std::vector<double> sorted = values.to_vector();
   std::ranges::sort(sorted);
-  std::vector<double> ranks;
+  Stored<double> ranks;
   for (const double value : values) {
     const auto [first, last] = std::equal_range(sorted.begin(), sorted.end(), value);
     ranks.push_back(static_cast<double>((first - sorted.begin()) + (last - sorted.begin())) / 2);
@@ -29,8 +23,8 @@ std::vector<double> mean_ranks(std::span<const double> values) {
   return ranks;
 }
 
-std::optional<double> correlation(std::span<const double> xs, std::span<const double> ys) {
-  const auto is_constant = [](std::span<const double> values) {
+std::optional<double> correlation(const Stored<double>& xs, const Stored<double>& ys) {
+  const auto is_constant = [](const Stored<double>& values) {
     return std::ranges::count(values, values[0]) == std::ssize(values);
   };
   if (is_constant(xs) || is_constant(ys)) return std::nullopt;
@@ -54,8 +48,12 @@ std::optional<Score> correlation_score(const Scored& scored, bool of_ranks) {
   Score score{of_ranks ? "spearman" : "pearson"};
   Interval ends;
   for (std::size_t output = 0; output < width; ++output) {
-    const std::vector<double> xs = output_column(scored.logits, width, output);
-    const std::vector<double> ys = output_column(scored.targets, width, output);
+    Stored<double> xs;
+    Stored<double> ys;
+    for (std::size_t row = 0; row < scored.rows(); ++row) {
+      xs.push_back(scored.logits_of(row)[output]);
+      ys.push_back(scored.targets_of(row)[output]);
+    }
     const std::optional<double> r =
         of_ranks ? correlation(mean_ranks(xs), mean_ranks(ys)) : correlation(xs, ys);
     if (!r) return std::nullopt;
@@ -105,12 +103,14 @@ class Regression : public Kind {
 
   Metrics measure(const Scored& scored) const override {
     const std::size_t width = scored.labels.size();
-    std::vector<double> squared(scored.rows());
-    std::vector<double> absolute(scored.rows());
-    for (std::size_t i = 0; i < scored.targets.size(); ++i) {
-      const double off = double{scored.logits[i]} - scored.targets[i];
-      squared[i / width] += off * off / static_cast<double>(width);
-      absolute[i / width] += std::abs(off) / static_cast<double>(width);
+    auto squared = Stored<double>::zeros(scored.rows());
+    auto absolute = Stored<double>::zeros(scored.rows());
+    for (std::size_t row = 0; row < scored.rows(); ++row) {
+      for (std::size_t output = 0; output < width; ++output) {
+        const double off = double{scored.logits_of(row)[output]} - scored.targets_of(row)[output];
+        squared.edit(row) += off * off / static_cast<double>(width);
+        absolute.edit(row) += std::abs(off) / static_cast<double>(width);
+      }
     }
     Metrics found{.scores = {metrics::mean_score("loss", squared), metrics::mean_score("mse", squared),
                              metrics::mean_score("mae", absolute)}};

@@ -32,7 +32,7 @@ void place_positive(std::vector<std::string>& names, const data::LabelOptions& o
 // `what` is where the shares came from.
 void normalise_shares(TargetSheet& sheet, std::string_view what) {
   for (std::size_t row = 0; row < sheet.targets.rows; ++row) {
-    const Floats values = sheet.targets.row(row);
+    const Floats values = sheet.values.view(row * sheet.targets.width, sheet.targets.width);
     const float sum = std::accumulate(values.begin(), values.end(), 0.0F);
     if (std::abs(sum - 1) > static_cast<float>(data::kShareTolerance)) {
       refuse("{}: the {} add up to {}, not to 1 as the shares of classes do; check @label and @task",
@@ -92,15 +92,20 @@ std::optional<double> binary_share(const TargetSheet& sheet, std::string_view ce
 }
 
 void read_classes(TargetSheet& sheet) {
+  // Of two classes, a row may have a share.
+  const auto choose = [&](std::size_t row, std::size_t id) {
+    if (sheet.targets.width > 2) return sheet.add_class(id);
+    sheet.at(row, id) = 1;
+  };
   bool all_numbers = true;
   for (std::size_t row = 0; row < sheet.targets.rows; ++row)
     all_numbers &= data::parse_number(required_label(sheet.dataset, row), /*decimal_comma=*/true).has_value();
   for (std::size_t row = 0; row < sheet.targets.rows; ++row) {
     const std::string_view cell = data::label_text(sheet.dataset, row);
     if (const auto named = sheet.index.by_name(cell)) {
-      sheet.at(row, *named) = 1;
+      choose(row, *named);
     } else if (const auto id = all_numbers ? sheet.index.by_number(cell) : std::nullopt) {
-      sheet.at(row, *id) = 1;
+      choose(row, *id);
       sheet.used_ids = true;
     } else if (const auto share = binary_share(sheet, cell, all_numbers)) {
       const std::size_t positive = sheet.index.by_name("1").value_or(1);
