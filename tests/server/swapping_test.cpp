@@ -1,4 +1,4 @@
-// Reloading the model under traffic, and /health when its files change.
+// Reloading the model under traffic, and what is served when its files change.
 #include "server/live_server.hpp"
 
 namespace tamis::test {
@@ -72,17 +72,17 @@ TEST_F(Swapping, ACallerCannotNameAModelAndNeedsTheKey) {
   EXPECT_EQ(info["model_id"], folder);
 }
 
-TEST_F(Swapping, HealthFailsFromAnOverwriteUntilAReload) {
+TEST_F(Swapping, AModelThatIsOverwrittenKeepsItsAnswersUntilAReload) {
   start();
   const std::string before = ask("/predict", kGood).body;
   for (const auto& file : fs::directory_iterator(spare))
     scratch.write(folder / file.path().filename(), read_file(file));
-  EXPECT_EQ(ask("/health").status, 503);
-  EXPECT_EQ(ask("/ping").status, 503);
-  EXPECT_EQ(ask("/predict", kGood).status, 424);
-  EXPECT_EQ(ask("/reload", "").status, 200);
-  // The failure has left it in doubt, so this takes a probe.
   EXPECT_EQ(ask("/health").status, 200);
+  EXPECT_EQ(ask("/predict", kGood).body, before);
+  // A first explanation reads the weights again.
+  EXPECT_EQ(ask("/explain", kGood).status, 424);
+  EXPECT_EQ(ask("/reload", "").status, 200);
+  EXPECT_EQ(ask("/explain", R"({"inputs": "a", "steps": 1})").status, 200);
   const Received after = ask("/predict", kGood);
   EXPECT_EQ(after.status, 200);
   EXPECT_NE(after.body, before);
