@@ -21,5 +21,5 @@ fuzz() {
 }
 export -f fuzz
 
-(($#)) || set -- pickle safetensors tf_index tokenizer table
+(($#)) || set -- pickle safetensors tf_index tokenizer table labels path
 printf '%s\n' "$@" | xargs -P "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" -I {} bash -c 'fuzz {}'

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from tamis._errors import InputError
+from tamis._label_sets import are_label_sets, columns_of_sets
 
 
 @dataclass
@@ -87,10 +88,12 @@ def _split(data: Any, what: str, preferred: Sequence[str] = ()) -> list[Column]:
     whole = _column(data, getattr(data, "name", None))
     if not whole.values or not _is_row(whole.values[0]):
         return [whole]
+    if what == "y" and are_label_sets(whole.values, len(preferred) > 1):
+        return [whole]
     width = len(whole.values[0])
     for index, row in enumerate(whole.values):
         if not _is_row(row) or len(row) != width:
-            advice = "; MultiLabelBinarizer turns lists of labels into columns" if what == "y" else ""
+            advice = "; give each row's label ids as a set" if what == "y" else ""
             raise InputError(
                 f"{what}[{index}] is {reprlib.repr(row)}, but {what}[0] has {width} entries{advice}"
             )
@@ -147,6 +150,11 @@ def read_texts(data: Any, preferred: Sequence[str] = ()) -> list[Column]:
 def read_labels(data: Any, preferred: Sequence[str] = ()) -> list[Column]:
     """`preferred` is a trained model's own columns. Without them all, columns go by their position."""
     columns = _split(data, "y", preferred)
+    if len(columns) == 1 and are_label_sets(columns[0].values, len(preferred) > 1):
+        named = columns_of_sets(columns[0].values, preferred if len(preferred) > 1 else ())
+        columns = [
+            _column(values, columns[0].name if name is None else name) for name, values in named.items()
+        ]
     _check_values(columns, "y")
     keys = [column_key(name) for name in preferred]
     for column, key in zip(columns, keys, strict=False):

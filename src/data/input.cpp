@@ -24,26 +24,28 @@ std::int64_t count_lone_returns(std::string_view text) {
 
 // How much of a text is UTF-8.
 struct Soundness {
-  std::size_t whole = 0;   // characters outside ASCII
-  std::size_t broken = 0;  // runs of other bytes
-  std::size_t cut = 0;     // of those, the start of an emoji, or of a dash or a curly quote
+  std::size_t whole = 0;    // characters outside ASCII
+  std::size_t broken = 0;   // runs of other bytes
+  std::size_t cut = 0;      // of those, the start of an emoji, or of a dash or a curly quote
+  std::size_t longest = 0;  // of those, in bytes
   std::size_t first_broken = 0;
 };
 
 Soundness soundness_of(std::string_view text) {
   Soundness found;
-  bool in_run = false;
+  std::size_t run = 0;
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view from = rest;
     const bool ascii = take_character(rest) < 0x80;
     const bool stray = !ascii && from.size() - rest.size() == 1;
     found.whole += !ascii && !stray ? 1 : 0;
     // The end of a block may cut a character that is whole in the file.
-    if (stray && !in_run && (found.broken == 0 || from.size() > 3)) {
+    if (stray && run == 0 && (found.broken == 0 || from.size() > 3)) {
       if (found.broken++ == 0) found.first_broken = text.size() - from.size();
       found.cut += from.starts_with("\xF0\x9F") || from.starts_with("\xE2\x80") ? 1 : 0;
     }
-    in_run = stray;
+    run = stray ? run + 1 : 0;
+    found.longest = std::max(found.longest, run);
   }
   return found;
 }
@@ -80,8 +82,12 @@ void Input::refuse_invalid(std::string_view text) const {
   const Soundness found = soundness_of(text);
   std::string_view before = text.substr(0, found.first_broken);
   const std::int64_t line = line_ + count_lines(before);
-  if (converter_ || (found.cut < found.broken && found.whole + (has_wide_ ? 1 : 0) < found.broken))
-    refuse_bytes(line);
+  // In GBK or Shift JIS some pairs of bytes are UTF-8 by chance, but others make longer runs than one
+  // character.
+  constexpr std::size_t kWholeForEachMore = 8;
+  const bool mostly_whole =
+      found.longest < 4 && found.whole + (has_wide_ ? 1 : 0) > kWholeForEachMore * (found.broken - 1);
+  if (converter_ || (found.cut < found.broken && !mostly_whole)) refuse_bytes(line);
   constexpr std::size_t kShownBytes = 40;
   before.remove_prefix(before.find_last_of("\r\n") + 1);
   while (before.size() > kShownBytes) take_character(before);

@@ -90,6 +90,7 @@ class WrappedRows final : public CursorRecords {
              shape_.columns.size());
     }
     for (std::size_t i = 0; named && i < record.fields.size(); ++i) record.fields[i].key = shape_.columns[i];
+    if (rows_ == 0) std::ranges::transform(record.fields, std::back_inserter(keys_), &JsonField::key);
     if (rows_ < index_.size()) add_index(record, std::move(index_[rows_]));
     ++rows_;
     return true;
@@ -100,20 +101,24 @@ class WrappedRows final : public CursorRecords {
   bool skip_rest() {
     while (cursor.next_item('}', false)) {
       const std::string key = cursor.take_key();
-      if (shape_.key == "data" || !cursor.take('[')) {
+      if (!cursor.take('[')) {
         cursor.skip_value();
         continue;
       }
-      if (cursor.next_byte() == '{') {
+      std::vector<JsonField> fields;
+      if (cursor.next_byte() == '{') cursor.take_row(fields);
+      const auto is_ours = [&](const JsonField& field) { return std::ranges::count(keys_, field.key) > 0; };
+      if (2 * std::ranges::count_if(fields, is_ours) >= std::max<std::ptrdiff_t>(std::ssize(fields), 1)) {
         refuse("{}: both {} and {} hold a list of rows; save each list to its own file", input.name(),
                in_quotes(shape_.key), in_quotes(key));
       }
-      for (bool top = true; cursor.next_item(']', top); top = false) cursor.skip_value();
+      for (bool top = fields.empty(); cursor.next_item(']', top); top = false) cursor.skip_value();
     }
     return finish("object");
   }
 
   JsonShape shape_;
+  std::vector<std::string> keys_;  // of the first row
   std::vector<std::string> index_;
   std::size_t rows_ = 0;
 };

@@ -60,6 +60,9 @@ class ShapeFinder {
     if (std::ranges::all_of(members_, &Member::is_object)) return {kind_of_objects()};
     const Member* data = member("data");
     if (data != nullptr && data->is_object()) return {};
+    // The reader refuses a second list like the first.
+    if (std::ranges::count_if(members_, [&](const Member& one) { return holds_texts(one); }) > 1)
+      data = nullptr;
     const auto is_cells = [&](const Member& one) {
       return one.is_list() && !one.is_list_of('{') && is_text(one.key);
     };
@@ -72,7 +75,9 @@ class ShapeFinder {
     const auto has_prose = [](const Member& one) {
       return one.value.starts_with('"') && is_prose(one.value);
     };
-    const auto rows = std::ranges::find_if(members_, [](const Member& one) { return one.is_list_of('{'); });
+    auto rows = std::ranges::find_if(members_, [&](const Member& one) { return holds_texts(one); });
+    if (rows == members_.end())
+      rows = std::ranges::find_if(members_, [](const Member& one) { return one.is_list_of('{'); });
     if (rows != members_.end() &&
         (std::ranges::none_of(members_, has_prose) || count_known(first_row_of(*rows)) > 1))
       return {JsonShape::Kind::wrapped, rows->key};
@@ -103,13 +108,22 @@ class ShapeFinder {
 
   static Members first_row_of(const Member& list) { return members_of(past_space(list.value.substr(1))); }
 
+  bool holds_texts(const Member& list) const {
+    return list.is_list_of('{') &&
+           std::ranges::any_of(first_row_of(list), [&](const Member& one) { return is_text(one.key); });
+  }
+
   static bool are_numbered(const Members& members) {
     return std::ranges::all_of(members, [](const Member& one) { return parse_number(one.key).has_value(); });
   }
 
   // It is a text, or a path that was asked for leads through it.
   bool shows_row(const Member& one) const {
-    if (!one.is_object() && !one.is_list()) return is_text(one.key) && one.key != "name";
+    if (!one.is_object() && !one.is_list()) {
+      // Beside the rows, a "comment" or a "message" is about the file.
+      const Member* data = member("data");
+      return one.key == "text" || (is_text(one.key) && (data == nullptr || !holds_texts(*data)));
+    }
     return std::ranges::any_of(names_, [&](const std::string& name) {
       const std::vector<std::string> steps = path_steps(name);
       if (steps.size() < 2 || steps[0] != one.key) return false;

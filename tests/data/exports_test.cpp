@@ -82,6 +82,8 @@ TEST(Pandas, EveryOrientGivesTheRows) {
   for (
       const char* file :
       {R"({"text":{"0":"a","1":"b"},"label":{"0":"x","1":"y"}})", R"({"text":["a","b"],"label":["x","y"]})",
+       R"({"comment":"c","data":[{"text":"a","label":"x"},{"text":"b","label":"y"}]})",
+       R"({"kinds":[{"name":"x"}],"items":[{"text":"a","label":"x"},{"text":"b","label":"y"}],"by":[{"who":1},{"who":2}]})",
        R"({"7":{"text":"a","label":"x"},"k":{"text":"b","label":"y"}})",
        R"({"columns":["text","label"],"index":[0,1],"data":[["a","x"],["b","y"]]})",
        R"({"data":[["a","x"],["b","y"]],"columns":["text","label"]})",
@@ -244,6 +246,8 @@ TEST(Messages, OneBrokenCharacterIsNoOtherEncoding) {
   EXPECT_THAT(fault_in("a.csv", "text,id\nok,1\nlate \xF0\x9F,2\n"),
               HasSubstr("line 3: the file is UTF-8, but has one broken character after \"late \""));
   EXPECT_THAT(fault_in("a.txt", "好\n好\xE5\xA5\n"), HasSubstr("line 2: the file is UTF-8"));
+  EXPECT_THAT(fault_in("a.txt", "\xCE\xB6\xB5\xC0\xBA\xDC\xBA\xC3\xB2\xBB\xB4\xED\n"),
+              HasSubstr("--encoding"));  // GBK
   EXPECT_THAT(fault_in("a.txt", "caf\xE9\x92s na\xEFve\n"), HasSubstr("--encoding"));
 }
 

@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <stdexcept>
 
 #include "data/dataset.hpp"
+#include "data/field_path.hpp"
+#include "data/json_row.hpp"
+#include "data/spelling.hpp"
 #include "formats/safetensors.hpp"
 #include "model/layouts.hpp"
 #include "support/scratch.hpp"
@@ -77,6 +81,36 @@ void feed_table(std::string_view bytes) {
   tasks::encode_labels(rows, tasks::infer_labels(rows, {}), nullptr);
 }
 
+// One label cell a line, under each task and under none.
+void feed_labels(std::string_view bytes) {
+  auto table = std::make_shared<MemoryTable>(MemoryTable{"rows", {{"text"}, {"label"}}});
+  for (const std::string_view cell : data::split_at(bytes, "\n")) {
+    table->columns[0].cells.emplace_back("a");
+    table->columns[1].cells.emplace_back(cell);
+  }
+  const data::Dataset rows = data::read_dataset(std::vector<fs::path>{"rows"},
+                                                {.table = {.in_memory = {table}, .skip_label = {"-1"}}});
+  for (const std::optional<Task> task : {std::optional<Task>(), {Task::single_label}, {Task::multi_label}}) {
+    refusal([&] {
+      const data::LabelSet labels = tasks::infer_labels(rows, {.task = task});
+      if (!std::ranges::all_of(labels.names, data::is_utf8)) throw std::logic_error("a name is not UTF-8");
+      tasks::encode_labels(rows, labels);
+    });
+  }
+}
+
+// A path on the first line, and then the cell that it looks into.
+void feed_path(std::string_view bytes) {
+  const std::string_view path = bytes.substr(0, bytes.find('\n'));
+  const std::vector<std::string> steps = data::path_steps(path);
+  const std::optional<data::Literal> value = data::parse_literal(bytes.substr(path.size()));
+  if (!value) return;
+  data::paths_in(*value, "cell");
+  const std::optional<data::Field> field = data::find_field(*value, steps);
+  if (field && data::is_utf8(bytes) && !data::is_utf8(field->cell))
+    throw std::logic_error("a field is not UTF-8");
+}
+
 }  // namespace
 
 void feed(std::string_view target, std::string_view bytes) {
@@ -88,7 +122,9 @@ void feed(std::string_view target, std::string_view bytes) {
        }},
       {"tf_index", feed_tensorflow_index},
       {"tokenizer", feed_tokenizer},
-      {"table", feed_table}};
+      {"table", feed_table},
+      {"labels", feed_labels},
+      {"path", feed_path}};
   refusal([&] { targets.at(target)(bytes); });
 }
 

@@ -6,7 +6,7 @@
 
 namespace tamis::test {
 
-// `target` is pickle, safetensors, tf_index, tokenizer or table.
+// `target` is pickle, safetensors, tf_index, tokenizer, table, labels or path.
 void feed(std::string_view target, std::string_view bytes);
 
 }  // namespace tamis::test

@@ -148,7 +148,9 @@ def test_any_string_is_a_text(fitted):
             "two spellings of one label",
         ),
         (["a", "b"], pd.DataFrame({"two\nlines": [0, 1], "b": [1, 0]}), "must be one line"),
-        (["a", "b"], [["x"], ["x", "y"]], "MultiLabelBinarizer"),
+        (["a", "b"], [[0], [0, 1]], "label ids as a set"),
+        (["a", "b"], [{"x"}, "y"], r"y\[1\] is 'y', but other rows hold"),
+        (["a", "b"], [{"x": 1}, {"x": "y"}], "its score a number"),
         (["a", "b"], [[0, 1], [2, 0]], r"y\[1\] holds 2"),
     ],
 )
