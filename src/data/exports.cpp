@@ -1,6 +1,7 @@
 #include "data/exports.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/errors.hpp"
 #include "data/column_names.hpp"
@@ -81,11 +82,14 @@ std::vector<DerivedColumn> columns_of_tasks(const Table& table, const std::deque
   // A path reaches any other field.
   constexpr std::size_t kMostFields = 50;
   const std::size_t data = *exact_column(table, "data");
-  const Literal first = nested_cell(table, rows.front(), data).value_or(Literal());
-  if (first.kind != Literal::Kind::object) return columns;
-  for (const Literal& field : std::span(first.items).first(std::min(first.items.size(), kMostFields))) {
-    if (!field.is_nested() && is_free(field.key))
-      columns.push_back(column_of_field(table, field.key, data, {&field.key, 1}));
+  std::set<std::string> seen;
+  for (const Row& row : rows) {
+    const Literal fields = nested_cell(table, row, data).value_or(Literal());
+    if (fields.kind != Literal::Kind::object) break;
+    for (const Literal& field : fields.items) {
+      if (field.is_nested() || seen.size() == kMostFields || !seen.insert(field.key).second) continue;
+      if (is_free(field.key)) columns.push_back(column_of_field(table, field.key, data, {&field.key, 1}));
+    }
   }
   return columns;
 }

@@ -1,12 +1,13 @@
 #include "data/json_records.hpp"
 
 #include <algorithm>
+#include <deque>
+#include <unordered_map>
 #include <utility>
 
 #include "base/notes.hpp"
 #include "data/json_scan.hpp"
 #include "data/json_shape.hpp"
-#include "data/limits.hpp"
 
 namespace tamis::data {
 namespace {
@@ -142,62 +143,42 @@ class RowsByColumn final : public CursorRecords {
  public:
   RowsByColumn(Input& source, bool indexed) : CursorRecords(source, indexed) {
     cursor.take('{');
-    while (cursor.next_item('}', columns_.empty())) {
-      if (columns_.size() == kMaxColumns)
-        refuse("{}: it has more columns than the limit of {}; keep those that are needed", input.name(),
-               kMaxColumns);
-      read_column(columns_.emplace_back(Column{cursor.take_key()}));
-    }
+    RowsOfIndex rows;
+    while (cursor.next_item('}', std::exchange(first, false))) read_column(cursor.take_key(), rows);
     finish("object");
+    for (const auto& [index, row] : rows) add_index(records_[row], index);
   }
 
   bool next(JsonRecord& record) override {
-    if (next_ == lines_.size()) return false;
-    record = {.line = lines_[next_]};
-    for (Column& column : columns_)
-      record.fields.push_back({column.name, std::move(column.cells[next_]), column.nested[next_]});
-    add_index(record, std::move(index_[next_++]));
+    if (records_.empty()) return false;
+    record = std::move(records_.front());
+    records_.pop_front();
     return true;
   }
 
  private:
-  struct Column {
-    std::string name;
-    std::vector<std::string> cells;
-    std::vector<bool> nested;
-  };
+  using RowsOfIndex = std::unordered_map<std::string, std::size_t>;
 
-  void read_column(Column& column) {
+  void read_column(const std::string& name, RowsOfIndex& rows) {
     const char closer = cursor.take('[') ? ']' : cursor.take('{') ? '}' : '\0';
-    if (closer == '\0') refuse_ragged(column);
-    const bool leads = columns_.size() == 1;
-    while (cursor.next_item(closer, column.cells.empty())) {
-      const std::size_t row = column.cells.size();
-      std::string index = closer == '}' ? cursor.take_key() : std::to_string(row);
-      if (leads) {
-        index_.push_back(std::move(index));
-        lines_.push_back(input.line());
-      } else if (row == index_.size() || index != index_[row]) {
-        refuse_ragged(column);
-      }
-      JsonField field = cursor.take_cell();
-      column.cells.push_back(std::move(field.cell));
-      column.nested.push_back(field.nested);
+    const std::size_t before = records_.size();
+    std::size_t cells = 0;
+    for (; closer != '\0' && cursor.next_item(closer, cells == 0); ++cells) {
+      const auto [row, added] =
+          rows.try_emplace(closer == '}' ? cursor.take_key() : std::to_string(cells), rows.size());
+      if (added) records_.push_back({.line = input.line()});
+      records_[row->second].fields.emplace_back(cursor.take_cell()).key = name;
     }
-    if (column.cells.size() != index_.size()) refuse_ragged(column);
+    // Only keys could say which rows a shorter column leaves out.
+    if (closer == '\0' || (closer == ']' && before > 0 && cells != before)) {
+      refuse(
+          "{}: the file is read column by column, but {} has {} where those before it have {}; give each row "
+          "one",
+          input.where(input.line()), in_quotes(name), counted(cells, "cell"), before);
+    }
   }
 
-  [[noreturn]] void refuse_ragged(const Column& column) const {
-    refuse(
-        "{}: the file is read column by column, but {} does not have the rows of {} in their order; save it "
-        "as one object a line",
-        input.where(input.line()), in_quotes(column.name), in_quotes(columns_.front().name));
-  }
-
-  std::vector<Column> columns_;
-  std::vector<std::string> index_;
-  std::vector<std::int64_t> lines_;
-  std::size_t next_ = 0;
+  std::deque<JsonRecord> records_;
 };
 
 std::optional<char> byte_after_bracket(Input& input) {

@@ -255,7 +255,7 @@ Layout find_layout(Input& input, const LayoutHints& hints) {
   const Lines table = Lines(lines).subspan(top.line);
   layout.dialect.escapes = has_escaped_quotes(table, layout.dialect);
   layout.row_names = layout.header && has_row_names(table, layout.dialect);
-  if (layout.row_names) layout.columns = top.cells.size() + 1;
+  if (layout.row_names) layout.columns = top.cells.size() + (top.cells.back().empty() ? 0 : 1);
   // R's write.table escapes quotes, and the first of them may be far down.
   const auto has_doubled = [](const std::string& line) { return line.find("\"\"") != std::string::npos; };
   if (top_line.starts_with('"') && (layout.row_names || separators == " ") && hints.quote.empty() &&

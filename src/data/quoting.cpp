@@ -58,23 +58,30 @@ bool has_row_names(Lines lines, Dialect dialect) {
   const TrialReading reading = try_reading(lines, dialect);
   if (reading.rows.size() < 2) return false;
   const std::vector<std::string>& header = reading.rows.front();
+  // Each line may end in a separator.
+  const std::size_t last = header.size() - (header.size() > 1 && header.back().empty() ? 1 : 0);
   std::set<std::string_view> names;
   bool numbered = true;
   bool last_filled = false;
   bool reads_on = false;
+  std::size_t others = 0;
   for (const std::vector<std::string>& row : std::span(reading.rows).subspan(1)) {
     if (row == header) continue;
-    if (row.size() != header.size() + 1 || !names.insert(row[0]).second) return false;
+    if (row.size() != header.size() + 1 || !names.insert(row[0]).second) {
+      ++others;
+      continue;
+    }
     numbered = numbered && !row[0].empty() && row[0].find_first_not_of("0123456789") == std::string::npos;
-    reads_on = reads_on || row.back().starts_with(' ');
-    last_filled = last_filled || !trimmed(row.back()).empty();
+    reads_on = reads_on || row[last].starts_with(' ');
+    last_filled = last_filled || !trimmed(row[last]).empty();
   }
+  if (!last_filled || header[0].empty()) return false;
+  if (lines[0].starts_with('"') && lines[1].starts_with('"'))
+    return others == 0 || (numbered && names.size() > 4 * others);
   // Without R's quotes, the extra cell may as well come from a separator in each text.
-  const bool quoted = lines[0].starts_with('"') && lines[1].starts_with('"');
   constexpr std::size_t kTellingRows = 3;
   const bool ids_come_first = is_bookkeeping(header[0]) || is_one_of(column_key(header[0]), "no nr n #");
-  return last_filled &&
-         (quoted || (numbered && names.size() >= kTellingRows && !ids_come_first && !reads_on));
+  return others == 0 && numbered && names.size() >= kTellingRows && !ids_come_first && !reads_on;
 }
 
 bool has_escaped_quotes(Lines lines, Dialect dialect) {

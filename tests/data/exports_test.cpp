@@ -81,7 +81,8 @@ TEST(Paths, FindWhatWasPutThere) {
 TEST(Pandas, EveryOrientGivesTheRows) {
   for (
       const char* file :
-      {R"({"text":{"0":"a","1":"b"},"label":{"0":"x","1":"y"}})", R"({"text":["a","b"],"label":["x","y"]})",
+      {R"({"text":{"0":"a","1":"b"},"label":{"0":"x","1":"y"}})",
+       R"({"text":{"0":"a","1":"b"},"label":{"1":"y","0":"x"}})", R"({"text":["a","b"],"label":["x","y"]})",
        R"({"comment":"c","data":[{"text":"a","label":"x"},{"text":"b","label":"y"}]})",
        R"({"kinds":[{"name":"x"}],"items":[{"text":"a","label":"x"},{"text":"b","label":"y"}],"by":[{"who":1},{"who":2}]})",
        R"({"7":{"text":"a","label":"x"},"k":{"text":"b","label":"y"}})",
@@ -110,10 +111,8 @@ TEST(Pandas, OneRowIsNoTable) {
 TEST(Pandas, WhatWouldLoseRowsIsRefused) {
   EXPECT_THAT(fault_in("a.json", R"({"train": [{"text": "a"}], "test": [{"text": "b"}]})"),
               HasSubstr(R"(both "train" and "test")"));
-  EXPECT_THAT(fault_in("a.json", R"({"text": {"0": "a", "1": "b"}, "label": {"1": "y", "0": "x"}})"),
-              HasSubstr("\"label\" does not have the rows"));
   EXPECT_THAT(fault_in("a.json", R"({"text": ["a", "b"], "label": ["x"]})"),
-              HasSubstr("\"label\" does not have the rows"));
+              HasSubstr("\"label\" has 1 cell"));
   EXPECT_THAT(fault_in("a.json", R"({"columns": ["text", "y"], "data": [["a"]]})"),
               HasSubstr("row 1 has 1 cell"));
   EXPECT_THAT(fault_in("a.json", R"({"data": [{"text": "a"})"), HasSubstr("before its array is closed"));
@@ -205,6 +204,7 @@ TEST(RTables, RowNamesSpacesAndBackslashes) {
               ElementsAre("a=x", "b=y", "c=x"));
   EXPECT_THAT(labelled_rows("a.csv", "\"text\",\"label\"\n\"a \\\"b\\\"\",\"x\"\n"),
               ElementsAre("a \"b\"=x"));
+  EXPECT_THAT(labelled_rows("a.tsv", "\"text\"\t\"label\"\t\n\"1\"\t\"a\"\t\"x\"\t\n"), ElementsAre("a=x"));
   EXPECT_THAT(fault_in("a.csv", "id,text\n1,a,b\n2,c,d\n3,e,f\n"), HasSubstr("3 cells"));
   EXPECT_THAT(fault_in("a.csv", "label,text\n1,a, b\n2,c, d\n3,e, f\n"), HasSubstr("3 cells"));
 }
