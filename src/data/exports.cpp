@@ -85,7 +85,7 @@ std::vector<DerivedColumn> columns_of_tasks(const Table& table, const std::deque
   std::set<std::string> seen;
   for (const Row& row : rows) {
     const Literal fields = nested_cell(table, row, data).value_or(Literal());
-    if (fields.kind != Literal::Kind::object) break;
+    if (fields.kind != Literal::Kind::object) continue;
     for (const Literal& field : fields.items) {
       if (field.is_nested() || seen.size() == kMostFields || !seen.insert(field.key).second) continue;
       if (is_free(field.key)) columns.push_back(column_of_field(table, field.key, data, {&field.key, 1}));

@@ -89,8 +89,9 @@ TEST(Pandas, EveryOrientGivesTheRows) {
        R"({"columns":["text","label"],"index":[0,1],"data":[["a","x"],["b","y"]]})",
        R"({"data":[["a","x"],["b","y"]],"columns":["text","label"]})",
        R"({"schema":{"fields":[{"name":"text"}]},"data":[{"index":0,"text":"a","label":"x"},{"index":1,"text":"b","label":"y"}]})",
-       "{\n \"version\": 1,\n \"rows\": [\n {\"text\":\"a\",\"label\":\"x\"},\n "
-       "{\"text\":\"b\",\"label\":\"y\"}],\n \"n\": 2}\n"}) {
+       R"({"version": 1, "rows": [
+           {"text": "a", "label": "x"},
+           {"text": "b", "label": "y"}], "n": 2})"}) {
     EXPECT_THAT(labelled_rows("a.json", file), ElementsAre("a=x", "b=y")) << file;
     EXPECT_THAT(texts_of("a.json", file), ElementsAre("a", "b")) << file;
   }
