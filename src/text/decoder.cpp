@@ -48,8 +48,8 @@ void join_word_pieces(const JsonFields& step, Spellings& tokens) {
   const std::string prefix = step.string("prefix").value_or("##");
   const bool cleanup = step.boolean("cleanup").value_or(true);
   for (std::string& token : tokens) {
-    if (&token != tokens.data())
-      token = token.starts_with(prefix) ? token.substr(prefix.size()) : ' ' + token;
+    const bool continues = token.starts_with(prefix);
+    if (&token != tokens.data()) token.replace(0, continues ? prefix.size() : 0, continues ? "" : " ");
     if (!cleanup) continue;
     for (const std::string_view clitic : kClitics) respell(token, clitic, clitic.substr(1));
   }

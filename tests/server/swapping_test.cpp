@@ -75,14 +75,15 @@ TEST_F(Swapping, ACallerCannotNameAModelAndNeedsTheKey) {
 TEST_F(Swapping, AModelThatIsOverwrittenKeepsItsAnswersUntilAReload) {
   start();
   const std::string before = ask("/predict", kGood).body;
+  const std::string explained =
+      explanation_json(Model::load(folder, options).explain(std::vector<Text>{{"a"}}, {.steps = 1}).front());
   for (const auto& file : fs::directory_iterator(spare))
     scratch.write(folder / file.path().filename(), read_file(file));
   EXPECT_EQ(ask("/health").status, 200);
   EXPECT_EQ(ask("/predict", kGood).body, before);
-  // A first explanation reads the weights again.
-  EXPECT_EQ(ask("/explain", kGood).status, 424);
+  // The reference back end needs nothing more from the file to explain.
+  EXPECT_EQ(ask("/explain", R"({"inputs": "a", "steps": 1})").body, explained);
   EXPECT_EQ(ask("/reload", "").status, 200);
-  EXPECT_EQ(ask("/explain", R"({"inputs": "a", "steps": 1})").status, 200);
   const Received after = ask("/predict", kGood);
   EXPECT_EQ(after.status, 200);
   EXPECT_NE(after.body, before);
