@@ -50,7 +50,7 @@ _STATE = "tamis-state.safetensors"
 _SHARD_INDEX = "model.safetensors.index.json"
 _WEIGHTS = ("model.safetensors", _SHARD_INDEX, "tamis-int8.safetensors")
 _FOREIGN_WEIGHTS = ("*.pt", "*.pth", "*.th", "*.bin", "*.index", "*.data-*", "checkpoint")
-_VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model")
+_VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model", "spm.model")
 _OTHERS = (
     *_OURS,
     *_VOCABULARIES,

@@ -57,7 +57,7 @@ class Snapshot {
 bool fetch_vocabulary(Snapshot& snapshot) {
   return snapshot.fetch("tokenizer.json") || snapshot.fetch("vocab.txt") ||
          (snapshot.fetch("vocab.json") && snapshot.fetch("merges.txt")) ||
-         snapshot.fetch("sentencepiece.bpe.model");
+         snapshot.fetch("sentencepiece.bpe.model") || snapshot.fetch("spm.model");
 }
 
 // Returns what is lacking, or nothing.
@@ -91,7 +91,7 @@ std::string fetch_files(Snapshot& snapshot, const Request& request) {
     snapshot.fetch("modules.json");
   }
   if (!fetch_vocabulary(snapshot)) {
-    return "tokenizer.json, vocab.txt, vocab.json with merges.txt, or sentencepiece.bpe.model";
+    return "tokenizer.json, vocab.txt, vocab.json with merges.txt, sentencepiece.bpe.model or spm.model";
   }
   return request.need == Need::model ? fetch_weights(snapshot, request.name) : "";
 }

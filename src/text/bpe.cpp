@@ -1,6 +1,9 @@
-// Byte-level BPE: a word starts as its bytes, and the best-ranked pair is merged until none is left.
+// BPE: a word starts as its bytes or its characters, and the best-ranked pair is merged until none is left.
+#include <fmt/format.h>
+
 #include <array>
 #include <bit>
+#include <optional>
 
 #include "text/subwords.hpp"
 
@@ -9,8 +12,8 @@ namespace {
 
 class Bpe {
  public:
-  Bpe(const Vocabulary& vocabulary, std::span<const Merge> merges, BpeRules rules)
-      : rules_(rules), table_(std::bit_ceil(2 * merges.size() + 1)) {
+  Bpe(const Vocabulary& vocabulary, std::span<const Merge> merges, const BpeRules& rules)
+      : vocabulary_(&vocabulary), rules_(rules), table_(std::bit_ceil(2 * merges.size() + 1)) {
     // GPT-2 spells a printable byte as itself, and the others as U+0100 onwards.
     char32_t spare = 0x100;
     for (char32_t byte = 0; byte < byte_ids_.size(); ++byte) {
@@ -76,25 +79,38 @@ class Bpe {
     }
   }
 
-  // One symbol a byte, linked both ways.
+  // The first symbols, linked both ways. As in `tokenizers`, an unknown one waits for the next that is known.
   void spell(std::string_view word, std::vector<SubwordScratch::Symbol>& symbols) const {
     symbols.clear();
-    bool after_unknown = false;
-    for (std::size_t i = 0; i < word.size(); ++i) {
-      const std::int32_t id = byte_ids_[static_cast<unsigned char>(word[i])];
-      const bool unknown = id == kNoToken;
-      if (unknown && rules_.unknown == kNoToken) continue;
-      if (unknown && after_unknown && rules_.fuse_unknown) {
-        ++symbols.back().piece.span.end;
-      } else {
-        const auto place = static_cast<std::int32_t>(symbols.size());
-        symbols.push_back({{unknown ? rules_.unknown : id, make_span(i, i + 1)}, place - 1, place + 1});
+    const auto add = [&](const Piece& piece) {
+      const auto place = static_cast<std::int32_t>(symbols.size());
+      symbols.push_back({piece, place - 1, place + 1});
+    };
+    std::optional<Span> unknown;
+    const auto add_unknown = [&] {
+      if (unknown) add({rules_.unknown, *unknown});
+      unknown.reset();
+    };
+    for (std::size_t at = 0, end = 0; at < word.size(); at = end) {
+      end = at + (rules_.byte_level ? 1 : char_at(word, at).size);
+      const std::string_view bytes = word.substr(at, end - at);
+      const std::int32_t id =
+          rules_.byte_level ? byte_ids_[static_cast<unsigned char>(word[at])] : vocabulary_->find(bytes);
+      if (id != kNoToken) {
+        add_unknown();
+        add({id, make_span(at, end)});
+      } else if (rules_.fallback.spell(bytes)) {
+        for (const char byte : bytes) add({rules_.fallback.of(byte), make_span(at, end)});
+      } else if (rules_.unknown != kNoToken) {
+        if (!rules_.fuse_unknown) add_unknown();
+        unknown = make_span(unknown ? unknown->begin : at, end);
       }
-      after_unknown = unknown;
     }
+    add_unknown();
     if (!symbols.empty()) symbols.back().next = -1;
   }
 
+  const Vocabulary* vocabulary_;
   BpeRules rules_;
   std::array<std::int32_t, 256> byte_ids_{};
   std::vector<Rule> table_;
@@ -102,7 +118,12 @@ class Bpe {
 
 }  // namespace
 
-Subwords byte_level_bpe(const Vocabulary& vocabulary, std::span<const Merge> merges, BpeRules rules) {
+ByteTokens::ByteTokens(const Vocabulary& vocabulary) {
+  for (std::size_t byte = 0; byte < ids_.size(); ++byte)
+    ids_[byte] = vocabulary.find(fmt::format("<0x{:02X}>", byte));
+}
+
+Subwords bpe(const Vocabulary& vocabulary, std::span<const Merge> merges, const BpeRules& rules) {
   return Bpe(vocabulary, merges, rules);
 }
 

@@ -26,6 +26,7 @@ Normalizer build_replace(const JsonFields& step) {
   const JsonFields pattern(required(step, "pattern"), step.where());
   std::string content = required_string(step, "content");
   if (const auto regex = pattern.string("Regex")) {
+    if (*regex == R"(\s{2,}|[\n\r\t])") return blank_normalizer(std::move(content));
     if (*regex != " {2,}") not_implemented(step, "Replace with the Regex " + in_quotes(*regex));
     return replace_normalizer("  ", std::move(content), /*whole_run=*/true);
   }
@@ -44,6 +45,7 @@ Normalizer build_normalizer(const JsonFields& step) {
                             .lower = lower});
   }
   if (type == "Lowercase") return bert_normalizer({.lower = true});
+  if (type == "NFC") return nfc_normalizer();
   if (type == "Precompiled") {
     return charsmap_normalizer(from_base64(required_string(step, "precompiled_charsmap"), step.where()),
                                step.where());
@@ -113,16 +115,23 @@ Subwords build_wordpiece(const JsonFields& model, const Tables& tables) {
                     .longest_word = static_cast<std::size_t>(longest)});
 }
 
-Subwords build_bpe(const JsonFields& model, const Tables& tables) {
+ByteTokens byte_fallback(const JsonFields& model, const Tables& tables) {
+  return model.boolean("byte_fallback").value_or(false) ? ByteTokens(tables.vocabulary) : ByteTokens();
+}
+
+Subwords build_bpe(const JsonFields& model, const Tables& tables, bool byte_level) {
+  if (byte_level && model.boolean("byte_fallback").value_or(false))
+    not_implemented(model, "byte_fallback with the ByteLevel pre_tokenizer");
   if (model.number("dropout").value_or(0) != 0) not_implemented(model, "dropout");
   if (model.boolean("ignore_merges").value_or(false)) not_implemented(model, "ignore_merges");
   for (const std::string_view key : {"continuing_subword_prefix", "end_of_word_suffix"}) {
     if (!model.string(key).value_or("").empty()) not_implemented(model, key);
   }
-  return byte_level_bpe(
-      tables.vocabulary, tables.merges,
-      {.unknown = model.find("unk_token") == nullptr ? kNoToken : unknown_id(model, tables.vocabulary),
-       .fuse_unknown = model.boolean("fuse_unk").value_or(false)});
+  return bpe(tables.vocabulary, tables.merges,
+             {.unknown = model.find("unk_token") == nullptr ? kNoToken : unknown_id(model, tables.vocabulary),
+              .fuse_unknown = model.boolean("fuse_unk").value_or(false),
+              .byte_level = byte_level,
+              .fallback = byte_fallback(model, tables)});
 }
 
 Subwords build_unigram(const JsonFields& model, const Tables& tables) {
@@ -131,7 +140,8 @@ Subwords build_unigram(const JsonFields& model, const Tables& tables) {
   if (*unknown < 0 || *unknown >= std::ssize(tables.scores)) {
     refuse("{}: unk_id {} is not in the vocabulary", model.where(), *unknown);
   }
-  return unigram(tables.vocabulary, tables.scores, static_cast<std::int32_t>(*unknown));
+  return unigram(tables.vocabulary, tables.scores, static_cast<std::int32_t>(*unknown),
+                 byte_fallback(model, tables));
 }
 
 Subwords build_subwords(const Definition& definition, bool byte_level) {
@@ -139,18 +149,14 @@ Subwords build_subwords(const Definition& definition, bool byte_level) {
   const JsonFields model(definition.stages->at("model"), definition.where + ", model");
   const std::string type = required_string(model, "type");
   if (type != "WordPiece" && type != "BPE" && type != "Unigram") not_implemented(model, in_quotes(type));
-  if (model.boolean("byte_fallback").value_or(false)) not_implemented(model, "byte_fallback");
-  if (byte_level != (type == "BPE")) {
-    not_implemented(model,
-                    fmt::format("{} {} the ByteLevel pre_tokenizer", type, byte_level ? "with" : "without"));
-  }
+  if (byte_level && type != "BPE") not_implemented(model, type + " with the ByteLevel pre_tokenizer");
   const std::int64_t scores_needed = type == "Unigram" ? tables.vocabulary.id_limit() : 0;
   if (std::ssize(tables.scores) != scores_needed || tables.has_merges != (type == "BPE")) {
     refuse("{}: vocab and merges are not in the form that {} needs; fetch the file again", model.where(),
            type);
   }
   if (type == "WordPiece") return build_wordpiece(model, tables);
-  return type == "BPE" ? build_bpe(model, tables) : build_unigram(model, tables);
+  return type == "BPE" ? build_bpe(model, tables, byte_level) : build_unigram(model, tables);
 }
 
 }  // namespace

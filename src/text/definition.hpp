@@ -23,7 +23,7 @@ struct Definition {
   std::map<std::string, std::int32_t, std::less<>> added_ids;
   std::map<std::string, std::string> roles;  // "pad_token" -> "[PAD]"
   std::optional<int> model_max_length;
-  bool reads_type_ids = true;  // false for DistilBERT, which has no such input
+  bool reads_type_ids = true;  // false for a family that has no such input
   std::string guess;           // what the files left open and was inferred, for the user to hear
 
   std::int32_t find(std::string_view token) const {

@@ -72,6 +72,14 @@ FolderSettings::FolderSettings(const fs::path& folder)
   model_type_ = model.string("model_type").value_or("");
   class_ = config().string("tokenizer_class").value_or(model.string("tokenizer_class").value_or(""));
   if (class_.ends_with("Fast")) class_.resize(class_.size() - 4);
+  // These two spell their special tokens as the other kind of vocabulary does.
+  const bool deberta = is_of("DebertaV2Tokenizer", "deberta-v2");
+  const bool mpnet = is_of("MPNetTokenizer", "mpnet");
+  for (const Role& role : kRoles) {
+    const std::string_view usual = mpnet && role.key != "unk_token" ? role.roberta : role.bert;
+    if ((!deberta && !mpnet) || usual.empty()) continue;
+    config_.emplace(role.key, Json{{"content", usual}, {"lstrip", mpnet && role.key == "mask_token"}});
+  }
 }
 
 std::optional<std::string> FolderSettings::role(std::string_view key) const {

@@ -16,6 +16,10 @@ class FolderSettings {
   JsonFields config() const { return {config_, config_path_}; }
   const std::string& tokenizer_class() const { return class_; }  // without "Fast"; may be empty
   const std::string& model_type() const { return model_type_; }  // from config.json; may be empty
+  // By the class, or without one by the family.
+  bool is_of(std::string_view tokenizer_class, std::string_view model_type) const {
+    return class_.empty() ? model_type_ == model_type : class_ == tokenizer_class;
+  }
 
   // Whose config, and whose vocabulary files. transformers would load neither.
   bool is_googles() const { return layout_ == Layout::google || layout_ == Layout::keras_roberta; }

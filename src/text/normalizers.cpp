@@ -102,6 +102,20 @@ Normalizer bert_normalizer(BertRules rules) {
   return [rules](const AlignedView& in, AlignedText& out) { BertPass(rules, out).run(in); };
 }
 
+Normalizer blank_normalizer(std::string content) {
+  return [content = std::move(content)](const AlignedView& in, AlignedText& out) {
+    for (std::size_t at = 0, end = 0; at < in.text.size(); at = end) {
+      const Char c = char_at(in.text, at);
+      end = std::max(skip_spaces(in.text, at), at + c.size);
+      if (end > at + c.size || c.code == '\n' || c.code == '\r' || c.code == '\t') {
+        out.append(content, in.origin(end - 1));
+      } else {
+        out.append(in.slice(at, end));
+      }
+    }
+  };
+}
+
 Normalizer strip_normalizer(bool left, bool right) {
   return [left, right](const AlignedView& in, AlignedText& out) {
     const std::size_t begin = left ? skip_spaces(in.text, 0) : 0;

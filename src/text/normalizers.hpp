@@ -20,6 +20,11 @@ struct BertRules {
 
 Normalizer bert_normalizer(BertRules rules);
 
+Normalizer nfc_normalizer();
+
+// Replaces each run of two or more white-space characters, and each single tab or line end.
+Normalizer blank_normalizer(std::string content);
+
 Normalizer strip_normalizer(bool left, bool right);
 
 // `pattern` must not be empty. With `whole_run`, a match also takes the repeats of its last byte that follow.

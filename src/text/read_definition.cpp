@@ -22,8 +22,8 @@ void require_class(const FolderSettings& settings, std::initializer_list<std::st
 }
 
 void read_wordpiece_folder(const FolderSettings& settings, Definition& definition) {
-  require_class(settings,
-                {"BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer", "MobileBertTokenizer"});
+  require_class(settings, {"BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer", "MobileBertTokenizer",
+                           "MPNetTokenizer"});
   const JsonFields config = settings.config();
   if (!config.boolean("do_basic_tokenize").value_or(true))
     not_implemented(config, "do_basic_tokenize: false");
@@ -37,6 +37,9 @@ void read_wordpiece_folder(const FolderSettings& settings, Definition& definitio
     "post_processor": {"type": "BertProcessing"},
     "decoder": {"type": "WordPiece", "prefix": "##", "cleanup": true}})");
   (*definition.stages)["model"]["unk_token"] = settings.role("unk_token").value_or("[UNK]");
+  if (settings.is_of("MPNetTokenizer", "mpnet"))
+    (*definition.stages)["post_processor"] = {
+        {"type", "RobertaProcessing"}, {"add_prefix_space", false}, {"trim_offsets", true}};
   if (!settings.is_googles() || config.boolean("do_lower_case")) return;
   const bool uncased = looks_uncased(definition.tables.vocabulary);
   (*definition.stages)["normalizer"]["lowercase"] = uncased;
@@ -69,6 +72,20 @@ std::string to_base64(const std::string& bytes, const std::string& where) {
   return text;
 }
 
+Json charsmap_step(const SentencePieceExtras& extras, const Definition& definition) {
+  return {{"type", "Precompiled"}, {"precompiled_charsmap", to_base64(extras.charsmap, definition.where)}};
+}
+
+void apply_extras(const SentencePieceExtras& extras, Definition& definition) {
+  if (Json& stages = *definition.stages; extras.byte_fallback) {
+    stages["model"]["byte_fallback"] = true;
+    const Json steps = Json::array({stages["decoder"], Json{{"type", "ByteFallback"}}});
+    stages["decoder"] = {{"type", "Sequence"}, {"decoders", steps}};
+  }
+  for (const std::string& token : extras.control_tokens)
+    add_token({.content = token, .special = true}, definition);
+}
+
 void read_sentencepiece_folder(const fs::path& folder, const FolderSettings& settings,
                                Definition& definition) {
   require_class(settings, {"XLMRobertaTokenizer"});
@@ -90,15 +107,34 @@ void read_sentencepiece_folder(const fs::path& folder, const FolderSettings& set
   if (!settings.config().boolean("add_prefix_space").value_or(true))
     stages["decoder"]["prepend_scheme"] = "never";
   stages["pre_tokenizer"]["pretokenizers"].push_back(stages["decoder"]);
-  if (!extras.charsmap.empty()) {
-    stages["normalizer"]["type"] = "Precompiled";
-    stages["normalizer"]["precompiled_charsmap"] = to_base64(extras.charsmap, definition.where);
-  }
-  for (const std::string& token : extras.control_tokens)
-    add_token({.content = token, .special = true}, definition);
+  if (!extras.charsmap.empty()) stages["normalizer"] = charsmap_step(extras, definition);
+  apply_extras(extras, definition);
 }
 
-// Completes the post_processor of the three functions above, once the special tokens have ids.
+void read_deberta_folder(const FolderSettings& settings, Definition& definition) {
+  require_class(settings, {"DebertaV2Tokenizer"});
+  const JsonFields config = settings.config();
+  if (config.boolean("split_by_punct").value_or(false)) not_implemented(config, "split_by_punct");
+  const SentencePieceExtras extras = read_plain_sentencepiece(definition.where, definition.tables);
+  Json& stages = *definition.stages;
+  stages = Json::parse(R"({
+    "normalizer": {"type": "Sequence", "normalizers": [
+      {"type": "Strip", "strip_left": false, "strip_right": true},
+      {"type": "Replace", "pattern": {"Regex": " {2,}"}, "content": " "}]},
+    "model": {"type": "Unigram"},
+    "post_processor": {"type": "BertProcessing"},
+    "decoder": {"type": "Metaspace", "replacement": "\u2581", "prepend_scheme": "always"}})");
+  Json& steps = stages["normalizer"]["normalizers"];
+  if (!extras.charsmap.empty()) steps.insert(steps.begin(), charsmap_step(extras, definition));
+  if (config.boolean("do_lower_case").value_or(false))
+    steps.insert(steps.begin(), Json{{"type", "Lowercase"}});
+  if (!config.boolean("add_prefix_space").value_or(true)) stages["decoder"]["prepend_scheme"] = "first";
+  stages["pre_tokenizer"] = stages["decoder"];
+  stages["model"]["unk_id"] = extras.unknown;
+  apply_extras(extras, definition);
+}
+
+// Completes the post_processor of the functions above, once the special tokens have ids.
 void name_frame_tokens(Definition& definition) {
   for (const std::string key : {"cls", "sep"}) {
     const auto role = definition.roles.find(key + "_token");
@@ -157,8 +193,10 @@ Definition read_definition(const fs::path& folder) {
   if (config.boolean("split_special_tokens").value_or(false)) not_implemented(config, "split_special_tokens");
   if (config.string("truncation_side") == "left") not_implemented(config, "truncation_side \"left\"");
 
-  Definition definition{.stages = std::make_shared<Json>(),
-                        .reads_type_ids = settings.model_type() != "distilbert"};
+  const std::string& family = settings.model_type();
+  Definition definition{
+      .stages = std::make_shared<Json>(),
+      .reads_type_ids = family != "distilbert" && family != "modernbert" && family != "mpnet"};
   const auto holds = [&](const char* name) {
     definition.where = (folder / name).string();
     std::error_code ignored;
@@ -176,10 +214,12 @@ Definition read_definition(const fs::path& folder) {
     read_bpe_folder(folder, settings, definition);
   } else if (holds("sentencepiece.bpe.model")) {
     read_sentencepiece_folder(folder, settings, definition);
+  } else if (holds("spm.model")) {
+    read_deberta_folder(settings, definition);
   } else {
     refuse(
         "{}: no tokenizer; copy in the model's tokenizer.json, vocab.txt, vocab.json with merges.txt, "
-        "sentencepiece.bpe.model, or dict.txt with encoder.json and vocab.bpe",
+        "sentencepiece.bpe.model, spm.model, or dict.txt with encoder.json and vocab.bpe",
         folder.string());
   }
   if (definition.tables.vocabulary.id_limit() == 0) {

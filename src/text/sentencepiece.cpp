@@ -15,22 +15,30 @@ struct ScoredPiece {
   std::string_view text;
   float score = 0;
   bool control = false;
+  bool unknown = false;
 };
 
 ScoredPiece read_piece(std::string_view bytes, const std::string& where) {
   const ProtoMessage piece(bytes, where);
   if (!is_utf8(piece.text(1))) refuse_damaged(where, "a piece is not UTF-8");
   return {piece.text(1), std::bit_cast<float>(static_cast<std::uint32_t>(piece.integer(2))),
-          piece.integer(3) == 3};
+          piece.integer(3) == 3, piece.integer(3) == 2};
 }
 
-void check_trainer(const ProtoMessage& trainer, const std::string& where) {
-  const auto refuse_if = [&](bool set, std::string_view setting) {
-    if (set) refuse("{}: {} is not implemented; use a folder that has tokenizer.json", where, setting);
-  };
-  for (const std::int64_t type : trainer.integers(3)) refuse_if(type != 1, "a model_type other than UNIGRAM");
-  refuse_if(trainer.integer(24) != 0, "treat_whitespace_as_suffix");
-  refuse_if(trainer.integer(35) != 0, "byte_fallback");
+[[noreturn]] void refuse_setting(std::string_view setting, const std::string& where) {
+  refuse("{}: {} is not implemented; use a folder that has tokenizer.json", where, setting);
+}
+
+SentencePieceExtras read_settings(const ProtoMessage& model, const std::string& where) {
+  // The normalizer comes last, so a file cut between two pieces lacks it.
+  if (model.texts(1).size() < 3 || model.texts(3).empty())
+    refuse_damaged(where, "it is not a whole SentencePiece model");
+  const ProtoMessage trainer = model.message(2);
+  for (const std::int64_t type : trainer.integers(3)) {
+    if (type != 1) refuse_setting("a model_type other than UNIGRAM", where);
+  }
+  if (trainer.integer(24) != 0) refuse_setting("treat_whitespace_as_suffix", where);
+  return {.charsmap = std::string(model.message(3).text(2)), .byte_fallback = trainer.integer(35) != 0};
 }
 
 // The score goes through the digits that tokenizer.json would hold, so both files give the same tokens.
@@ -42,6 +50,23 @@ void add_piece(const ScoredPiece& piece, Tables& tables, const std::string& wher
 
 }  // namespace
 
+SentencePieceExtras read_plain_sentencepiece(const fs::path& path, Tables& tables) {
+  const std::string where = path.string();
+  const std::string bytes = read_file(path);
+  tables.reserve_for(bytes.size());
+  const ProtoMessage model(bytes, where);
+  SentencePieceExtras extras = read_settings(model, where);
+  for (const std::string_view message : model.texts(1)) {
+    const ScoredPiece piece = read_piece(message, where);
+    if (piece.unknown) extras.unknown = static_cast<std::int32_t>(tables.scores.size());
+    if (piece.control || piece.unknown) extras.control_tokens.emplace_back(piece.text);
+    add_piece(piece, tables, where);
+  }
+  if (extras.unknown == kNoToken) refuse_damaged(where, "it has no unknown piece");
+  tables.vocabulary.index();
+  return extras;
+}
+
 SentencePieceExtras read_sentencepiece(const fs::path& path, Tables& tables,
                                        std::span<const std::string> dictionary) {
   constexpr std::array<std::string_view, 3> kOpening = {"<unk>", "<s>", "</s>"};
@@ -52,12 +77,7 @@ SentencePieceExtras read_sentencepiece(const fs::path& path, Tables& tables,
 
   const ProtoMessage model(bytes, where);
   const std::vector<std::string_view> pieces = model.texts(1);
-  // The normalizer comes last, so a file cut between two pieces lacks it.
-  if (pieces.size() < kOpening.size() || model.texts(3).empty())
-    refuse_damaged(where, "it is not a whole SentencePiece model");
-  check_trainer(model.message(2), where);
-  SentencePieceExtras extras;
-  extras.charsmap = model.message(3).text(2);
+  SentencePieceExtras extras = read_settings(model, where);
   for (std::size_t id = 0; id < kOpening.size(); ++id) {
     if (const std::string_view text = read_piece(pieces[id], where).text; text != kOpening[id]) {
       refuse("{}: piece {} is {}, but XLM-R's is {}; use a folder that has tokenizer.json", where, id,

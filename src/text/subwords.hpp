@@ -1,6 +1,8 @@
 // The three models that cut a word into tokens of a vocabulary.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <functional>
 #include <span>
 #include <string>
@@ -47,15 +49,33 @@ struct Merge {
   std::int32_t merged;
 };
 
+// The tokens <0x00> to <0xFF>, which spell what has no token of its own.
+class ByteTokens {
+ public:
+  ByteTokens() { ids_.fill(kNoToken); }
+  explicit ByteTokens(const Vocabulary& vocabulary);
+
+  std::int32_t of(char byte) const { return ids_[static_cast<unsigned char>(byte)]; }
+  bool spell(std::string_view bytes) const {
+    return std::ranges::all_of(bytes, [this](char byte) { return of(byte) != kNoToken; });
+  }
+
+ private:
+  std::array<std::int32_t, 256> ids_{};
+};
+
 struct BpeRules {
-  std::int32_t unknown = kNoToken;  // for a byte with no token; without it the byte is dropped
+  std::int32_t unknown = kNoToken;  // for a symbol with no token; without it the symbol is dropped
   bool fuse_unknown = false;
+  bool byte_level = true;  // a word starts as its bytes, and not as its characters
+  ByteTokens fallback;
 };
 
 // Earlier merges are applied first.
-Subwords byte_level_bpe(const Vocabulary& vocabulary, std::span<const Merge> merges, BpeRules rules);
+Subwords bpe(const Vocabulary& vocabulary, std::span<const Merge> merges, const BpeRules& rules);
 
 // `scores` are log probabilities by id, and must outlive the result too.
-Subwords unigram(const Vocabulary& vocabulary, std::span<const double> scores, std::int32_t unknown);
+Subwords unigram(const Vocabulary& vocabulary, std::span<const double> scores, std::int32_t unknown,
+                 const ByteTokens& fallback);
 
 }  // namespace tamis::text

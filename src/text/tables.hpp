@@ -39,7 +39,12 @@ void read_vocab_txt(const fs::path& path, Tables& tables);
 struct SentencePieceExtras {
   std::string charsmap;
   std::vector<std::string> control_tokens;
+  std::int32_t unknown = kNoToken;
+  bool byte_fallback = false;
 };
+
+// With the pieces' own numbers, as DeBERTa has them.
+SentencePieceExtras read_plain_sentencepiece(const fs::path& path, Tables& tables);
 
 // Numbers the pieces as XLM-R does: <s> <pad> </s> <unk>, the ordinary pieces, <mask>. If fairseq's
 // `dictionary` is given it must list the same pieces, and what else it lists comes before <mask>.

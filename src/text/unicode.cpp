@@ -109,6 +109,15 @@ Expansion decompose(char32_t c) {
 
 int combining_class(char32_t c) { return utf8proc_get_property(as_point(c))->combining_class; }
 
+char32_t compose(char32_t first, char32_t second) {
+  std::array points = {as_point(first), as_point(second)};
+  const auto options = static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_STABLE);
+  if (utf8proc_normalize_utf32(points.data(), points.size(), options) != 1) return 0;
+  // utf8proc may know newer characters than `tokenizers` does, and it takes U+11A7 for a Hangul final.
+  const auto whole = static_cast<char32_t>(points[0]);
+  return whole != first && CharClasses(whole).has(CharClass::decomposes) ? whole : 0;
+}
+
 std::size_t grapheme_end(std::string_view text, std::size_t at) {
   utf8proc_int32_t state = 0;
   Char last = char_at(text, at);

@@ -80,6 +80,8 @@ struct Expansion {
 Expansion lower_case(char32_t c);
 Expansion decompose(char32_t c);
 int combining_class(char32_t c);
+// What NFC makes of the two together, or 0.
+char32_t compose(char32_t first, char32_t second);
 
 // The end of the grapheme cluster that starts at `at`.
 std::size_t grapheme_end(std::string_view text, std::size_t at);

@@ -9,8 +9,10 @@ namespace {
 
 class Unigram {
  public:
-  Unigram(const Vocabulary& vocabulary, std::span<const double> scores, std::int32_t unknown)
+  Unigram(const Vocabulary& vocabulary, std::span<const double> scores, std::int32_t unknown,
+          const ByteTokens& fallback)
       : vocabulary_(&vocabulary),
+        fallback_(fallback),
         scores_(scores),
         unknown_(unknown),
         unknown_score_(*std::min_element(scores_.begin(), scores_.end()) - kUnknownPenalty),
@@ -31,12 +33,17 @@ class Unigram {
     for (std::size_t at = 0; at < word.size(); at += char_at(word, at).size) extend(word, at, paths);
 
     const std::size_t first = out.size();
-    for (std::size_t end = word.size(); end > 0; end = paths[end].start) {
-      if (paths[end].id == unknown_ && out.size() > first && out.back().id == unknown_) {
-        out.back().span.begin = paths[end].start;
-      } else {
-        out.push_back({paths[end].id, make_span(paths[end].start, end)});
+    for (std::size_t end = word.size(), start = 0; end > 0; end = start) {
+      const std::int32_t id = paths[end].id;
+      start = paths[end].start;
+      while (id == unknown_ && start > 0 && paths[start].id == unknown_) start = paths[start].start;
+      const std::string_view bytes = word.substr(start, end - start);
+      if (id != unknown_ || !fallback_.spell(bytes) || vocabulary_->find(bytes) != kNoToken) {
+        out.push_back({id, make_span(start, end)});
+        continue;
       }
+      for (std::size_t at = end; at > start; --at)
+        out.push_back({fallback_.of(word[at - 1]), make_span(start, end)});
     }
     std::reverse(out.begin() + static_cast<std::ptrdiff_t>(first), out.end());
   }
@@ -70,6 +77,7 @@ class Unigram {
   }
 
   const Vocabulary* vocabulary_;
+  ByteTokens fallback_;
   std::span<const double> scores_;
   std::int32_t unknown_;
   double unknown_score_;
@@ -80,8 +88,9 @@ class Unigram {
 
 }  // namespace
 
-Subwords unigram(const Vocabulary& vocabulary, std::span<const double> scores, std::int32_t unknown) {
-  return Unigram(vocabulary, scores, unknown);
+Subwords unigram(const Vocabulary& vocabulary, std::span<const double> scores, std::int32_t unknown,
+                 const ByteTokens& fallback) {
+  return Unigram(vocabulary, scores, unknown, fallback);
 }
 
 }  // namespace tamis::text

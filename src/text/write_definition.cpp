@@ -1,4 +1,5 @@
 // Writes a tokenizer as tokenizer.json, with the settings that make transformers load that file as it is.
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "text/definition.hpp"
@@ -26,12 +27,17 @@ std::string tables_json(const Tables& tables) {
   out.back() = scored ? ']' : '}';
   if (!tables.has_merges) return out;
 
-  // Versions of `tokenizers` before 0.20 read only this form. A byte-level token holds no space.
+  // Versions of `tokenizers` before 0.20 read merges only as lines, which cannot hold a token with a space.
+  const bool as_pairs = std::ranges::any_of(tables.merges, [&](const Merge& merge) {
+    return vocabulary.token(merge.merged).find(' ') != std::string_view::npos;
+  });
   out += ",\"merges\":[";
   for (const Merge& merge : tables.merges) {
+    const std::string_view left = vocabulary.token(merge.left);
+    const std::string_view right = vocabulary.token(merge.right);
     if (out.back() != '[') out += ',';
-    out += json_string(
-        std::string(vocabulary.token(merge.left)).append(" ").append(vocabulary.token(merge.right)));
+    out += as_pairs ? Json::array({left, right}).dump()
+                    : json_string(std::string(left).append(" ").append(right));
   }
   return out + "]";
 }

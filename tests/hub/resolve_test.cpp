@@ -77,7 +77,7 @@ TEST_F(Resolve, ATokenizerNeedsNeitherWeightsNorConfigAndComesInAnyForm) {
   request.need = hub::Need::tokenizer;
   for (const RepoFiles& form :
        {RepoFiles{{"vocab.txt", "a"}}, RepoFiles{{"vocab.json", "b"}, {"merges.txt", ""}},
-        RepoFiles{{"sentencepiece.bpe.model", "c"}}}) {
+        RepoFiles{{"sentencepiece.bpe.model", "c"}}, RepoFiles{{"spm.model", "d"}}}) {
     files = form;
     files["model.safetensors"] = "weights";
     push();

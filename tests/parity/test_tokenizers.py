@@ -5,6 +5,7 @@ import itertools
 import json
 import random
 import shutil
+import unicodedata
 
 import pytest
 from huggingface_hub import hf_hub_download
@@ -14,7 +15,9 @@ BERT = "google-bert/bert-base-uncased"
 MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
 ROBERTA = "FacebookAI/roberta-base"
 XLMR = "FacebookAI/xlm-roberta-base"
-FAMILIES = [BERT, MULTILINGUAL, ROBERTA, XLMR]
+MODERNBERT = "answerdotai/ModernBERT-base"
+MPNET = "sentence-transformers/all-mpnet-base-v2"
+FAMILIES = [BERT, MULTILINGUAL, ROBERTA, XLMR, MODERNBERT, MPNET]
 MINILM = [
     "sentence-transformers/all-MiniLM-L6-v2",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
@@ -112,8 +115,13 @@ def compare(tamis, tmp_path):
 
 def keeps_offsets(reference, row):
     """The library's offsets can slip off their characters where a SentencePiece normalizer deletes one,
-    and where decomposition moves a mark past an accent. Ours stay on them."""
+    and where decomposition moves a mark past an accent. Ours stay on them. Of a composed character,
+    it counts only the first part."""
     chars = set("".join(row))
+    if isinstance(reference.normalizer, normalizers.NFC):
+        return all(
+            unicodedata.is_normalized("NFC", text) for text in ([row] if isinstance(row, str) else row)
+        )
     if isinstance(reference.model, models.Unigram):
         return all(reference.normalizer.normalize_str(f"a{c}a") != "aa" for c in chars)
     return isinstance(reference.model, models.BPE) or chars.isdisjoint("\U0001d165\U0001d16d")
@@ -148,6 +156,7 @@ def test_hard_inputs_pairs_and_limits(compare, tmp_path, model):
         (MULTILINGUAL, ["vocab.txt", "tokenizer_config.json"], MULTILINGUAL),
         (ROBERTA, ["vocab.json", "merges.txt"], ROBERTA),
         (XLMR, ["sentencepiece.bpe.model"], XLMR),
+        (MPNET, ["vocab.txt"], MPNET),
     ],
 )
 def test_folders_without_tokenizer_json(compare, tmp_path, model, files, same_as):
@@ -227,7 +236,7 @@ def test_every_code_point(compare, tmp_path, model):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("model", [BERT, ROBERTA, XLMR])
+@pytest.mark.parametrize("model", [BERT, ROBERTA, XLMR, MODERNBERT])
 def test_every_code_point_byte_by_byte(compare, model):
     """A real vocabulary hides most mistakes in its unknown token. This one shows each normalized byte, and
     merges "a" and "1" with the next byte only when both lie in one word."""
@@ -238,5 +247,10 @@ def test_every_code_point_byte_by_byte(compare, model):
     reference.normalizer = reference_for(model).normalizer
     reference.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     # "²" has a SentencePiece rule, which swallows whatever joins its grapheme.
-    template = {BERT: "\U0001d16d{0}\U0001d165 ", ROBERTA: "a{0} 1{0} ", XLMR: "{0} ²{0} "}[model]
+    template = {
+        BERT: "\U0001d16d{0}\U0001d165 ",
+        ROBERTA: "a{0} 1{0} ",
+        XLMR: "{0} ²{0} ",
+        MODERNBERT: "a{0}\u0323 {0}\u0301 \uac00{0} \u1100{0}",
+    }[model]
     compare(reference, code_point_rows(template), offsets=False)
