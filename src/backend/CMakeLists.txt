@@ -10,11 +10,11 @@ set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 tamis_library(backend
   SOURCES
     conformance/gpu_cases.cpp conformance/cases.cpp conformance/operands.cpp conformance/matmul_cases.cpp
-    conformance/suite.cpp
+    conformance/attention_cases.cpp conformance/suite.cpp
     cpu/attention.cpp cpu/cpu_backend.cpp cpu/float_arithmetic.cpp cpu/int16_arithmetic.cpp cpu/int8_arithmetic.cpp
     cpu/matmul.cpp
-    cpu/onednn.cpp cpu/panels.cpp cpu/path_matmuls.cpp cpu/saturation.cpp ${kernels}
-    reference/reference_backend.cpp
+    cpu/onednn.cpp cpu/panels.cpp cpu/path_matmuls.cpp cpu/relative_scores.cpp cpu/saturation.cpp ${kernels}
+    reference/attention.cpp reference/reference_backend.cpp
   PUBLIC tamis_tensor
   PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX PkgConfig::HWY)
 

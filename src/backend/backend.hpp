@@ -105,6 +105,8 @@ class Backend : public Matmuls {
 
   virtual void elementwise(const op::Elementwise& args) = 0;
   virtual void activate(const op::Activate& args) = 0;
+  virtual void gated_activate(const op::GatedActivate& args) = 0;
+  virtual void gated_activate_backward(const op::GatedActivate& args, const Matrix& input_gradient) = 0;
 
   // These three take f32 matrices with no gaps between their rows.
   virtual void zero(const Matrix& matrix) = 0;

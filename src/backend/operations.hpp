@@ -2,6 +2,8 @@
 // (the type that the matmul is computed in). With `accumulate`, results are added to what the outputs hold.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <span>
 
@@ -91,14 +93,53 @@ struct QueryKeyValue {
   Matrix value;
 };
 
-// Each query attends to the keys of its own sequence.
+// Sorts the distances from a query to a key, in positions, into buckets. A bucket's distances are
+// consecutive.
+struct Buckets {
+  // The middle one is for a distance of 0, and the two at the ends for all distances beyond them too.
+  std::span<const std::int32_t> by_distance;
+  Index first = 0;  // the bucket that the first row of a RelativeTerms stands for
+
+  explicit operator bool() const { return !by_distance.empty(); }
+  Index reach() const { return std::ssize(by_distance) / 2; }
+  Index row_of(Index distance) const {
+    return by_distance[reach() + std::clamp(distance, -reach(), reach())] - first;
+  }
+};
+
+// What a score gains from its bucket. Each has a row for each bucket.
+struct RelativeTerms {
+  Matrix bias;  // optional [buckets, heads]; added after the scaling
+  // Optional together, and as the tokens' own: the dot product gains token's query . key + query . token's
+  // key.
+  Matrix query;
+  Matrix key;
+
+  Index buckets() const { return bias ? bias.rows : key.rows; }
+};
+
+// Each query attends to the keys of its own sequence. A row's position is its place in that sequence.
 struct Attention {
+  static constexpr Index kNoWindow = Index{1} << 30U;
+
   QueryKeyValue input;
   Sequences queries;
   Sequences keys;
   Index heads = 0;
   Dropout dropout;  // of the weights; its rows are the queries
   Matrix output;    // as input.query. For the backward pass: the gradient there.
+
+  Index window = kNoWindow;  // how far away a key may be, on either side
+  // Optional, for rotary positions. Columns i and i + head_size() / 2 of a query or a key are turned by its
+  // position times frequencies[i], and rounded to their type.
+  std::span<const float> frequencies;
+  Buckets buckets;  // optional, with neither of the two above
+  RelativeTerms relative;
+  RelativeTerms relative_gradients;  // for the backward pass: absent, or all that `relative` has
+
+  Index head_size() const { return input.query.cols / heads; }
+  // It counts the dot products in a score.
+  float scale() const { return 1 / std::sqrt(static_cast<float>(head_size() * (relative.key ? 3 : 1))); }
 };
 
 // output[i] = scale * table[indices[i]]. A negative index gives a row of zeros.
@@ -143,6 +184,13 @@ struct Activate {
   Activation activation = Activation::none;
   Matrix output;  // any
   Matrix slope;   // optional, as `output`
+};
+
+// output = activation(the left half of input) . its right half
+struct GatedActivate {
+  Matrix input;  // [tokens, 2 * width], any
+  Activation activation = Activation::none;
+  Matrix output;  // [tokens, width], any. For the backward pass: the gradient there.
 };
 
 // One step of AdamW, as torch.optim has it, on matrices with no gaps between their rows.

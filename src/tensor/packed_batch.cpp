@@ -14,7 +14,9 @@ Index bucket_of(Index count, Index least_step) {
 
 }  // namespace
 
-void PackedBatch::clear() {
+void PackedBatch::clear(RandomKey shared) {
+  shared_ = shared.fork("shared");
+  shared_keys_.clear();
   ids_.clear();
   type_ids_.clear();
   offsets_.resize(1);
@@ -34,6 +36,12 @@ void PackedBatch::add(std::span<const std::int32_t> ids, std::span<const std::ui
   offsets_.push_back(static_cast<std::int32_t>(ids_.size()));
   first_keys_.push_back(key_at(0));
   first_offsets_.push_back(static_cast<std::int32_t>(first_keys_.size()));
+}
+
+std::span<const std::uint32_t> PackedBatch::shared_keys(Index count) const {
+  while (std::ssize(shared_keys_) < count)
+    shared_keys_.push_back(static_cast<std::uint32_t>(shared_.fork(shared_keys_.size()).bits()));
+  return std::span(shared_keys_).first(count);
 }
 
 void PackedBatch::round_out(Index longest) {

@@ -1,30 +1,7 @@
-// The cases for all but dense layers.
+// The cases for all but dense layers and attention.
 #include "backend/conformance/cases.hpp"
 
 namespace tamis::conformance {
-
-void check_heads(Suite& suite, const Heads& one) {
-  const DType type = suite.type;
-  const Layout keys(one.lengths);
-  const Layout queries = one.firsts_only ? Layout(std::vector<Index>(one.lengths.size(), 1)) : keys;
-  const Index width = one.count * one.size;
-  // The weights and their gradients are rounded to the operand type before they multiply values of up to 2.
-  const double tolerance = 2 * rounding_of(type) + sum_tolerance(one.size);
-  suite.check(joined(one.count, " heads of ", one.size), [&](Backend& backend, Operands& m) {
-    op::Attention args{{m.input(type, queries.rows(), width, 2), m.input(type, keys.rows(), width, 2),
-                        m.input(type, keys.rows(), width)},
-                       queries.sequences(),
-                       keys.sequences(),
-                       one.count,
-                       queries.dropout(one.dropout),
-                       m.output(type, queries.rows(), width, tolerance)};
-    backend.attention(args);
-    args.output = m.input(type, queries.rows(), width);
-    backend.attention_backward(
-        args, {m.output(type, queries.rows(), width, tolerance),
-               m.output(type, keys.rows(), width, tolerance), m.output(type, keys.rows(), width, tolerance)});
-  });
-}
 
 void check_add_norm(Suite& suite) {
   for (const Index rows : suite.lengths()) {
@@ -49,17 +26,6 @@ void check_add_norm(Suite& suite) {
            biased ? m.output(kF32, 1, width, sum_tolerance(rows), even) : Matrix(), even});
     });
   }
-}
-
-void check_attention(Suite& suite) {
-  const auto shorter = std::span(kLengths).first(7);
-  check_heads(suite, {shorter.first(2), 1, 64, 0, false});
-  if (suite.quick) return;
-  check_heads(suite, {shorter, 2, 16, 0.2F, false});
-  check_heads(suite, {shorter, 3, 5, 0, false});
-  check_heads(suite, {kLengths, 2, 26, 0.2F, true});
-  check_heads(suite, {std::span(kLengths).last(1), 1, 32, 0.2F, false});
-  check_heads(suite, {std::span(kLengths).last(1), 1, 64, 0, false});
 }
 
 void check_gather_and_scatter(Suite& suite) {
@@ -101,6 +67,11 @@ void check_elementwise(Suite& suite) {
       backend.activate({m.input(kF32, rows, 41, 3), static_cast<op::Activation>(activation),
                         m.output(suite.type, rows, 41, sum_tolerance(1, 3)),
                         m.output(suite.type, rows, 41, sum_tolerance(1, 3))});
+      op::GatedActivate gated{m.input(suite.type, rows, 82, 3), static_cast<op::Activation>(activation),
+                              m.output(suite.type, rows, 41, sum_tolerance(1, 9))};
+      backend.gated_activate(gated);
+      gated.output = m.input(suite.type, rows, 41);
+      backend.gated_activate_backward(gated, m.output(suite.type, rows, 82, sum_tolerance(1, 9)));
     });
   }
 }

@@ -41,12 +41,16 @@ struct Layout {
   std::vector<std::uint32_t> keys;
 };
 
+enum class Positions { none, rotary, bias, terms };
+
 struct Heads {
   std::span<const Index> lengths;
   Index count;
   Index size;
   float dropout;
   bool firsts_only;
+  Index window = op::Attention::kNoWindow;
+  Positions positions = Positions::none;
 };
 
 // One case of attention, forward and backward.
@@ -61,6 +65,8 @@ void check_outliers(Suite& suite);
 
 void check_add_norm(Suite& suite);
 void check_attention(Suite& suite);
+void check_windows_and_rotation(Suite& suite);
+void check_relative_positions(Suite& suite);
 void check_gather_and_scatter(Suite& suite);
 void check_pool(Suite& suite);
 void check_elementwise(Suite& suite);

@@ -7,7 +7,7 @@
 namespace tamis::conformance {
 namespace {
 
-constexpr std::array<Group, 17> kGroups = {
+constexpr std::array<Group, 19> kGroups = {
     {{"linear", check_linear},
      {"linear_backward", check_linear_backward},
      {"int8_linear", check_int8_linear},
@@ -16,6 +16,8 @@ constexpr std::array<Group, 17> kGroups = {
      {"outliers", check_outliers},
      {"add_norm", check_add_norm},
      {"attention", check_attention},
+     {"windows_and_rotation", check_windows_and_rotation},
+     {"relative_positions", check_relative_positions},
      {"gather_and_scatter", check_gather_and_scatter},
      {"pool", check_pool},
      {"elementwise", check_elementwise},

@@ -175,6 +175,13 @@ class CpuBackend final : public Backend {
     });
   }
 
+  void gated_activate(const op::GatedActivate& args) override { gated_activate_backward(args, {}); }
+  void gated_activate_backward(const op::GatedActivate& args, const Matrix& input_gradient) override {
+    pool_.run_ranges(args.output.rows, kRowsPerTask, [&](Index begin, Index end, int) {
+      kernels_.gated_activate(args, input_gradient, begin, end);
+    });
+  }
+
   void zero(const Matrix& matrix) override {
     pool_.run_ranges(matrix.size(), kElementsPerTask, [&](Index begin, Index end, int) {
       std::memset(matrix.floats() + begin, 0, (end - begin) * sizeof(float));

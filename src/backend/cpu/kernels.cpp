@@ -55,6 +55,8 @@ const Kernels& kernels() {
     round_rows_to_int16,
     round_columns_to_int16,
     elementwise,
+    gated_activate,
+    rotate,
     column_sums,
     add_norm,
     add_norm_backward,

@@ -181,6 +181,10 @@ struct Kernels {
   void (*round_columns_to_int16)(const Matrix& source, float* copy, Word* panel, float* steps);
 
   void (*elementwise)(const op::Elementwise& args, Index begin, Index end);
+  // With `input_gradient`, backward.
+  void (*gated_activate)(const op::GatedActivate& args, const Matrix& input_gradient, Index begin, Index end);
+  // Turns columns i and i + cols / 2 of each row. `turns` has its cosines, then its sines, in f32.
+  void (*rotate)(const Matrix& input, const Matrix& turns, bool backward, const Matrix& output);
   void (*column_sums)(const Matrix& input, const Matrix& sums, bool accumulate);
   void (*add_norm)(const op::AddNorm& args, Index begin, Index end);
   // `partial` takes these rows' share of the gain's gradient, then of the bias's.

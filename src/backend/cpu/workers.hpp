@@ -6,6 +6,7 @@
 
 #include "backend/cpu/arithmetic.hpp"
 #include "backend/cpu/onednn.hpp"
+#include "backend/cpu/rotations.hpp"
 #include "backend/cpu/scratch.hpp"
 #include "base/thread_pool.hpp"
 
@@ -28,6 +29,15 @@ struct alignas(64) Worker {
   Scratch keys{arena};
   Scratch key_sums{arena};
   Scratch block{arena};
+  Scratch rotated_queries{arena};
+  Scratch rotated_keys{arena};
+  // For relative positions.
+  Scratch buckets{arena};
+  Scratch biases{arena};
+  Scratch turned_relative_keys{arena};
+  Scratch query_terms{arena};
+  Scratch key_terms{arena};
+  Scratch converted{arena};
 
   std::unique_ptr<OneDnn> onednn;  // made when it is first needed
 };
@@ -61,6 +71,8 @@ struct Workers {
   Scratch shared{arena};  // passes results from one round of tasks to the next
   Scratch ranges{arena};  // of an integer matmul's inputs
   Scratch smoothing{arena};
+  Scratch bias_sums{arena};
+  Rotations rotations;
 };
 
 }  // namespace tamis::cpu

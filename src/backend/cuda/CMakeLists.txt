@@ -29,7 +29,7 @@ endif()
 
 # All but the kernels. The tests link it to a simulated GPU in place of NVIDIA's libraries.
 add_library(tamis_cuda_host OBJECT
-  cuda_backend.cpp driver.cpp geometry.cpp launches.cpp matmuls.cpp queue.cpp recording.cpp)
+  attention.cpp cuda_backend.cpp driver.cpp geometry.cpp launches.cpp matmuls.cpp queue.cpp recording.cpp)
 target_include_directories(tamis_cuda_host SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_definitions(tamis_cuda_host PRIVATE TAMIS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tamis_cuda_host PUBLIC tamis_tensor)

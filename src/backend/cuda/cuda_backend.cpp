@@ -126,6 +126,10 @@ class CudaBackend final : public Backend {
 
   void elementwise(const op::Elementwise& a) override { start().elementwise(a); }
   void activate(const op::Activate& a) override { start().activate(a); }
+  void gated_activate(const op::GatedActivate& a) override { start().gated_activate(a, {}); }
+  void gated_activate_backward(const op::GatedActivate& a, const Matrix& input_gradient) override {
+    start().gated_activate(a, input_gradient);
+  }
   void zero(const Matrix& matrix) override { elementwise({.output = matrix}); }
 
   double squared_norm(const Matrix& matrix) override { return total_squared_norm({&matrix, 1}); }

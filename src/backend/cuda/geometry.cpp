@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "tamis/error.hpp"
 
@@ -86,6 +87,24 @@ std::vector<Tile> tiles_of(const Sequences& own, const Sequences& other) {
       *next++ = {first, own.offsets[s], own.offsets[s + 1], other.offsets[s], other.offsets[s + 1]};
   }
   return tiles;
+}
+
+std::vector<std::int32_t> positions_of(const Sequences& sequences) {
+  std::vector<std::int32_t> positions(sequences.rows());
+  for (Index s = 0; s < sequences.count(); ++s)
+    std::iota(positions.begin() + sequences.offsets[s], positions.begin() + sequences.offsets[s + 1], 0);
+  return positions;
+}
+
+std::vector<Distances> distances_of(const op::Buckets& buckets, Index count) {
+  constexpr int kFar = 1 << 24;
+  std::vector<Distances> all(count, {kFar, -kFar});
+  const int reach = narrow(buckets.reach());
+  for (int distance = -reach; distance <= reach; ++distance) {
+    Distances& own = all[buckets.row_of(distance)];
+    own = {std::min(own.first, distance == -reach ? -kFar : distance), distance == reach ? kFar : distance};
+  }
+  return all;
 }
 
 std::vector<Placement> placements_of(std::span<const std::int32_t> indices, std::int32_t fixed_row) {

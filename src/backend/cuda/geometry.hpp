@@ -39,6 +39,12 @@ Slices slices_of(Index rows);
 // every batch of that shape.
 std::vector<Tile> tiles_of(const Sequences& own, const Sequences& other);
 
+// Each row's place in its sequence.
+std::vector<std::int32_t> positions_of(const Sequences& sequences);
+
+// For each of `count` buckets. One that no distance falls into ends before it starts.
+std::vector<Distances> distances_of(const op::Buckets& buckets, Index count);
+
 // One for each index. Those that ScatterAdd passes over belong to no run.
 std::vector<Placement> placements_of(std::span<const std::int32_t> indices, std::int32_t fixed_row);
 

@@ -64,6 +64,21 @@ struct Activate : ThreadPerQuad {
   Index activation = 0;
 };
 
+// With the two gradients, it goes backward.
+struct GatedActivate : ThreadPerQuad {
+  View left, right, output, left_gradient, right_gradient;
+  Index activation = 0;
+};
+
+// Turns the pairs of each head's columns by the row's position times their frequency, times `direction`.
+struct Rotate : ThreadPerQuad {
+  View input, output;
+  const std::int32_t* positions;
+  const float* frequencies;
+  int half_head;
+  float direction;
+};
+
 struct Gather : ThreadPerQuad {
   View table, output;
   const std::int32_t* indices;
@@ -123,6 +138,18 @@ struct Tile {
 
 enum class AttentionPass { forward, queries, keys };
 
+// What op::RelativeTerms add to a score.
+struct RelativeArguments {
+  View bias;
+  View query_terms, key_terms;  // [rows, heads * count]: each token's dot product with each bucket
+  View score_gradients;         // optional [queries, heads * longest], left by the pass over queries
+  const std::int32_t* buckets;  // as op::Buckets; null if there are none
+  int reach;
+  int first;
+  int count;
+  int longest;
+};
+
 struct AttentionArguments {
   static constexpr int kThreads = 128;
   View query, key, value;
@@ -137,15 +164,37 @@ struct AttentionArguments {
   int heads;
   int head_size;
   float scale;
+  int window;
+  int unused = 0;
+  RelativeArguments relative;
 };
 
 // Block (x, y, z) takes tile x, head y, and 128 of the head's columns.
 template <AttentionPass kPass>
 struct PlainAttention : AttentionArguments {};
 
-// A warp takes a tile and a head.
-template <AttentionPass kPass, int kHeadSize>
+// A warp takes a tile and a head. Without kPositioned, there is no window and there are no buckets.
+template <AttentionPass kPass, int kHeadSize, bool kPositioned>
 struct TensorAttention : AttentionArguments {};
+
+// The distances that fall into one bucket.
+struct Distances {
+  int first;
+  int last;
+};
+
+// Block (x, y) takes tile x and head y. For each row and bucket, it sums the gradients of the scores.
+struct SumByBucket {
+  static constexpr int kThreads = 128;
+  RelativeArguments relative;
+  View sums;  // a bucket's is in the column head * head_step + bucket * bucket_step
+  const Tile* tiles;
+  const Distances* distances;
+  int head_step;
+  int bucket_step;
+  int by_key;  // the tiles are of keys
+  float factor;
+};
 
 // One tensor's share of a kernel that goes through many.
 struct Piece {

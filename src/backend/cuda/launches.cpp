@@ -1,7 +1,5 @@
 #include "backend/cuda/launches.hpp"
 
-#include <cmath>
-
 namespace tamis::cuda {
 namespace {
 
@@ -16,18 +14,6 @@ Matrix in_type(Launcher& launcher, const Matrix& matrix, DType dtype, Buffer& ho
 // cuBLASLt can widen its result, but not narrow it.
 bool can_write(DType operand, const Matrix& output) {
   return output.dtype == operand || output.dtype == DType::f32;
-}
-
-template <AttentionPass kPass>
-void attention_pass(Queue& queue, AttentionArguments args, const Sequences& own, const Sequences& other,
-                    bool tensor_cores) {
-  const std::vector<Tile> tiles = tiles_of(own, other);
-  args.tiles = queue.stage<Tile>(tiles);
-  args.tile_count = static_cast<int>(tiles.size());
-  if (!tensor_cores) return queue.launch(plain_attention_grid(args), PlainAttention<kPass>{args});
-  if (args.head_size == 32)
-    return queue.launch(tensor_attention_grid(args), TensorAttention<kPass, 32>{args});
-  queue.launch(tensor_attention_grid(args), TensorAttention<kPass, 64>{args});
 }
 
 }  // namespace
@@ -49,6 +35,19 @@ void Launcher::activate(const op::Activate& a, const Matrix& bias) {
       thread_per_quad(a.output),
       Activate{
           {}, view(a.input), view(bias), view(a.output), view(a.slope), static_cast<Index>(a.activation)});
+}
+
+void Launcher::gated_activate(const op::GatedActivate& a, const Matrix& input_gradient) {
+  const auto half = [&](const Matrix& whole, Index which) {
+    return view(whole.col_range(which * a.output.cols, a.output.cols));
+  };
+  queue.launch(thread_per_quad(a.output), GatedActivate{{},
+                                                        half(a.input, 0),
+                                                        half(a.input, 1),
+                                                        view(a.output),
+                                                        half(input_gradient, 0),
+                                                        half(input_gradient, 1),
+                                                        static_cast<Index>(a.activation)});
 }
 
 void Launcher::column_sums(const Matrix& input, const Matrix& sums, bool accumulate, const Matrix& factor,
@@ -118,31 +117,6 @@ void Launcher::int8_linear(const op::Int8Linear& a) {
                Int8Matmul{view(levels), view(ranges), view(weight.values), view(weight.scales),
                           view(weight.sums), view(sums)});
   activate({sums, a.activation, a.output, {}}, weight.bias);
-}
-
-void Launcher::attention(const op::Attention& a, const op::QueryKeyValue* gradients, bool tensor_cores) {
-  const op::QueryKeyValue back = gradients != nullptr ? *gradients : op::QueryKeyValue();
-  const Index head_size = a.input.query.cols / a.heads;
-  const std::array operands = {a.input.query, a.input.key, a.input.value, a.output,
-                               back.query,    back.key,    back.value};
-  tensor_cores = tensor_cores && suits_tensor_cores(operands, head_size);
-  const Buffer statistics = back.query ? scratch.allocate(DType::f32, a.output.rows, 2 * a.heads) : Buffer();
-  const AttentionArguments args{.query = view(a.input.query),
-                                .key = view(a.input.key),
-                                .value = view(a.input.value),
-                                .output = view(a.output),
-                                .query_gradient = view(back.query),
-                                .key_gradient = view(back.key),
-                                .value_gradient = view(back.value),
-                                .statistics = view(statistics),
-                                .mask = mask(a.dropout),
-                                .heads = static_cast<int>(a.heads),
-                                .head_size = static_cast<int>(head_size),
-                                .scale = static_cast<float>(1 / std::sqrt(head_size))};
-  if (gradients == nullptr)
-    return attention_pass<AttentionPass::forward>(queue, args, a.queries, a.keys, tensor_cores);
-  attention_pass<AttentionPass::queries>(queue, args, a.queries, a.keys, tensor_cores);
-  attention_pass<AttentionPass::keys>(queue, args, a.keys, a.queries, tensor_cores);
 }
 
 }  // namespace tamis::cuda

@@ -11,6 +11,8 @@ struct Launcher {
   Mask mask(const Dropout& dropout);
   void elementwise(const op::Elementwise& args);
   void activate(const op::Activate& args, const Matrix& bias = {});
+  // With `input_gradient`, backward.
+  void gated_activate(const op::GatedActivate& args, const Matrix& input_gradient);
   // Also of input . factor, if that is given.
   void column_sums(const Matrix& input, const Matrix& sums, bool accumulate, const Matrix& factor = {},
                    const Matrix& weighted_sums = {});

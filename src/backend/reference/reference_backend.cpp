@@ -5,37 +5,11 @@
 #include <numbers>
 #include <vector>
 
-namespace tamis {
+#include "backend/reference/attention.hpp"
+#include "backend/reference/cells.hpp"
+
+namespace tamis::reference {
 namespace {
-
-using Doubles = std::vector<double>;
-
-template <class Body>
-void for_each_cell(const Matrix& matrix, const Body& body) {
-  for (Index row = 0; row < matrix.rows; ++row) {
-    for (Index col = 0; col < matrix.cols; ++col) body(row, col);
-  }
-}
-
-template <class Term>
-double sum_of(Index count, const Term& term) {
-  double total = 0;
-  for (Index i = 0; i < count; ++i) total += term(i);
-  return total;
-}
-
-double cell(const Matrix& matrix, Index row, Index col, double if_absent = 0) {
-  return matrix ? matrix.get(row, col) : if_absent;
-}
-
-void put(const Matrix& matrix, Index row, Index col, double value, bool accumulate = false) {
-  if (matrix) matrix.set(row, col, static_cast<float>(value + (accumulate ? matrix.get(row, col) : 0)));
-}
-
-double mask_at(const Dropout& dropout, Index row, Index col) {
-  if (!dropout.active()) return 1;
-  return dropout.keeps(row, col) ? 1 / (1.0 - dropout.rate) : 0;
-}
 
 // The value and the derivative.
 std::pair<double, double> activated(op::Activation activation, double x) {
@@ -58,43 +32,6 @@ std::pair<double, double> activated(op::Activation activation, double x) {
       break;
   }
   return {x, 1};
-}
-
-// One query's view of one head.
-struct AttentionRow {
-  Index query;
-  Index first_key;
-  Index first_col;
-  Index head_size;
-  Doubles weights;  // after the softmax
-  Doubles masks;
-
-  Index keys() const { return static_cast<Index>(weights.size()); }
-  double dot(const Matrix& queries, const Matrix& others, Index key) const {
-    return sum_of(head_size, [&](Index d) {
-      return cell(queries, query, first_col + d) * cell(others, first_key + key, first_col + d);
-    });
-  }
-};
-
-template <class Body>
-void for_each_attention_row(const op::Attention& args, const Body& body) {
-  const Index size = args.input.query.cols / args.heads;
-  for (Index sequence = 0; sequence < args.queries.count(); ++sequence) {
-    for (Index query = args.queries.offsets[sequence]; query < args.queries.offsets[sequence + 1]; ++query) {
-      for (Index head = 0; head < args.heads; ++head) {
-        AttentionRow row{query, args.keys.offsets[sequence], head * size, size};
-        for (Index key = 0; key < args.keys.length(sequence); ++key) {
-          row.weights.push_back(row.dot(args.input.query, args.input.key, key) / std::sqrt(size));
-          row.masks.push_back(mask_at(args.dropout, query, head * Dropout::kColumnsPerHead + key));
-        }
-        const double top = *std::max_element(row.weights.begin(), row.weights.end());
-        const double total = sum_of(row.keys(), [&](Index key) { return std::exp(row.weights[key] - top); });
-        for (double& weight : row.weights) weight = std::exp(weight - top) / total;
-        body(row);
-      }
-    }
-  }
 }
 
 Index first_maximum(const Matrix& rows, Index col) {
@@ -218,42 +155,9 @@ class ReferenceBackend final : public Backend {
     });
   }
 
-  void attention(const op::Attention& a) override {
-    for_each_attention_row(a, [&](const AttentionRow& row) {
-      for (Index col = row.first_col; col < row.first_col + row.head_size; ++col) {
-        put(a.output, row.query, col, sum_of(row.keys(), [&](Index key) {
-              return row.weights[key] * row.masks[key] * cell(a.input.value, row.first_key + key, col);
-            }));
-      }
-    });
-  }
-
+  void attention(const op::Attention& a) override { reference::attention(a); }
   void attention_backward(const op::Attention& a, const op::QueryKeyValue& gradients) override {
-    const Index width = a.output.cols;
-    Doubles query(gradients.query.size());
-    Doubles key(gradients.key.size());
-    Doubles value(gradients.value.size());
-    for_each_attention_row(a, [&](const AttentionRow& row) {
-      const auto weight_gradient = [&](Index k) {
-        return row.dot(a.output, a.input.value, k) * row.masks[k];
-      };
-      const double mean = sum_of(row.keys(), [&](Index k) { return weight_gradient(k) * row.weights[k]; });
-      for (Index k = 0; k < row.keys(); ++k) {
-        const double score_gradient = row.weights[k] * (weight_gradient(k) - mean) / std::sqrt(row.head_size);
-        const Index other = row.first_key + k;
-        for (Index col = row.first_col; col < row.first_col + row.head_size; ++col) {
-          query[row.query * width + col] += score_gradient * cell(a.input.key, other, col);
-          key[other * width + col] += score_gradient * cell(a.input.query, row.query, col);
-          value[other * width + col] += row.weights[k] * row.masks[k] * cell(a.output, row.query, col);
-        }
-      }
-    });
-    const auto write = [&](const Matrix& target, const Doubles& sums) {
-      for_each_cell(target, [&](Index row, Index col) { put(target, row, col, sums[row * width + col]); });
-    };
-    write(gradients.query, query);
-    write(gradients.key, key);
-    write(gradients.value, value);
+    reference::attention_backward(a, gradients);
   }
 
   void gather(const op::Gather& a) override {
@@ -310,6 +214,22 @@ class ReferenceBackend final : public Backend {
     });
   }
 
+  void gated_activate(const op::GatedActivate& a) override {
+    for_each_cell(a.output, [&](Index row, Index col) {
+      const double value = activated(a.activation, cell(a.input, row, col)).first;
+      put(a.output, row, col, value * cell(a.input, row, a.output.cols + col));
+    });
+  }
+
+  void gated_activate_backward(const op::GatedActivate& a, const Matrix& input_gradient) override {
+    for_each_cell(a.output, [&](Index row, Index col) {
+      const auto [value, slope] = activated(a.activation, cell(a.input, row, col));
+      const Index gate = a.output.cols + col;
+      put(input_gradient, row, col, cell(a.output, row, col) * cell(a.input, row, gate) * slope);
+      put(input_gradient, row, gate, cell(a.output, row, col) * value);
+    });
+  }
+
   void zero(const Matrix& matrix) override {
     for_each_cell(matrix, [&](Index row, Index col) { put(matrix, row, col, 0); });
   }
@@ -335,6 +255,10 @@ class ReferenceBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_reference_backend() { return std::make_unique<ReferenceBackend>(); }
+}  // namespace tamis::reference
+
+namespace tamis {
+
+std::unique_ptr<Backend> make_reference_backend() { return std::make_unique<reference::ReferenceBackend>(); }
 
 }  // namespace tamis

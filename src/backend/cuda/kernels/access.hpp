@@ -25,6 +25,7 @@ TAMIS_DEVICE int lane() { return static_cast<int>(threadIdx.x % kWarp); }
 TAMIS_DEVICE int warp() { return static_cast<int>(threadIdx.x / kWarp); }
 TAMIS_DEVICE int row_of_warp() { return static_cast<int>(blockIdx.x) * WarpPerRow::kRows + warp(); }
 TAMIS_DEVICE int lesser(int a, int b) { return a < b ? a : b; }
+TAMIS_DEVICE int greater(int a, int b) { return a < b ? b : a; }
 
 TAMIS_DEVICE bool holds(const View& view, DType dtype) { return view.dtype == static_cast<int>(dtype); }
 

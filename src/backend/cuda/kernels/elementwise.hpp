@@ -74,6 +74,41 @@ TAMIS_DEVICE void run(const Activate& k) {
   store(k.slope, row, col, slope);
 }
 
+TAMIS_DEVICE void run(const GatedActivate& k) {
+  const auto [row, col] = place_in(k.output);
+  if (row >= k.output.rows) return;
+  Quad left = load(k.left, row, col);
+  Quad right = load(k.right, row, col);
+  Quad slope;
+  TAMIS_FOR(i, 4) left.at[i] = activated(static_cast<op::Activation>(k.activation), left.at[i], slope.at[i]);
+  if (k.left_gradient.data == nullptr) {
+    TAMIS_FOR(i, 4) left.at[i] *= right.at[i];
+    return store(k.output, row, col, left);
+  }
+  const Quad incoming = load(k.output, row, col);
+  TAMIS_FOR(i, 4) {
+    right.at[i] *= incoming.at[i] * slope.at[i];
+    left.at[i] *= incoming.at[i];
+  }
+  store(k.left_gradient, row, col, right);
+  store(k.right_gradient, row, col, left);
+}
+
+TAMIS_DEVICE void run(const Rotate& k) {
+  const auto [row, col] = place_in(k.output);
+  if (row >= k.output.rows) return;
+  const auto position = static_cast<float>(global(k.positions + row));
+  Quad quad = load(k.input, row, col);
+  TAMIS_FOR(i, 4) {
+    if (col + i >= k.output.cols) break;
+    const bool second = (col + i) / k.half_head % 2 == 1;
+    const float angle = position * global(k.frequencies + (col + i) % k.half_head);
+    const float other = load_one(k.input, row, col + i + (second ? -k.half_head : k.half_head));
+    quad.at[i] = quad.at[i] * cosf(angle) + (second ? other : -other) * k.direction * sinf(angle);
+  }
+  store(k.output, row, col, quad);
+}
+
 // Of the types that only a table can have.
 TAMIS_DEVICE float load_stored(const View& view, int row, int col) {
   if (holds(view, DType::f64)) return static_cast<float>(cell<double>(view, row, col));

@@ -2,7 +2,7 @@
 // the other side 32 rows at a time, so the scores are never stored.
 #pragma once
 
-#include "backend/cuda/kernels/access.hpp"
+#include "backend/cuda/kernels/positions.hpp"
 
 namespace tamis::cuda {
 
@@ -65,20 +65,28 @@ TAMIS_DEVICE float raise_top(float& top, float score) {
   return expf(before - top);
 }
 
+// Of a key that may lie past the window's `end`.
+TAMIS_DEVICE float plain_score(const AttentionArguments& k, const Tile& tile, int query, int key, int end) {
+  if (key >= end) return -INFINITY;
+  return score_from(k, PlainHead(k).dot(k.query, query, k.key, key), query, key,
+                    distance_to(tile, query, key));
+}
+
 TAMIS_DEVICE void attend(const AttentionArguments& k, const Tile& tile, int query) {
   const PlainHead head(k);
   const RowMask mask(k.mask, query);
+  const RowRange keys = within_window(k, tile, query, query);
   float top = -INFINITY;
   float total = 0;
   Quad sum{};
-  for (int first = tile.other_begin; first < tile.other_end; first += kWarp) {
+  for (int first = keys.begin; first < keys.end; first += kWarp) {
     const int key = first + lane();
-    const float score = key < tile.other_end ? k.scale * head.dot(k.query, query, k.key, key) : -INFINITY;
+    const float score = plain_score(k, tile, query, key, keys.end);
     const float fade = raise_top(top, score);
     const float weight = expf(score - top);
     total = total * fade + weight;
     TAMIS_FOR(i, 4) sum.at[i] *= fade;
-    head.add_rows(sum, weight * mask(head.index(), key - tile.other_begin), k.value, first, tile.other_end);
+    head.add_rows(sum, weight * mask(head.index(), key - tile.other_begin), k.value, first, keys.end);
   }
   head.write(k.output, query, sum, 1 / lanes_sum(total));
 }
@@ -86,18 +94,16 @@ TAMIS_DEVICE void attend(const AttentionArguments& k, const Tile& tile, int quer
 TAMIS_DEVICE void back_to_query(const AttentionArguments& k, const Tile& tile, int query) {
   const PlainHead head(k);
   const RowMask mask(k.mask, query);
-  const auto score_of = [&](int key) {
-    return key < tile.other_end ? k.scale * head.dot(k.query, query, k.key, key) : -INFINITY;
-  };
+  const RowRange keys = within_window(k, tile, query, query);
   const auto gradient_of = [&](int key) {
-    if (key >= tile.other_end) return 0.F;
+    if (key >= keys.end) return 0.F;
     return head.dot(k.output, query, k.value, key) * mask(head.index(), key - tile.other_begin);
   };
   float top = -INFINITY;
   float total = 0;
   float mean = 0;
-  for (int first = tile.other_begin; first < tile.other_end; first += kWarp) {
-    const float score = score_of(first + lane());
+  for (int first = keys.begin; first < keys.end; first += kWarp) {
+    const float score = plain_score(k, tile, query, first + lane(), keys.end);
     const float fade = raise_top(top, score);
     const float weight = expf(score - top);
     total = total * fade + weight;
@@ -111,30 +117,35 @@ TAMIS_DEVICE void back_to_query(const AttentionArguments& k, const Tile& tile, i
     cell<float>(k.statistics, query, 2 * head.index() + 1) = mean;
   }
   Quad sum{};
-  for (int first = tile.other_begin; first < tile.other_end; first += kWarp) {
-    const float weight = expf(score_of(first + lane()) - log_total);
-    head.add_rows(sum, weight * (gradient_of(first + lane()) - mean), k.key, first, tile.other_end);
+  for (int first = keys.begin; first < keys.end; first += kWarp) {
+    const int key = first + lane();
+    const float weight = expf(plain_score(k, tile, query, key, keys.end) - log_total);
+    const float score_gradient = weight * (gradient_of(key) - mean);
+    if (blockIdx.z == 0) keep_score_gradient(k, tile, query, key, score_gradient);
+    head.add_rows(sum, score_gradient, k.key, first, keys.end);
   }
   head.write(k.query_gradient, query, sum, k.scale);
 }
 
 TAMIS_DEVICE void back_to_key(const AttentionArguments& k, const Tile& tile, int key) {
   const PlainHead head(k);
+  const RowRange queries = within_window(k, tile, key, key);
   Quad to_key{};
   Quad to_value{};
-  for (int first = tile.other_begin; first < tile.other_end; first += kWarp) {
+  for (int first = queries.begin; first < queries.end; first += kWarp) {
     float kept_weight = 0;
     float score_gradient = 0;
-    if (const int query = first + lane(); query < tile.other_end) {
+    if (const int query = first + lane(); query < queries.end) {
       const float kept = RowMask(k.mask, query)(head.index(), key - tile.begin);
-      const float weight = expf(k.scale * head.dot(k.query, query, k.key, key) -
-                                cell<float>(k.statistics, query, 2 * head.index()));
+      const float score =
+          score_from(k, head.dot(k.query, query, k.key, key), query, key, -distance_to(tile, key, query));
+      const float weight = expf(score - cell<float>(k.statistics, query, 2 * head.index()));
       kept_weight = weight * kept;
       score_gradient = weight * (head.dot(k.output, query, k.value, key) * kept -
                                  cell<float>(k.statistics, query, 2 * head.index() + 1));
     }
-    head.add_rows(to_value, kept_weight, k.output, first, tile.other_end);
-    head.add_rows(to_key, score_gradient, k.query, first, tile.other_end);
+    head.add_rows(to_value, kept_weight, k.output, first, queries.end);
+    head.add_rows(to_key, score_gradient, k.query, first, queries.end);
   }
   head.write(k.key_gradient, key, to_key, k.scale);
   head.write(k.value_gradient, key, to_value, 1);

@@ -3,11 +3,12 @@
 #pragma once
 
 #include "backend/cuda/kernels/fragments.hpp"
+#include "backend/cuda/kernels/positions.hpp"
 
 namespace tamis::cuda {
 
 // A tile of queries, and their softmax over the keys met so far.
-template <int kSize>
+template <int kSize, bool kPositioned>
 struct QueryTile {
   const AttentionArguments& k;
   const Tile& tile;
@@ -19,8 +20,13 @@ struct QueryTile {
 
   TAMIS_DEVICE Square scores(const Rows<kSize>& keys, int first) const {
     Square result = queries.dots(keys);
-    Square::for_each([&](int block, int place, int, int col) {
-      result.at[block][place] = first + col < tile.other_end ? k.scale * result.at[block][place] : -INFINITY;
+    Square::for_each([&](int block, int place, int half, int col) {
+      const int query = lesser(tile.first + fragment_row(half), tile.end - 1);
+      const int key = first + col;
+      float& value = result.at[block][place];
+      value = key >= tile.other_end ? -INFINITY
+              : kPositioned         ? score_from(k, value, query, key, distance_to(tile, query, key))
+                                    : k.scale * value;
     });
     return result;
   }
@@ -47,11 +53,11 @@ struct QueryTile {
   }
 };
 
-template <int kSize>
-TAMIS_DEVICE void attend_tile(const AttentionArguments& k, const Tile& tile) {
-  QueryTile<kSize> own{k, tile};
+template <int kSize, bool kPositioned>
+TAMIS_DEVICE void attend_tile(const AttentionArguments& k, const Tile& tile, RowRange others) {
+  QueryTile<kSize, kPositioned> own{k, tile};
   RowSums<kSize> sums;
-  for (int first = tile.other_begin; first < tile.other_end; first += Tile::kRows) {
+  for (int first = others.begin; first < others.end; first += Tile::kRows) {
     const Rows<kSize> values(k.value, first, tile.other_end);
     Square weights = own.scores({k.key, first, tile.other_end}, first);
     float fade[2];
@@ -64,9 +70,9 @@ TAMIS_DEVICE void attend_tile(const AttentionArguments& k, const Tile& tile) {
   sums.write(k.output, tile.first, tile.end);
 }
 
-template <int kSize>
-TAMIS_DEVICE void back_to_queries(const AttentionArguments& k, const Tile& tile) {
-  QueryTile<kSize> own{k, tile};
+template <int kSize, bool kPositioned>
+TAMIS_DEVICE void back_to_queries(const AttentionArguments& k, const Tile& tile, RowRange others) {
+  QueryTile<kSize, kPositioned> own{k, tile};
   const Rows<kSize> output_gradient(k.output, tile.first, tile.end);
   const auto weight_gradients = [&](int first) {
     Square result = output_gradient.dots({k.value, first, tile.other_end});
@@ -75,7 +81,7 @@ TAMIS_DEVICE void back_to_queries(const AttentionArguments& k, const Tile& tile)
   };
 
   float mean[2] = {};
-  for (int first = tile.other_begin; first < tile.other_end; first += Tile::kRows) {
+  for (int first = others.begin; first < others.end; first += Tile::kRows) {
     Square weights = own.scores({k.key, first, tile.other_end}, first);
     const Square gradients = weight_gradients(first);
     float fade[2];
@@ -97,13 +103,16 @@ TAMIS_DEVICE void back_to_queries(const AttentionArguments& k, const Tile& tile)
   }
 
   RowSums<kSize> sums;
-  for (int first = tile.other_begin; first < tile.other_end; first += Tile::kRows) {
+  for (int first = others.begin; first < others.end; first += Tile::kRows) {
     const Rows<kSize> keys(k.key, first, tile.other_end);
     const Square scores = own.scores(keys, first);
     Square gradients = weight_gradients(first);
-    Square::for_each([&](int block, int place, int half, int) {
-      gradients.at[block][place] = k.scale * __expf(scores.at[block][place] - log_total[half]) *
-                                   (gradients.at[block][place] - mean[half]);
+    Square::for_each([&](int block, int place, int half, int col) {
+      const float weight = __expf(scores.at[block][place] - log_total[half]);
+      const float excess = gradients.at[block][place] - mean[half];
+      if (kPositioned)
+        keep_score_gradient(k, tile, tile.first + fragment_row(half), first + col, weight * excess);
+      gradients.at[block][place] = k.scale * weight * excess;
     });
     sums.add(gradients, keys);
   }
@@ -111,14 +120,14 @@ TAMIS_DEVICE void back_to_queries(const AttentionArguments& k, const Tile& tile)
 }
 
 // Here the squares have a row for each key, and a column for each query.
-template <int kSize>
-TAMIS_DEVICE void back_to_keys(const AttentionArguments& k, const Tile& tile) {
+template <int kSize, bool kPositioned>
+TAMIS_DEVICE void back_to_keys(const AttentionArguments& k, const Tile& tile, RowRange others) {
   const int head = static_cast<int>(blockIdx.y);
   const Rows<kSize> keys(k.key, tile.first, tile.end);
   const Rows<kSize> values(k.value, tile.first, tile.end);
   RowSums<kSize> to_keys;
   RowSums<kSize> to_values;
-  for (int first = tile.other_begin; first < tile.other_end; first += Tile::kRows) {
+  for (int first = others.begin; first < others.end; first += Tile::kRows) {
     const Rows<kSize> queries(k.query, first, tile.other_end);
     const Rows<kSize> output_gradient(k.output, first, tile.other_end);
     Square weights = keys.dots(queries);
@@ -130,7 +139,11 @@ TAMIS_DEVICE void back_to_keys(const AttentionArguments& k, const Tile& tile) {
       const float log_total = cell<float>(k.statistics, query, 2 * head);
       const float mean = cell<float>(k.statistics, query, 2 * head + 1);
       const bool real = first + col < tile.other_end && key < tile.end;
-      const float weight = real ? __expf(k.scale * weights.at[block][place] - log_total) : 0;
+      const float dot = weights.at[block][place];
+      const float weight =
+          !real         ? 0
+          : kPositioned ? __expf(score_from(k, dot, query, key, -distance_to(tile, key, query)) - log_total)
+                        : __expf(k.scale * dot - log_total);
       weights.at[block][place] = weight * kept;
       gradients.at[block][place] = k.scale * weight * (gradients.at[block][place] * kept - mean);
     });
@@ -141,15 +154,19 @@ TAMIS_DEVICE void back_to_keys(const AttentionArguments& k, const Tile& tile) {
   to_values.write(k.value_gradient, tile.first, tile.end);
 }
 
-template <AttentionPass kPass, int kSize>
-TAMIS_DEVICE void run(const TensorAttention<kPass, kSize>& k) {
+template <AttentionPass kPass, int kSize, bool kPositioned>
+TAMIS_DEVICE void run(const TensorAttention<kPass, kSize, kPositioned>& k) {
   const int number = static_cast<int>(blockIdx.x) * (AttentionArguments::kThreads / kWarp) + warp();
   if (number >= k.tile_count) return;
   const Tile tile = global(k.tiles + number);
   if (tile.first >= tile.end) return;
-  if constexpr (kPass == AttentionPass::forward) attend_tile<kSize>(k, tile);
-  if constexpr (kPass == AttentionPass::queries) back_to_queries<kSize>(k, tile);
-  if constexpr (kPass == AttentionPass::keys) back_to_keys<kSize>(k, tile);
+  // Every row's window starts within the first 16 of these, so no row's first scores are all hidden.
+  const RowRange others =
+      kPositioned ? within_window(k, tile, tile.first, lesser(tile.first + Tile::kRows, tile.end) - 1)
+                  : RowRange{tile.other_begin, tile.other_end};
+  if constexpr (kPass == AttentionPass::forward) attend_tile<kSize, kPositioned>(k, tile, others);
+  if constexpr (kPass == AttentionPass::queries) back_to_queries<kSize, kPositioned>(k, tile, others);
+  if constexpr (kPass == AttentionPass::keys) back_to_keys<kSize, kPositioned>(k, tile, others);
 }
 
 }  // namespace tamis::cuda
