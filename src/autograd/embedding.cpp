@@ -1,5 +1,6 @@
 // Looks tokens up in tables, of which a vocabulary in training keeps only some rows.
 #include <algorithm>
+#include <numeric>
 #include <span>
 #include <utility>
 
@@ -83,6 +84,13 @@ Tensor embed(Tape& tape, const PackedBatch& batch, std::initializer_list<Lookup>
     if (lookup.table != nullptr) sum = add_lookup(tape, sum, lookup, rows_to_look_up(tape, batch, lookup));
   }
   return sum;
+}
+
+Tensor table_rows(Tape& tape, const Parameter& table, Index first, Index count) {
+  if (tape.tracer != nullptr) return tape.tracer->table_rows(table, first, count);
+  const Indices rows(tape, count);
+  std::iota(rows.values().begin(), rows.values().end(), first);
+  return add_lookup(tape, {}, {&table, Lookup::By::id}, rows);
 }
 
 }  // namespace tamis::nn

@@ -33,18 +33,11 @@ std::pair<Matrix, Matrix> gradients_of(Tape& tape, const Parameter& weight, cons
   return {weight.trainable() ? weight.gradient : spare, bias->gradient};
 }
 
-op::QueryKeyValue split_projections(const Matrix& projected, const Matrix& query) {
-  const Index width = query ? query.cols : projected.cols / 3;
-  return {query ? query : projected.col_range(0, width),
-          projected.col_range(projected.cols - 2 * width, width),
-          projected.col_range(projected.cols - width, width)};
-}
-
 // A dense layer without its adapter.
 Tensor project(Tape& tape, const Tensor& input, const Dense& dense, DType dtype,
                Activation activation = Activation::none) {
   const Parameter& weight = *dense.weight;
-  if (tape.watcher) tape.watcher(weight, input.value);
+  if (tape.watcher && !dense.of_table) tape.watcher(weight, input.value);
   if (weight.int8 && !tape.recording()) {
     Tensor output{tape.arena().allocate(dtype, input.value.rows, weight.value.rows)};
     tape.backend().int8_linear({input.value, weight.int8, activation, output.value});
@@ -56,12 +49,13 @@ Tensor project(Tape& tape, const Tensor& input, const Dense& dense, DType dtype,
   Tensor output{tape.arena().allocate(dtype, operand.rows, weight.value.rows)};
   Buffer slope = recorded && activation != Activation::none ? tape.like(output.value) : Buffer();
   Matmuls& matmuls = tape.matmuls(dense);
-  tape.replay().fill(output.value, slope, [&] {
+  const auto compute = [&] {
     const Matrix bias = dense.bias == nullptr  ? Matrix()
                         : dense.bias->prepared ? dense.bias->prepared
                                                : dense.bias->value;
     matmuls.linear({operand, weight.value, weight.prepared, bias, activation, output.value, slope});
-  });
+  };
+  dense.of_table ? compute() : tape.replay().fill(output.value, slope, compute);
   if (!recorded) return output;
 
   const auto step_back = [&tape, &matmuls, dense,
@@ -107,9 +101,36 @@ Tensor linear(Tape& tape, const Tensor& input, const Dense& dense, Activation ac
   if (adapter.down == nullptr) return project(tape, input, dense, dtype, activation);
   const Tensor shared{input.value, operand_of(tape, input, dtype), input.slot};
   const Tensor base = project(tape, shared, dense, dtype);
-  const Tensor narrow = project(tape, shared, {adapter.down, nullptr, dense.precise}, dtype);
-  const Tensor update = project(tape, narrow, {adapter.up, nullptr, dense.precise}, dtype);
+  const Tensor narrow = project(tape, shared, {adapter.down, nullptr, dense.precise, dense.of_table}, dtype);
+  const Tensor update = project(tape, narrow, {adapter.up, nullptr, dense.precise, dense.of_table}, dtype);
   return activate(tape, add(tape, update, {}, base, adapter.scale), activation, dtype);
+}
+
+Tensor gated_activation(Tape& tape, const Tensor& input, Activation activation) {
+  if (tape.tracer != nullptr) return tape.tracer->gated_activation(input, activation);
+  Tensor output{tape.arena().allocate(input.value.dtype, input.value.rows, input.value.cols / 2)};
+  tape.backend().gated_activate({input.value, activation, output.value});
+  const int slot = tape.read(input);
+  if (!tape.wants({slot})) return output;
+
+  tape.record(output, [&tape, values = input.value, activation, slot](const Buffer& gradient) {
+    Buffer to_input = tape.like(values);
+    tape.backend().gated_activate_backward({values, activation, gradient}, to_input);
+    tape.add_gradient(slot, std::move(to_input));
+  });
+  return output;
+}
+
+Tensor in_f32(Tape& tape, const Tensor& input) {
+  if (tape.tracer != nullptr || input.value.dtype == DType::f32) return input;
+  Tensor output{converted(tape, input.value, DType::f32), input.value};
+  const int slot = tape.read(input);
+  if (!tape.wants({slot})) return output;
+
+  tape.record(output, [&tape, slot, dtype = input.value.dtype](const Buffer& gradient) {
+    tape.add_gradient(slot, converted(tape, gradient, dtype));
+  });
+  return output;
 }
 
 Tensor add(Tape& tape, const Tensor& branch, const Dropout& dropout, const Tensor& residual, float scale) {
@@ -161,28 +182,6 @@ Tensor add_norm(Tape& tape, const Tensor& branch, const Dropout& dropout, const 
     tape.add_gradient(residual_slot, std::move(to_residual));
   };
   tape.record(output, step_back, {norm.gain, norm.bias});
-  return output;
-}
-
-Tensor attention(Tape& tape, const Tensor& projected, const Tensor& query,
-                 const AttentionSettings& settings) {
-  if (tape.tracer != nullptr) return tape.tracer->attention(projected, query, settings);
-  const op::QueryKeyValue input = split_projections(projected.value, query.value);
-  Tensor output{tape.like(input.query)};
-  const auto arguments = [input, settings](const Matrix& result) {
-    return op::Attention{input, settings.queries, settings.keys, settings.heads, settings.dropout, result};
-  };
-  if (tape.attention_watcher) tape.attention_watcher(arguments({}));
-  tape.replay().fill(output.value, {}, [&] { tape.backend().attention(arguments(output.value)); });
-  if (!tape.wants({tape.read(projected), tape.read(query)})) return output;
-
-  tape.record(output, [&tape, projected, query, arguments](const Buffer& gradient) {
-    Buffer to_projected = tape.like(projected.value);
-    Buffer to_query = query.value ? tape.like(query.value) : Buffer();
-    tape.backend().attention_backward(arguments(gradient), split_projections(to_projected, to_query));
-    tape.add_gradient(projected.slot, std::move(to_projected));
-    tape.add_gradient(query.slot, std::move(to_query));
-  });
   return output;
 }
 

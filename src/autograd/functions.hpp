@@ -3,6 +3,8 @@
 #pragma once
 
 #include <initializer_list>
+#include <span>
+#include <utility>
 
 #include "autograd/parameter.hpp"
 #include "autograd/tape.hpp"
@@ -25,7 +27,15 @@ struct Lookup {
 // The sum of each token's rows. The vocabulary comes first.
 Tensor embed(Tape& tape, const PackedBatch& batch, std::initializer_list<Lookup> lookups);
 
+// Consecutive rows of a table, in f32.
+Tensor table_rows(Tape& tape, const Parameter& table, Index first, Index count);
+
 Tensor linear(Tape& tape, const Tensor& input, const Dense& dense, Activation activation = Activation::none);
+
+// activation(the left half of input) . its right half
+Tensor gated_activation(Tape& tape, const Tensor& input, Activation activation);
+
+Tensor in_f32(Tape& tape, const Tensor& input);
 
 // scale * dropout(branch) + residual, in f32: the residual stream of a pre-norm layer.
 Tensor add(Tape& tape, const Tensor& branch, const Dropout& dropout, const Tensor& residual, float scale = 1);
@@ -37,11 +47,26 @@ inline Tensor layer_norm(Tape& tape, const Tensor& input, const Norm& norm) {
   return add_norm(tape, input, {}, {}, norm);
 }
 
+// What attention knows of its rows' positions. op::Attention describes each part, and all are optional.
+struct Positions {
+  Index window = op::Attention::kNoWindow;
+  std::span<const float> frequencies;
+  op::Buckets buckets;
+  Tensor bias;
+  // The buckets' own queries and keys, laid out as the tokens' are.
+  Tensor projected;
+  Tensor query;
+};
+
+// The buckets that `batch` can reach, and how many those are.
+std::pair<op::Buckets, Index> buckets_in_reach(Tape& tape, const PackedBatch& batch, const op::Buckets& all);
+
 struct AttentionSettings {
   Sequences queries;
   Sequences keys;
   Index heads = 0;
   Dropout dropout;
+  Positions positions;
 };
 
 // `projected` holds queries, keys and values side by side; or only keys and values, if `query` is given.

@@ -46,6 +46,8 @@ struct Dense {
   const Parameter* weight = nullptr;
   const Parameter* bias = nullptr;  // optional
   bool precise = false;             // computed in f32, whatever the back end's operands are
+  // Its input's rows are a table's, and no token's, so what is fitted or spared by token passes it over.
+  bool of_table = false;
 };
 
 struct Norm {

@@ -15,21 +15,57 @@ void Tape::begin_explaining() {
   recording_ = true;
 }
 
-// Each node goes as soon as it has run, so the gradients take the place of the activations.
 void Tape::backward(const Tensor& output, Buffer gradient, bool accumulate) {
   for (auto& [parameter, uses] : uses_) {
     uses.written = accumulate;
     if (uses.left == 0) complete(*parameter);
   }
   add_gradient(output.slot, std::move(gradient));
-  for (; !nodes_.empty(); drop_last()) {
+  unwind_to(0);
+  // Those of a recomputed part that no gradient reached.
+  for (auto& [parameter, uses] : uses_) {
+    if (std::exchange(uses.left, 0) > 0) complete(*parameter);
+  }
+  backend_.submit();
+}
+
+// The first run is recorded too, so that it computes the same bits and counts the parameters' uses.
+Tensor Tape::recomputed(const Tensor& input, std::function<Tensor(const Tensor&)> part) {
+  if (!recording_) return part(input);
+  replay_.stop();
+  const std::size_t earlier_nodes = nodes_.size();
+  const std::size_t first_spared = spared_.size();
+  const std::uint32_t first_site = sites_;
+  sparing_ = true;
+  Tensor output = part(input);
+  sparing_ = false;
+  if (nodes_.size() == earlier_nodes) {
+    spared_.resize(first_spared);
+    return output;
+  }
+  while (nodes_.size() > earlier_nodes) drop_last();
+  record(output, [this, input, part = std::move(part), first_spared, first_site](const Buffer& gradient) {
+    const std::size_t own_nodes = nodes_.size();
+    next_spared_ = first_spared;
+    sites_ = first_site;
+    repeating_ = true;
+    const int slot = part(input).slot;
+    repeating_ = false;
+    add_gradient(slot, gradient);
+    unwind_to(own_nodes);
+  });
+  return output;
+}
+
+// Each node goes as soon as it has run, so the gradients take the place of the activations.
+void Tape::unwind_to(std::size_t nodes_left) {
+  for (; nodes_.size() > nodes_left; drop_last()) {
     Node& node = *nodes_.back();
     if (node.gradient) step_back(node);
     for (const Parameter* parameter : node.trained) {
       if (parameter != nullptr && --uses_.at(parameter).left == 0) complete(*parameter);
     }
   }
-  backend_.submit();
 }
 
 void Tape::step_back(Node& node) {
@@ -59,7 +95,7 @@ void Tape::use(const Parameters& parameters) {
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     if (!is_trained(parameters[i])) continue;
     nodes_.back()->trained[i] = parameters[i];
-    ++uses_[parameters[i]].left;
+    if (!repeating_) ++uses_[parameters[i]].left;
   }
 }
 
@@ -91,6 +127,8 @@ void Tape::drop_last() {
 void Tape::clear() {
   while (!nodes_.empty()) drop_last();
   uses_.clear();
+  spared_.clear();
+  sparing_ = repeating_ = false;
 }
 
 }  // namespace tamis

@@ -50,6 +50,10 @@ class Tape {
   // which is zero if none of them leads to `output`.
   void backward(const Tensor& output, Buffer gradient, bool accumulate);
 
+  // Gives part(input), and keeps none of its activations: the backward pass calls it again, with the same
+  // dropout, and gives the same gradients. It must read no other tensor, and must not call this in turn.
+  Tensor recomputed(const Tensor& input, std::function<Tensor(const Tensor&)> part);
+
   Backend& backend() const { return backend_; }
   Arena& arena() { return arena_; }
   Arena& host_arena() { return backend_.on_host() ? arena_ : host_arena_; }
@@ -81,10 +85,19 @@ class Tape {
   bool recording() const { return recording_; }
   Matmuls& matmuls(const Dense& dense) const {
     if (dense.precise) return backend_;
-    if (!fast || !recording_) return backend_.encoder_matmuls();
+    if (!fast || !recording_ || dense.of_table) return backend_.encoder_matmuls();
     return path_points > 0 ? backend_.path_matmuls(path_points) : backend_.fast_matmuls();
   }
   Dropout dropout(float rate, const Sequences& rows) { return {training_ ? rate : 0, sites_++, rows.keys}; }
+
+  // For a result that is small beside its cost: a recomputed part keeps it.
+  template <class Compute>
+  Buffer computed_once(const Compute& compute) {
+    if (repeating_) return std::move(spared_[next_spared_++]);
+    Buffer result = compute();
+    if (sparing_) spared_.push_back(result);
+    return result;
+  }
 
   // Notes that an operation reads `input`, and returns its slot.
   int read(const Tensor& input);
@@ -145,6 +158,7 @@ class Tape {
   };
 
   void use(const Parameters& parameters);
+  void unwind_to(std::size_t nodes_left);
   void step_back(Node& node);
   void clear_if_unwritten(const Parameter& parameter);
   void complete(const Parameter& parameter);
@@ -163,6 +177,10 @@ class Tape {
   bool training_ = false;
   bool recording_ = false;
   bool accumulating_ = false;
+  bool sparing_ = false;    // in the first run of a recomputed part
+  bool repeating_ = false;  // in its second
+  std::vector<Buffer> spared_;
+  std::size_t next_spared_ = 0;
 };
 
 }  // namespace tamis

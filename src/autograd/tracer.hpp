@@ -15,6 +15,8 @@ class Tracer {
 
   virtual Tensor embed(std::span<const Lookup> lookups) = 0;
   virtual Tensor linear(const Tensor& input, const Dense& dense, Activation activation) = 0;
+  virtual Tensor table_rows(const Parameter& table, Index first, Index count) = 0;
+  virtual Tensor gated_activation(const Tensor& input, Activation activation) = 0;
   virtual Tensor add(const Tensor& branch, const Tensor& residual, float scale) = 0;
   virtual Tensor add_norm(const Tensor& branch, const Tensor& residual, const Norm& norm) = 0;
   virtual Tensor attention(const Tensor& projected, const Tensor& query,

@@ -6,10 +6,13 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <numbers>
+#include <numeric>
+#include <optional>
 #include <utility>
 
 #include "autograd/tracer.hpp"
 #include "convert/onnx_graph.hpp"
+#include "convert/onnx_positions.hpp"
 
 namespace tamis::conversion {
 namespace {
@@ -28,6 +31,7 @@ class Exporter final : public nn::Tracer {
     // Zero for a real token, and for padding so low that a softmax or a maximum passes it over.
     penalty_ = node("Mul", {node("Add", {mask_, graph_.real(-1)}), graph_.real(1e30F)});
     key_penalty_ = node("Unsqueeze", {penalty_, graph_.integers({1, 2})});
+    positions_.emplace(graph_, mask_);
   }
 
   const OnnxGraph& build(Backend& backend) {
@@ -66,6 +70,21 @@ class Exporter final : public nn::Tracer {
     return traced(parts, dense.weight->value.rows);
   }
 
+  // As one sequence.
+  Tensor table_rows(const Parameter& table, Index first, Index count) override {
+    Tensor& rows = table_rows_[{&table, first, count}];
+    if (is_given(rows)) return rows;
+    Axes numbers(count);
+    std::iota(numbers.begin(), numbers.end(), first);
+    const Value found = node("Gather", {weight(&table), graph_.integers(numbers)});
+    return rows = traced({node("Unsqueeze", {found, graph_.integers({0})})}, table.value.cols);
+  }
+
+  Tensor gated_activation(const Tensor& input, op::Activation activation) override {
+    const Value left = activate(part_of(input, 0, 2), activation);
+    return traced({node("Mul", {left, part_of(input, 1, 2)})}, input.value.cols / 2);
+  }
+
   Tensor add(const Tensor& branch, const Tensor& residual, float scale) override {
     const Value scaled = scale == 1 ? whole(branch) : node("Mul", {whole(branch), graph_.real(scale)});
     return traced({node("Add", {scaled, whole(residual)})}, branch.value.cols);
@@ -87,12 +106,40 @@ class Exporter final : public nn::Tracer {
       const Value split = node("Reshape", {value, graph_.integers({0, 0, settings.heads, head_size})});
       return node("Transpose", {split}, {{"perm", order}});
     };
-    const Value queries =
-        by_head(is_given(query) ? whole(query) : part_of(projected, 0, count), {0, 2, 1, 3});
-    const Value dots = node("MatMul", {queries, by_head(part_of(projected, count - 2, count), {0, 2, 3, 1})});
-    const Value scores = node("Div", {dots, graph_.real(std::sqrt(static_cast<float>(head_size)))});
+    const nn::Positions& known = settings.positions;
+    // The tokens' or the buckets'.
+    const auto queries_and_keys = [&](const Tensor& stacked, const Tensor& apart, const Axes& order,
+                                      const Axes& key_order) {
+      return std::pair{by_head(is_given(apart) ? whole(apart) : part_of(stacked, 0, count), order),
+                       by_head(part_of(stacked, count - 2, count), key_order)};
+    };
+    positions_->set_firsts_only(trimmed_);
+    const Axes upright = {0, 2, 1, 3};
+    const Axes turned = {0, 2, 3, 1};
+    const bool plain = known.frequencies.empty() && !is_given(known.projected);
+    auto [queries, keys] = queries_and_keys(projected, query, upright, plain ? turned : upright);
+    if (!known.frequencies.empty()) {
+      queries = positions_->rotated(queries, /*queries=*/true, known.frequencies);
+      keys = positions_->rotated(keys, /*queries=*/false, known.frequencies);
+    }
+    Value dots =
+        node("MatMul", {queries, plain ? keys : node("Transpose", {keys}, {{"perm", Axes{0, 1, 3, 2}}})});
+    if (is_given(known.projected)) {
+      const auto [their_queries, their_keys] = queries_and_keys(known.projected, known.query, turned, turned);
+      const Index buckets = std::ranges::max(known.buckets.by_distance) - known.buckets.first + 1;
+      dots = node("Add", {dots, positions_->term(node("MatMul", {queries, their_keys}), /*of_queries=*/true,
+                                                 known.buckets, buckets)});
+      dots = node("Add", {dots, positions_->term(node("MatMul", {keys, their_queries}), /*of_queries=*/false,
+                                                 known.buckets, buckets)});
+    }
+    const Index terms = is_given(known.projected) ? 3 : 1;
+    Value scores = node("Div", {dots, graph_.real(std::sqrt(static_cast<float>(terms * head_size)))});
+    if (is_given(known.bias))
+      scores = node("Add", {scores, positions_->bias(whole(known.bias), known.buckets)});
+    if (known.window != op::Attention::kNoWindow)
+      scores = node("Add", {scores, positions_->window_penalty(known.window)});
     const Value shares = node("Softmax", {node("Add", {scores, key_penalty_})}, {{"axis", Index{-1}}});
-    const Value mixed = node("MatMul", {shares, by_head(part_of(projected, count - 1, count), {0, 2, 1, 3})});
+    const Value mixed = node("MatMul", {shares, by_head(part_of(projected, count - 1, count), upright)});
     const Value by_token = node("Transpose", {mixed}, {{"perm", Axes{0, 2, 1, 3}}});
     return traced({node("Reshape", {by_token, graph_.integers({0, 0, width})})}, width);
   }
@@ -191,6 +238,8 @@ class Exporter final : public nn::Tracer {
   Value mask_;
   Value penalty_;
   Value key_penalty_;
+  std::optional<OnnxPositions> positions_;
+  std::map<std::tuple<const Parameter*, Index, Index>, Tensor> table_rows_;
   bool trimmed_ = false;                   // from first_tokens() until the head
   std::vector<std::vector<Value>> parts_;  // of each traced tensor
 };

@@ -80,6 +80,11 @@ std::string OnnxGraph::real(float value) {
   return constant(onnx::float32, {}, std::as_bytes(std::span(&value, 1)));
 }
 
+std::string OnnxGraph::reals(const std::vector<float>& values) {
+  return constant(onnx::float32, std::array{std::int64_t{std::ssize(values)}},
+                  std::as_bytes(std::span(values)));
+}
+
 std::string OnnxGraph::integer(std::int64_t value) {
   return constant(onnx::int64, {}, std::as_bytes(std::span(&value, 1)));
 }

@@ -35,6 +35,7 @@ class OnnxGraph {
   std::string input(const std::string& name, const std::vector<Axis>& shape);  // of int64
   std::string weight(formats::NamedTensor tensor);                             // stored once under each name
   std::string real(float value);
+  std::string reals(const std::vector<float>& values);
   std::string integer(std::int64_t value);
   std::string integers(const std::vector<std::int64_t>& values);
   std::string node(const std::string& operation, const std::vector<std::string>& inputs,

@@ -96,6 +96,13 @@ class Evaluator {
     if (name == "Erf") return each([](float x) { return std::erf(x); });
     if (name == "Tanh") return each([](float x) { return std::tanh(x); });
     if (name == "Relu") return each([](float x) { return std::max(x, 0.F); });
+    if (name == "Abs") return each([](float x) { return std::abs(x); });
+    if (name == "Sin") return each([](float x) { return std::sin(x); });
+    if (name == "Cos") return each([](float x) { return std::cos(x); });
+    if (name == "Min") return each_pair([](float a, float b) { return std::min(a, b); });
+    if (name == "Max") return each_pair([](float a, float b) { return std::max(a, b); });
+    if (name == "Greater") return each_pair(std::greater());
+    if (name == "Sub") return each_pair(std::minus());
     if (name == "Add") return each_pair(std::plus());
     if (name == "Mul") return each_pair(std::multiplies());
     if (name == "Div") return each_pair(std::divides());
@@ -212,6 +219,10 @@ class Evaluator {
       expect(size != 0 || shape.size() < input(0).shape.size());
       shape.push_back(size == 0 ? input(0).shape[shape.size()] : whole(size));
     }
+    if (const auto open = std::ranges::find(shape, -1); open != shape.end()) {
+      *open = 1;
+      *open = std::ssize(input(0).values) / elements_in(shape);
+    }
     expect(elements_in(shape) == std::ssize(input(0).values));
     return {shape, input(0).values};
   }
@@ -240,14 +251,17 @@ class Evaluator {
     return walk(input(0), shape, strides);
   }
 
-  // The right side is one matrix, or as many as the left.
+  // The right side is one matrix, or is broadcast to as many as the left.
   Array multiply() const {
     const Array& left = input(0);
-    const Array& right = input(1);
+    Shape spread = input(1).shape;
+    if (spread.size() > 2 && spread.size() == left.shape.size())
+      std::copy(left.shape.begin(), left.shape.end() - 2, spread.begin());
+    const Array repeated = spread != input(1).shape ? broadcast(input(1), spread) : Array();
+    const Array& right = spread != input(1).shape ? repeated : input(1);
     const Around inner(right, -2);
     expect(left.shape.size() >= 2 && left.shape.back() == inner.size);
-    expect(right.shape.size() == 2 ||
-           std::equal(left.shape.begin(), left.shape.end() - 2, right.shape.begin(), right.shape.end() - 2));
+    expect(right.shape.size() == 2 || right.shape.size() == left.shape.size());
     Shape shape = left.shape;
     shape.back() = inner.after;
     Array result = zeros(shape);

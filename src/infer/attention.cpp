@@ -1,8 +1,8 @@
 // The attention weights of one text, in every layer and head.
-#include <algorithm>
-#include <cmath>
-#include <numeric>
+#include <vector>
 
+#include "backend/reference/attention.hpp"
+#include "backend/transfer.hpp"
 #include "base/errors.hpp"
 #include "infer/inspect.hpp"
 #include "infer/words.hpp"
@@ -10,31 +10,19 @@
 namespace tamis::infer {
 namespace {
 
-std::vector<float> values_of(Tape& tape, const Matrix& matrix) {
-  const Buffer whole = tape.arena().allocate(DType::f32, matrix.rows, matrix.cols);
-  tape.backend().elementwise({.input = matrix, .output = whole});
-  std::vector<float> values(matrix.size());
-  tape.backend().download(whole, values.data());
-  return values;
-}
-
-// The back ends never store the weights, so they are worked out again from the queries and the keys.
-void append_weights(Tape& tape, const op::Attention& attention, std::vector<float>& weights) {
-  const Index tokens = attention.input.key.rows;
-  const Index size = attention.input.key.cols / attention.heads;
-  std::vector<double> shares(tokens);
-  for (Index head = 0; head < attention.heads; ++head) {
-    const std::vector<float> queries = values_of(tape, attention.input.query.col_range(head * size, size));
-    const std::vector<float> keys = values_of(tape, attention.input.key.col_range(head * size, size));
-    for (auto query = queries.begin(); query != queries.end(); query += size) {
-      for (Index to = 0; to < tokens; ++to)
-        shares[to] = std::transform_reduce(query, query + size, &keys[to * size], 0.0) / std::sqrt(size);
-      const double top = *std::ranges::max_element(shares);
-      double sum = 0;
-      for (double& share : shares) sum += share = std::exp(share - top);
-      for (const double share : shares) weights.push_back(static_cast<float>(share / sum));
-    }
+// The back ends never store the weights, so they are worked out again on the host.
+void append_weights(Tape& tape, op::Attention attention, std::vector<float>& weights) {
+  std::vector<Buffer> copies;
+  std::vector<Fetched> fetched;
+  op::RelativeTerms& relative = attention.relative;
+  for (Matrix* matrix :
+       {&attention.input.query, &attention.input.key, &relative.bias, &relative.query, &relative.key}) {
+    if (!*matrix) continue;
+    const Matrix whole = copies.emplace_back(tape.arena().allocate(DType::f32, matrix->rows, matrix->cols));
+    tape.backend().elementwise({.input = *matrix, .output = whole});
+    *matrix = fetched.emplace_back(tape.backend(), whole);
   }
+  reference::append_attention_weights(attention, weights);
 }
 
 }  // namespace

@@ -36,9 +36,12 @@ op::Activation ConfigReader::activation(std::string_view key) const {
   refuse("{}: {} {} is not implemented; gelu, gelu_new and relu are", fields_.where(), key, in_quotes(name));
 }
 
+bool ConfigReader::flag(std::string_view key, bool fallback) const {
+  return fields_.boolean(key).value_or(fallback);
+}
+
 void ConfigReader::require_off(std::string_view key) const {
-  if (fields_.boolean(key).value_or(false))
-    refuse("{}: models with {} are not implemented", fields_.where(), key);
+  if (flag(key, false)) not_implemented(std::string(key));
 }
 
 void ConfigReader::require_value(std::string_view key, std::string_view value) const {
@@ -47,6 +50,15 @@ void ConfigReader::require_value(std::string_view key, std::string_view value) c
     refuse("{}: {} {} is not implemented; only {} is", fields_.where(), key, in_quotes(*found),
            in_quotes(value));
   }
+}
+
+void ConfigReader::require_number(std::string_view key, Index value) const {
+  if (const Index found = fields_.integer(key).value_or(value); found != value)
+    refuse("{}: {} {} is not implemented; only {} is", fields_.where(), key, found, value);
+}
+
+void ConfigReader::not_implemented(const std::string& setting) const {
+  refuse("{}: models with {} are not implemented", fields_.where(), setting);
 }
 
 void ConfigReader::check(const Config& config) const {

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "backend/operations.hpp"
 
@@ -11,6 +14,19 @@ class JsonFields;
 }
 
 namespace tamis::model {
+
+// A layer with rotary positions.
+struct RotaryLayer {
+  float base = 0;
+  Index window = op::Attention::kNoWindow;
+};
+
+// DeBERTa's table of relative positions.
+struct RelativeTable {
+  Index buckets = 0;   // on each side; 0 if each distance has its own
+  Index farthest = 0;  // the distance at which they end
+  bool normalized = false;
+};
 
 struct Config {
   Index layers = 0;
@@ -29,6 +45,29 @@ struct Config {
   float head_dropout = 0;
   float initial_deviation = 0;  // of a new head's weights
 
+  // What only some families have.
+  Index embedding_width = 0;  // 0 if it is `hidden`
+  bool absolute_positions = true;
+  std::vector<RotaryLayer> rotary_layers;
+  RelativeTable relative_table;
+  bool gated = false;  // the feed-forward part expands to twice `intermediate`
+  bool attention_bias = true;
+  bool feed_forward_bias = true;
+  bool norm_bias = true;
+  std::optional<float> embedding_dropout;  // if it is not `dropout`
+  // Of the family's own head, where its layout leaves them open.
+  bool head_takes_mean = false;
+  bool head_dense_bias = true;
+  std::optional<op::Activation> head_activation;
+  std::optional<float> head_input_dropout;  // if it is not `head_dropout`
+
+  void set_dropout(float rate) {
+    dropout = attention_dropout = rate;
+    embedding_dropout.reset();
+  }
+  // Columns of the feed-forward part's weights, for each of `hidden`; and values that it keeps for each
+  // token.
+  Index feed_forward_width() const { return (gated ? 3 : 2) * intermediate; }
   Index length_limit() const { return positions - (positions_follow_padding ? padding_id + 1 : 0); }
 };
 
@@ -42,10 +81,15 @@ class ConfigReader {
   std::int32_t token_id(std::string_view key, std::int32_t fallback) const;
   float fraction(std::string_view key, float fallback) const;
   op::Activation activation(std::string_view key) const;
+  bool flag(std::string_view key, bool fallback) const;
+  const JsonFields& fields() const { return fields_; }
 
   // For settings of which only one value is implemented.
   void require_off(std::string_view key) const;
   void require_value(std::string_view key, std::string_view value) const;
+  void require_number(std::string_view key, Index value) const;
+  // `setting` is a key, with its value if it has one.
+  [[noreturn]] void not_implemented(const std::string& setting) const;
 
   // Refuses values that contradict each other.
   void check(const Config& config) const;

@@ -27,7 +27,7 @@ class Encoder {
   }
 };
 
-// A head: [dropout, dense, activation,] dropout, dense.
+// A head: [dropout, dense, activation, [LayerNorm,]] dropout, dense.
 struct HeadLayout {
   std::string_view dense;  // the first layer's name; empty if there is none
   bool dense_in_encoder = false;
@@ -35,6 +35,8 @@ struct HeadLayout {
   bool dropout_before_dense = false;
   bool dropout_before_output = true;
   std::string_view output;
+  std::string_view norm;    // empty if there is none
+  bool pretrained = false;  // `dense` and `norm` are also the masked language model's
 };
 
 struct Family {
@@ -46,6 +48,9 @@ struct Family {
   HeadLayout standard_head;
   bool has_pooler = false;                            // in the plain encoder of transformers
   std::string_view layers_key = "num_hidden_layers";  // in config.json
+  // Where layers differ: the key of config.json's list of their kinds, and what that list says of one.
+  std::string_view kinds_key;
+  std::string_view (*kind_of_layer)(const Config& config, Index layer) = nullptr;
 };
 
 // Refuses a family that is not implemented.

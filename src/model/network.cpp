@@ -13,6 +13,11 @@ HeadLayout head_layout(const Family& family, Head head) {
           .output = "tamis_head.output"};
 }
 
+Index recomputed_layers(const Config& config, const Backend& backend, Index longest) {
+  const Index affordable = backend.traits().training_tokens * 3 / 2;
+  return longest <= affordable ? 0 : config.layers - config.layers * affordable / longest;
+}
+
 Network::Network(const Family& family, const Config& config, std::optional<Head> head, Index outputs)
     : family_(family),
       config_(config),
@@ -27,11 +32,19 @@ Network::Network(const Family& family, const Config& config, std::optional<Head>
   }
   if (!head) return;
   layout_ = head_layout(family, *head);
+  const bool standard = head == Head::standard;
+  if (standard) layout_.activation = config.head_activation.value_or(layout_.activation);
+  tensors_.enter({.level = level,
+                  .in_encoder = layout_.dense_in_encoder,
+                  .in_head = true,
+                  .pretrained = layout_.pretrained});
   if (!layout_.dense.empty()) {
-    tensors_.enter({.level = level, .in_encoder = layout_.dense_in_encoder, .in_head = true});
-    dense_ = tensors_.dense({std::string(layout_.dense)}, config.hidden,
-                            config.hidden * (head == Head::mean_max ? 2 : 1));
+    dense_ =
+        tensors_.dense({std::string(layout_.dense)}, config.hidden,
+                       config.hidden * (head == Head::mean_max ? 2 : 1), !standard || config.head_dense_bias);
   }
+  if (!layout_.norm.empty())
+    norm_ = tensors_.norm(std::string(layout_.norm), config.hidden, config.epsilon, config.norm_bias);
   tensors_.enter({.level = level, .in_encoder = false, .in_head = true});
   if (head == Head::mean_norm) norm_ = tensors_.norm(std::string(kHeadNorm), config.hidden, kHeadNormEpsilon);
   output_ = tensors_.dense({std::string(layout_.output)}, outputs, config.hidden);
@@ -64,27 +77,33 @@ void Network::add_operand_copy(TensorEntry& entry) {
 Tensor Network::hidden_states(Tape& tape, const PackedBatch& batch, bool firsts_only, Tensor* summary) const {
   for (const TensorEntry& entry : tensors_.entries()) tape.expect(entry.parameter);
   Tensor hidden = encoder_->embed(tape, batch);
+  const Index recomputed = recomputed_layers(config_, tape.backend(), batch.tokens().longest());
   for (Index number = 0; number < config_.layers; ++number) {
     if (summary != nullptr && number == config_.layers * 2 / 3)
       *summary = nn::pool(tape, hidden, batch.tokens(), /*with_maximum=*/false);
-    hidden = firsts_only && number + 1 == config_.layers
-                 ? encoder_->layer_of_firsts(tape, batch, number, hidden)
-                 : encoder_->layer(tape, batch, number, hidden);
+    const auto layer = [this, &tape, &batch, firsts_only, number](const Tensor& input) {
+      return firsts_only && number + 1 == config_.layers
+                 ? encoder_->layer_of_firsts(tape, batch, number, input)
+                 : encoder_->layer(tape, batch, number, input);
+    };
+    hidden = number < recomputed ? tape.recomputed(hidden, layer) : layer(hidden);
   }
   return encoder_->finish(tape, hidden);
 }
 
 Tensor Network::logits(Tape& tape, const PackedBatch& batch, Tensor* summary, Tensor* head_input) const {
-  const bool pooled = head_ == Head::mean || head_ == Head::mean_max || head_ == Head::mean_norm;
-  const auto dropout = [&](const Tensor& input) {
-    return nn::dropout(tape, input, tape.dropout(config_.head_dropout, batch.firsts()));
+  const bool standard = head_ == Head::standard;
+  const bool pooled = standard ? config_.head_takes_mean : head_ != Head::cls;
+  const auto dropout = [&](const Tensor& input, std::optional<float> rate) {
+    return nn::dropout(tape, input, tape.dropout(rate.value_or(config_.head_dropout), batch.firsts()));
   };
   Tensor features = hidden_states(tape, batch, /*firsts_only=*/!pooled, summary);
   if (pooled) features = nn::pool(tape, features, batch.tokens(), /*with_maximum=*/head_ == Head::mean_max);
-  if (norm_.gain != nullptr) features = nn::layer_norm(tape, features, norm_);
-  if (layout_.dropout_before_dense) features = dropout(features);
+  if (layout_.dropout_before_dense)
+    features = dropout(features, standard ? config_.head_input_dropout : std::nullopt);
   if (dense_.weight != nullptr) features = nn::linear(tape, features, dense_, layout_.activation);
-  if (layout_.dropout_before_output) features = dropout(features);
+  if (norm_.gain != nullptr) features = nn::layer_norm(tape, features, norm_);
+  if (layout_.dropout_before_output) features = dropout(features, std::nullopt);
   if (head_input != nullptr) *head_input = features;
   return nn::linear(tape, features, output_);
 }

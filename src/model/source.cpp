@@ -163,9 +163,11 @@ void Source::require_float(const char* purpose) const {
 
 void Source::keep_layers(Index count) {
   std::map<std::string, std::string> new_numbers;
+  std::vector<std::string_view> kinds;
   for (Index layer = 0; layer < count; ++layer) {
     const Index old = count == 1 ? 0 : (layer * (config.layers - 1) + (count - 1) / 2) / (count - 1);
     new_numbers[std::to_string(old)] = std::to_string(layer);
+    if (family->kind_of_layer != nullptr) kinds.push_back(family->kind_of_layer(config, old));
   }
   // In every family, the only number in a tensor's name that has dots on both sides is its layer's.
   checkpoint.translate([&](std::string tensor, formats::StoredTensor stored) {
@@ -180,7 +182,9 @@ void Source::keep_layers(Index count) {
     checkpoint.add(tensor, std::move(stored));
   });
   Json changed = *config_json;
-  changed[std::string(family->layers_key)] = config.layers = count;
+  changed[std::string(family->layers_key)] = count;
+  if (!kinds.empty()) changed[std::string(family->kinds_key)] = kinds;
+  config = family->read_config(ConfigReader(JsonFields(changed, name)));
   config_json = std::make_shared<const Json>(std::move(changed));
 }
 

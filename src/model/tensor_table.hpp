@@ -2,7 +2,9 @@
 #pragma once
 
 #include <deque>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "autograd/parameter.hpp"
@@ -28,6 +30,8 @@ struct Section {
   bool in_head = false;    // computed in f32; for training it may start at random
   bool carried = false;    // never computed with, but saved again if the checkpoint has it
   bool scaffold = false;   // serves training alone: it starts at random, and is not saved with the model
+  bool pretrained =
+      false;  // a part of a head, outside the encoder, that a new head takes from the checkpoint
 };
 
 struct TensorEntry {
@@ -71,6 +75,9 @@ class TensorTable {
   const Parameter* table(const std::string& name, Role role, Index rows, Index cols);
   Dense dense(const std::vector<std::string>& names, Index outputs, Index inputs, bool biased = true);
   Norm norm(const std::string& name, Index width, float epsilon, bool biased = true);
+  // For a tensor that published checkpoints hold and transformers passes over too.
+  void ignore(std::string name) { ignored_.insert(std::move(name)); }
+  bool ignores(const std::string& name) const { return ignored_.contains(name); }
 
   std::deque<TensorEntry>& entries() { return entries_; }
   const std::deque<TensorEntry>& entries() const { return entries_; }
@@ -83,6 +90,7 @@ class TensorTable {
   std::deque<TensorEntry> entries_;
   std::deque<TensorEntry> absent_biases_;
   std::vector<DenseEntries> dense_layers_;
+  std::set<std::string> ignored_;
 };
 
 }  // namespace tamis::model

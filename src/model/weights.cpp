@@ -50,7 +50,7 @@ class StoredNames {
       if (!entry.section.in_head && !entry.section.carried) roots.insert(root(entry.names[0]));
     }
     for (const auto& [name, tensor] : unclaimed_) {
-      if (roots.contains(root(name)) && !name.ends_with("_ids")) {
+      if (roots.contains(root(name)) && !name.ends_with("_ids") && !tensors.ignores(name)) {
         refuse("{}: the tensor {} has no place in the model that config.json describes", where_,
                in_quotes(name));
       }
@@ -184,7 +184,7 @@ void bind_weights(Network& network, const formats::Checkpoint& checkpoint, bool 
     const Section& section = entry.section;
     // BERT's pooler is pretrained, and so belongs in a new head if the checkpoint has one.
     const bool optional = section.carried || (new_head && section.in_head);
-    if (optional && (!section.in_encoder || !names.has(entry.names[0]))) continue;
+    if (optional && (!(section.in_encoder || section.pretrained) || !names.has(entry.names[0]))) continue;
     for (const std::string& name : entry.names) entry.stored.push_back(names.claim(name, entry));
   }
   names.refuse_leftovers(network.tensors());

@@ -106,7 +106,7 @@ double GradientComputer::match(const Matrix& windows, Share& share) const {
 }
 
 Tensor GradientComputer::forward(RandomKey key) {
-  batch_.clear();
+  batch_.clear(key);
   for (const Share& share : shares_) rows_.tokens.add_to(batch_, share.row, key.fork(share.row));
   network_.round_out(batch_);
   tape_.begin(/*training=*/true);

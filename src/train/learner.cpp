@@ -16,7 +16,7 @@ namespace tamis::training {
 namespace {
 
 model::Config with_dropout(model::Config config, const TrainOptions& options) {
-  if (options.dropout) config.dropout = config.attention_dropout = static_cast<float>(*options.dropout);
+  if (options.dropout) config.set_dropout(static_cast<float>(*options.dropout));
   if (options.head_dropout) config.head_dropout = static_cast<float>(*options.head_dropout);
   return config;
 }
@@ -65,8 +65,12 @@ void check_memory(const Job& job, const model::Network& network, const model::Tr
     if (copies && entry.role == model::Role::weight && trainable.includes(entry))
       weights += operand_bytes * entry.size();
   }
-  const Index per_layer = (job.options.fast ? 10 : 8) * config.hidden + 2 * config.intermediate;
-  const Index per_token = per_layer * (operand_bytes * (config.layers - job.options.freeze_layers) + kFloat);
+  const Index per_layer = (job.options.fast ? 10 : 8) * config.hidden + config.feed_forward_width();
+  const Index trained = config.layers - job.options.freeze_layers;
+  const Index longest = std::min<Index>(largest_pass(job, 0), job.fit.max_length);
+  const Index kept = std::min(trained, config.layers - model::recomputed_layers(config, backend, longest));
+  const Index per_token =
+      per_layer * (operand_bytes * kept + kFloat) + (trained - kept) * 2 * kFloat * config.hidden;
   const Index needed = weights + per_token * largest_pass(job, token_budget(job, backend));
   const Index available = gpu != nullptr ? gpu->available() : available_memory();
   if (needed > available) {

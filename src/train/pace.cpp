@@ -71,7 +71,8 @@ std::string rough_duration(double seconds) {
 }
 
 double dense_weights(const model::Config& config) {
-  return static_cast<double>(config.layers * config.hidden * (4 * config.hidden + 2 * config.intermediate));
+  return static_cast<double>(config.layers * config.hidden *
+                             (4 * config.hidden + config.feed_forward_width()));
 }
 
 double measure_speed(const TrainOptions& options, Backend& backend) {

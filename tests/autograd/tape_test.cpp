@@ -202,6 +202,51 @@ TEST_P(Autograd, AddGivesTheSumThatAddNormHides) {
   expect_right_gradients(apart);
 }
 
+Tensor gated_layer(Bench& b, const Tensor& input, const std::string& name) {
+  const Sequences rows = b.batch.tokens();
+  const Tensor projected = nn::linear(b.tape, input, {b(name + " projections", 3 * kWidth)});
+  const Tensor context = nn::attention(b.tape, projected, {}, {rows, rows, 2, b.dropout()});
+  const Tensor expanded = nn::linear(b.tape, context, {b("shared", 2 * kWidth)});
+  return nn::add(b.tape, nn::gated_activation(b.tape, expanded, Activation::tanh), b.dropout(), input);
+}
+
+TEST_P(Autograd, ARecomputedPartGivesTheSameBitsAndCompletesEachGradientOnce) {
+  const auto gradients = [&](int recomputed) {
+    Bench bench(*backend);
+    std::vector<Floats> told;
+    bench.tape.gradient_watcher = [&](const Parameter& one) { told.push_back(bench.read(one.gradient)); };
+    for (const bool accumulate : {false, true}) {
+      bench.backward(
+          [&](Bench& b) {
+            Tensor hidden = b.words();
+            for (int number = 0; number < 3; ++number) {
+              const auto layer = [&b, number](const Tensor& input) {
+                return gated_layer(b, input, std::to_string(number));
+              };
+              hidden = number < recomputed ? b.tape.recomputed(hidden, layer) : layer(hidden);
+            }
+            return hidden;
+          },
+          accumulate);
+    }
+    return told;
+  };
+  const std::vector<Floats> kept = gradients(0);
+  ASSERT_EQ(kept.size(), 10);
+  EXPECT_EQ(gradients(2), kept);
+  EXPECT_EQ(gradients(3), kept);
+}
+
+TEST_P(Autograd, ARecomputedPartThatNoGradientReachesLeavesZeros) {
+  Bench bench(*backend);
+  bench.backward([](Bench& b) {
+    Tensor words = b.words();
+    b.tape.recomputed(words, [&b](const Tensor& input) { return gated_layer(b, input, "dead end"); });
+    return words;
+  });
+  EXPECT_THAT(bench.read(bench("shared")->gradient), Each(0));
+}
+
 INSTANTIATE_TEST_SUITE_P(On, Autograd, testing::Values("reference", "cpu", "gpu", "gpu_in_bf16"),
                          [](const auto& named) { return named.param; });
 

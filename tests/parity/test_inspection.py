@@ -17,7 +17,7 @@ def assert_same_attention(tamis, model, texts):
     tokenizer = AutoTokenizer.from_pretrained(model)
     inputs = tokenizer(*texts, return_tensors="pt")
     peer = AutoModel.from_pretrained(model, attn_implementation="eager", dtype=torch.float32)
-    if peer.config.model_type == "distilbert":
+    if peer.config.model_type in ("distilbert", "modernbert", "mpnet"):
         inputs.pop("token_type_ids", None)
     expected = torch.cat(peer(**inputs, output_attentions=True).attentions)
     assert ours["tokens"] == tokenizer.convert_ids_to_tokens(inputs["input_ids"][0])

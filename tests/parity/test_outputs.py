@@ -68,6 +68,8 @@ def test_roberta_gives_fairseqs_hidden_states(tamis, tmp_path):
             "google-bert/bert-base-multilingual-cased",
             "FacebookAI/roberta-base",
             "FacebookAI/xlm-roberta-base",
+            "answerdotai/ModernBERT-base",
+            "sentence-transformers/all-mpnet-base-v2",
             "distilbert/distilbert-base-uncased",
             "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         ),

@@ -1,6 +1,7 @@
 """Gradients and optimiser steps on tiny random models, against PyTorch."""
 
 import hashlib
+import re
 
 import pytest
 import torch
@@ -20,6 +21,7 @@ from transformers import get_linear_schedule_with_warmup
 
 EXACT = ["--dropout", 0, "--head-dropout", 0, "--no-shuffle", "--valid-fraction", 0, "--threads", 2]
 F32 = ["--precision", "f32"]
+KEY_BIASES = {"key.bias": "value.bias", "k_lin.bias": "v_lin.bias", "attn.k.bias": "attn.v.bias"}
 
 
 def untrained(tamis, tmp_path, base, rows, *flags):
@@ -44,12 +46,12 @@ def assert_same_gradients(actual, peer, texts, tolerance):
     expected = {name.removeprefix(prefix): w.grad for name, w in peer.weights().items() if w.grad is not None}
     assert actual.keys() == expected.keys()
     used = sorted({i for row in peer.tokenizer(*texts)["input_ids"] for i in row})
-    words = "embeddings.word_embeddings.weight"
+    (words,) = expected.keys() & {"embeddings.word_embeddings.weight", "embeddings.tok_embeddings.weight"}
     assert expected[words].count_nonzero() == expected[words][used].count_nonzero()
     expected[words] = expected[words][used]
     for name, gradient in expected.items():
         # A key's bias moves all of a query's scores alike, so its gradient is rounding error on both sides.
-        beside = expected[name.replace("key.bias", "value.bias").replace("k_lin.bias", "v_lin.bias")]
+        beside = expected[re.sub("|".join(KEY_BIASES), lambda found: KEY_BIASES[found[0]], name)]
         assert (actual[name].view_as(gradient) - gradient).norm() <= tolerance * beside.norm(), name
 
 
@@ -173,7 +175,7 @@ def test_weights_after_ten_steps(tamis, tiny_model, tmp_path, family, device, fr
     assert actual.keys() == before.keys()
     for name, weight in peer.weights().items():
         # Adam blows the rounding error that is a key bias's gradient up to the size of a step.
-        if not name.endswith(("key.bias", "k_lin.bias")):
+        if not name.endswith(tuple(KEY_BIASES)):
             assert (actual[name] - weight).norm() <= 1e-3 * (weight - before[name]).norm(), name
     logits = json_column(tamis("predict", tmp_path / "out", rows, "--logits", "--json", *F32), "logits")
     assert distance(logits, peer(texts).detach()) < 1e-4

@@ -16,7 +16,22 @@ from transformers import (
 )
 from waiting import Paced
 
-FAMILIES = ["bert", "roberta", "xlm-roberta", "distilbert"]
+FAMILIES = ["bert", "roberta", "xlm-roberta", "distilbert", "modernbert", "deberta-v2", "mpnet", "electra"]
+# Small enough that the tests' texts reach past a window, and into the last buckets.
+OWN_SETTINGS = {
+    "modernbert": {"local_attention": 12, "classifier_pooling": "mean"}
+    | {f"{role}_token_id": 2 for role in ["bos", "eos", "cls", "sep"]},
+    "deberta-v2": {
+        "relative_attention": True,
+        "position_buckets": 12,
+        "max_relative_positions": 30,
+        "pos_att_type": "p2c|c2p",
+        "share_att_key": True,
+        "norm_rel_ebd": "layer_norm",
+        "position_biased_input": False,
+    },
+    "electra": {"embedding_size": 24},
+}
 SPECIAL = ["[UNK]", "[PAD]", "[CLS]", "[SEP]", "[MASK]"]
 WORDS = [f"w{i}" for i in range(40)]
 STATE = "tamis-state.safetensors"
@@ -27,15 +42,20 @@ torch.set_num_threads(1)
 def save_tiny_model(folder, family, classifier=True, layers=2, **settings):
     """Every family gets one WordPiece vocabulary: the tokenizers have tests of their own."""
     vocabulary = {token: i for i, token in enumerate(SPECIAL + WORDS)}
-    sizes = {"hidden_size": 40, "num_hidden_layers": layers, "num_attention_heads": 2}
+    sizes = {
+        "vocab_size": len(vocabulary),
+        "hidden_size": 40,
+        "num_hidden_layers": layers,
+        "num_attention_heads": 2,
+    }
     sizes["hidden_dim" if family == "distilbert" else "intermediate_size"] = 72
     config = AutoConfig.for_model(
         family,
-        vocab_size=len(vocabulary),
-        max_position_embeddings=80,
         pad_token_id=1,
         initializer_range=0.1,
-        **(sizes | {"num_labels": 3} | settings),
+        **(
+            sizes | {"num_labels": 3, "max_position_embeddings": 80} | OWN_SETTINGS.get(family, {}) | settings
+        ),
     )
     torch.manual_seed(0)
     model = (AutoModelForSequenceClassification if classifier else AutoModel).from_config(config)
@@ -92,7 +112,7 @@ class Peer(torch.nn.Module):
 
     def forward(self, *texts):
         inputs = self.tokenizer(*texts, padding=True, return_tensors="pt")
-        if self.body.config.model_type == "distilbert":
+        if self.body.config.model_type in ("distilbert", "modernbert", "mpnet"):
             inputs.pop("token_type_ids", None)
         output = self.body(**inputs)
         if self.kind == "default":

@@ -1,4 +1,4 @@
-// BERT, and MiniLM, which is a small one.
+// BERT; MiniLM, which is a small one; and ERNIE, which is one under another name.
 #include "model/families/bert.hpp"
 
 namespace tamis::model {
@@ -28,15 +28,34 @@ std::unique_ptr<Encoder> declare_bert(TensorTable& tensors, const Config& config
   return declare_post_norm_encoder(tensors, config, kBertLayout);
 }
 
+namespace {
+
+Config read_ernie_config(const ConfigReader& reader) {
+  reader.require_off("use_task_id");
+  return read_bert_config(reader);
+}
+
+constexpr HeadLayout kPoolerHead = {.dense = "pooler.dense",
+                                    .dense_in_encoder = true,
+                                    .activation = op::Activation::tanh,
+                                    .output = "classifier"};
+
+}  // namespace
+
 const Family kBert = {.model_type = "bert",
                       .class_prefix = "Bert",
                       .tensor_prefix = "bert.",
                       .read_config = read_bert_config,
                       .declare = declare_bert,
-                      .standard_head = {.dense = "pooler.dense",
-                                        .dense_in_encoder = true,
-                                        .activation = op::Activation::tanh,
-                                        .output = "classifier"},
+                      .standard_head = kPoolerHead,
                       .has_pooler = true};
+
+extern const Family kErnie = {.model_type = "ernie",
+                              .class_prefix = "Ernie",
+                              .tensor_prefix = "ernie.",
+                              .read_config = read_ernie_config,
+                              .declare = declare_bert,
+                              .standard_head = kPoolerHead,
+                              .has_pooler = true};
 
 }  // namespace tamis::model

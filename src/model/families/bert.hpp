@@ -15,6 +15,14 @@ inline constexpr PostNormLayout kBertLayout = {.layers = "encoder.layer",
                                                .contract = "output.dense",
                                                .output_norm = "output.LayerNorm"};
 
+// RoBERTa's, and with another activation ELECTRA's.
+constexpr HeadLayout two_layer_head(op::Activation activation) {
+  return {.dense = "classifier.dense",
+          .activation = activation,
+          .dropout_before_dense = true,
+          .output = "classifier.out_proj"};
+}
+
 Config read_bert_config(const ConfigReader& reader);
 std::unique_ptr<Encoder> declare_bert(TensorTable& tensors, const Config& config);
 
