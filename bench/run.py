@@ -3,6 +3,7 @@
 import explain
 import few_labels
 import finetune
+import long_texts
 import predict
 import scale
 import serve
@@ -16,6 +17,7 @@ from options import parse
 PARTS = {
     "train": train.main,
     "predict": predict.main,
+    "long": long_texts.main,
     "explain": explain.main,
     "serve": serve.main,
     "scale": scale.main,

@@ -10,6 +10,7 @@ All have fused AdamW, and pad a batch to its longest row. Each network gives the
 import argparse
 import math
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import machine
@@ -110,12 +111,15 @@ def main() -> None:
     parser.add_argument("model")
     parser.add_argument("mode", choices=["usual", "tuned", "compiled"])
     parser.add_argument("--schedule-steps", type=int, default=0, help="default: a constant rate")
+    parser.add_argument("--max-length", type=int, help="default: the task's")
     arguments = parser.parse_args()
+    task = TASKS[arguments.task]
+    task = replace(task, max_length=arguments.max_length or task.max_length)
     if arguments.mode != "usual":
         machine.keep_freed_memory()
     torch.set_num_threads(machine.threads())
     torch.manual_seed(0)
-    serve(Trainer(TASKS[arguments.task], arguments.model, arguments.mode, arguments.schedule_steps).answer)
+    serve(Trainer(task, arguments.model, arguments.mode, arguments.schedule_steps).answer)
 
 
 if __name__ == "__main__":
