@@ -18,7 +18,7 @@ Tamis is under the Apache-2.0 licence. This folder has the notices of the librar
 The packages below gave the separate shared objects in tamis.libs/, of which only the names and search paths
 were changed. Any of them, the LGPL ones included, may be replaced by a compatible build under the same file
 name. The last column is the distribution's source package: `apt-get source NAME=VERSION` fetches it.
-arrow/ is for the libraries in tamis/lib/, which are pyarrow's.
+arrow/ is for the libraries in tamis/lib/, which are pyarrow's without their symbol tables.
 The other notices are for code that is compiled in.
 
 """
@@ -63,6 +63,7 @@ def main() -> None:
         run_module("wheel", "unpack", "-d", unpacked, *repaired.iterdir())
         (folder,) = unpacked.iterdir()
         add_notices(folder)
+        subprocess.run(["strip", *folder.glob("tamis/lib/tamis/*")], check=True)
         run_module("wheel", "pack", "-d", target, folder)
 
 

@@ -52,7 +52,8 @@ Descriptor open_seekable(const fs::path& file, FileFormat format, const std::str
     opened = temporary_copy(file);
   }
   const std::string start = first_bytes_of(opened.get());
-  if (binary_format_in(start) == format) return opened;
+  if (binary_format_in(start) == format || (format == FileFormat::parquet && start.starts_with("PAR1")))
+    return opened;
   if (binary_format_in(start) == FileFormat::automatic)
     require_text_file(name, start, /*encoding_given=*/true);
   refuse("{}: this is {}not {}; copy or download it again, or give its real @format", name,
@@ -66,8 +67,9 @@ Descriptor open_seekable(const fs::path& file, FileFormat format, const std::str
 
 FileFormat binary_format_in(std::string_view first_bytes) {
   using namespace std::string_view_literals;
-  // A text may start with the same four letters. After them comes a page's header, or the footer.
-  if (first_bytes.starts_with("PAR1\x15") || first_bytes.starts_with("PAR1\x26")) return FileFormat::parquet;
+  // A text may start with the same four letters. After them comes the first field of a page's header or of
+  // the footer.
+  if (first_bytes.starts_with("PAR1\x15")) return FileFormat::parquet;
   if (first_bytes.starts_with("ARROW1\0"sv) || first_bytes.starts_with("\xFF\xFF\xFF\xFF"))
     return FileFormat::arrow;
   const bool open_document = first_bytes.find("mimetypeapplication/vnd.oasis") == 30;

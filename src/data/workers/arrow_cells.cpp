@@ -189,9 +189,9 @@ Value value_at(const arrow::Array& array, std::int64_t row, const ClassLabels& l
 }  // namespace
 
 const ClassLabels& ClassLabels::of(const std::string& field) const {
-  static const ClassLabels kNone;
+  static const ClassLabels none;
   const auto found = fields.find(field);
-  return found == fields.end() ? kNone : found->second;
+  return found == fields.end() ? none : found->second;
 }
 
 ClassLabels class_labels_in(const arrow::Schema& schema) {
