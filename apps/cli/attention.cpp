@@ -39,7 +39,7 @@ void attention_command(const Parser& parse, Console& console) {
                    {"SECOND", &second, "", "The second text of a pair"},
                    {"out", &out, "PAGE.html", "Write the head view and the model view"},
                    {"json", &json, "", "Print the weights as [layer][head][from][to]"}}},
-                 without(group_of(load), "long_text"),
+                 without(without(without(group_of(load), "long_text"), "max_windows"), "task"),
                  group_of(load.runtime)}};
   if (!parse(usage)) return;
   if (out.empty() && !json) throw InputError("give --out PAGE.html for a page, or --json for the weights");

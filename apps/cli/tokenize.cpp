@@ -32,7 +32,7 @@ void tokenize_command(const Parser& parse, Console& console) {
   RowSettings rows{.load = {.observer = &console}};
   std::vector<OptionGroup> groups = row_flags(rows, {});
   OptionGroup& model = *std::ranges::find(groups, "Model", &OptionGroup::title);
-  model = without(model, "long_text");
+  model = without(without(without(model, "long_text"), "max_windows"), "task");
   model["max_length"].help = "Tokens kept of each row (default: all)";
   const Usage usage{
       .examples =

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include "tamis/task.hpp"
 
 namespace tamis {
 
@@ -46,6 +47,8 @@ struct LoadOptions {
   std::optional<LongText> long_text;  // unset: as the model was trained, else head
   RuntimeOptions runtime;
   Observer* observer = nullptr;  // used during the call only
+  int max_windows = 0;           // with LongText::windows; 0: as the model was trained, else 8
+  std::optional<Task> task;      // what the logits mean, for a folder that does not say or says wrongly
 };
 
 enum class FileFormat { automatic, csv, tsv, jsonl, json, fasttext, lines, parquet, arrow, xlsx };

@@ -9,6 +9,7 @@
 #include "data/language.hpp"
 #include "data/text_source.hpp"
 #include "model/weights.hpp"
+#include "train/identity.hpp"
 #include "train/run.hpp"
 #include "train/teamwork.hpp"
 
@@ -84,6 +85,7 @@ class Distillation {
       warn(&bench_.observer, "the teacher abstains, and the student will not until it is calibrated");
     const data::Texts texts = read_texts();
     training::Job job{training_, bench_.observer, open_student(texts)};
+    job.every_row = training::reads_every_row(training_);
     describe_student(job);
     set_lessons(job, options_, teacher, texts, bench_);
     const data::LabelSet labels = infer::label_set(job.settings);

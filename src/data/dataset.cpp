@@ -134,7 +134,7 @@ void append_file(Dataset& dataset, const fs::path& file, const DatasetOptions& o
   }
 
   const std::size_t first_row = dataset.size();
-  LabelFilter filter(*table, labels, options.table.skip_label);
+  LabelFilter filter(*table, labels, options.table.skip_label, options.every_row);
   Row last;
   for (Row row; !is_full(dataset, options) && filter.next(row); std::swap(row, last)) {
     for (const std::size_t column : weight) dataset.weights.push_back(weight_in(*table, row, column));

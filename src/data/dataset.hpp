@@ -20,7 +20,8 @@ struct DatasetOptions {
   std::int64_t limit = 0;  // only the first so many rows, over all files; 0: all
   std::string group;       // a column whose equal values a split keeps together
   Observer* observer = nullptr;
-  std::string weight;  // a column that says how much each row counts
+  std::string weight;      // a column that says how much each row counts
+  bool every_row = false;  // also those that an export marks as rejected or unannotated
 };
 
 struct RowPlace {

@@ -19,10 +19,12 @@ void LabelFilter::Tally::add(const Row& row) {
   if (rows++ == 0) first_line = row.line;
 }
 
-LabelFilter::LabelFilter(Table& table, Columns labels, std::span<const std::string> skip_label)
+LabelFilter::LabelFilter(Table& table, Columns labels, std::span<const std::string> skip_label,
+                         bool every_row)
     : table_(table),
       labels_(std::move(labels)),
       exported_(table, labels_),
+      every_row_(every_row),
       skip_label_(skip_label.begin(), skip_label.end()) {
   for (const std::string& label : skip_label) {
     keys_.push_back(label_key(label));
@@ -41,7 +43,7 @@ bool LabelFilter::is_skipped(std::string_view cell) const {
 }
 
 bool LabelFilter::keeps(const Row& row) {
-  const Standing standing = exported_.standing(row);
+  const Standing standing = every_row_ ? Standing::good : exported_.standing(row);
   if (standing != Standing::good) standings_[standing].add(row);
   if (standing >= Standing::unannotated) return false;
   if (std::ranges::any_of(labels_, [&](std::size_t column) { return is_skipped(row.cells[column]); })) {

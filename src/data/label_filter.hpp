@@ -9,8 +9,9 @@ namespace tamis::data {
 
 class LabelFilter {
  public:
-  // Call it before the table's next(). `labels` are the label columns.
-  LabelFilter(Table& table, Columns labels, std::span<const std::string> skip_label);
+  // Call it before the table's next(). `labels` are the label columns. With `every_row`, what an export
+  // says of a row is not heeded.
+  LabelFilter(Table& table, Columns labels, std::span<const std::string> skip_label, bool every_row);
 
   // The table's next row that is kept.
   bool next(Row& row);
@@ -32,6 +33,7 @@ class LabelFilter {
   Table& table_;
   Columns labels_;
   ExportedRows exported_;
+  bool every_row_;
   std::vector<std::string> skip_label_;
   std::vector<std::string> keys_;
   bool skips_missing_ = false;

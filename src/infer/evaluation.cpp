@@ -18,12 +18,14 @@ data::LabelSet label_set(const model::Settings& settings) {
 }
 
 data::Dataset read_labelled_file(const fs::path& file, const TableOptions& table,
-                                 const model::Settings& settings, Observer* observer, Index limit) {
+                                 const model::Settings& settings, Observer* observer, Index limit,
+                                 bool every_row) {
   return data::read_dataset({&file, 1}, {.table = table,
                                          .preferred_text = settings.text_columns,
                                          .preferred_label = settings.label_columns,
                                          .limit = limit,
-                                         .observer = observer});
+                                         .observer = observer,
+                                         .every_row = every_row});
 }
 
 tasks::Scored scored_view(const Stored<float>& logits, const LabelledRows& rows,

@@ -26,7 +26,8 @@ data::LabelSet label_set(const model::Settings& settings);
 
 // Columns that `table` does not name are the model's own if the file has them, or else the obvious ones.
 data::Dataset read_labelled_file(const fs::path& file, const TableOptions& table,
-                                 const model::Settings& settings, Observer* observer, Index limit = 0);
+                                 const model::Settings& settings, Observer* observer, Index limit = 0,
+                                 bool every_row = false);
 
 // Views of the arguments, with the model's temperature and thresholds.
 tasks::Scored scored_view(const Stored<float>& logits, const LabelledRows& rows,

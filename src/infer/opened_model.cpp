@@ -11,7 +11,7 @@ OpenedModel::OpenedModel(const std::string& name, const LoadOptions& options)
 
 OpenedModel::OpenedModel(model::Source opened, const LoadOptions& options)
     : source(std::move(opened)),
-      fit(source.fit(options.max_length, options.long_text)),
+      fit(source.fit(options.max_length, options.long_text, options.max_windows)),
       network(*source.family, source.config, source.settings.head, source.settings.outputs()) {
   bind_weights(network, source.checkpoint);
 }

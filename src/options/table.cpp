@@ -200,7 +200,11 @@ OptionGroup group_of(LoadOptions& options) {
       {revision(options.revision),
        {"max_length", &options.max_length, "N", "Tokens kept of each row (default: as trained)", kPositive},
        {"long_text", in_order<LongText>(options.long_text, model::kLongTextNames), "",
-        "What becomes of a longer row (default: as trained)"}}};
+        "What becomes of a longer row (default: as trained)"},
+       {"max_windows", &options.max_windows, "N",
+        "The most windows for one row (default: as trained, else 8)", kPositive},
+       {"task", choice_of(options.task, task_names()), "",
+        "What the logits mean (default: as the folder says)"}}};
 }
 
 OptionGroup group_of(TableOptions& options) {

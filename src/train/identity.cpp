@@ -14,6 +14,8 @@
 namespace tamis::training {
 namespace {
 
+constexpr const char* kHeedsExports = "heeds_exports";
+
 // It tells files apart that differ by accident, which is all that is needed here.
 class Checksum {
  public:
@@ -98,6 +100,11 @@ std::optional<data::LabelSet> resumed_labels(const TrainOptions& options) {
   return std::nullopt;
 }
 
+bool reads_every_row(const TrainOptions& options) {
+  const std::string run = resumed_run(options);
+  return !run.empty() && !parse_json_object(run, options.out.string()).contains(kHeedsExports);
+}
+
 std::string checksum_of(const model::Source& base) {
   constexpr std::size_t kPiece = std::size_t{1} << 16U;
   Checksum sum;
@@ -137,6 +144,7 @@ std::string describe_run(const Job& job) {
                      {"@metric", plan.metric}};
   Json run = compared_options(job.options);
   for (const auto& item : settled.items()) run[MarkedText(item.key()).text()] = item.value();
+  if (!job.every_row) run[kHeedsExports] = true;
   if (!job.choices.empty()) run["chosen"] = Json::parse(job.choices);
   return run.dump();
 }

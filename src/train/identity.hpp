@@ -15,6 +15,9 @@ std::string describe_run(const Job& job);
 // The same, of the run in `options.out` if that is to be resumed. Else empty. Every rank calls it.
 std::string resumed_run(const TrainOptions& options);
 
+// Whether that run was begun by a release that learnt an export's rejected rows too. It goes on with them.
+bool reads_every_row(const TrainOptions& options);
+
 // That run's task and labels, if there is one. Every rank calls it.
 std::optional<data::LabelSet> resumed_labels(const TrainOptions& options);
 

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t kProbeFolds = 5;
 
-data::Dataset read_training_files(const TrainOptions& options, Observer& observer) {
+data::Dataset read_training_files(const TrainOptions& options, bool every_row, Observer& observer) {
   TableOptions table = options.table;
   // The groups are those of the validation rows, and training files often lack the column.
   if (!options.valid.empty() || (options.valid_fraction == 0 && !options.test.empty())) table.by.clear();
@@ -24,7 +24,8 @@ data::Dataset read_training_files(const TrainOptions& options, Observer& observe
                                            .limit = options.limit,
                                            .group = options.group,
                                            .observer = &observer,
-                                           .weight = options.weight});
+                                           .weight = options.weight,
+                                           .every_row = every_row});
 }
 
 // Gives the base model's classifier the new labels, with its own rows for those that remain.
@@ -196,7 +197,7 @@ void Job::complete_settings() {
 
 infer::LabelledRows Job::read_judged(const fs::path& file, std::string_view role, const data::Texts& texts,
                                      const data::LabelSet& labels, ThreadPool& pool) const {
-  data::Dataset rows = infer::read_labelled_file(file, options.table, settings, &observer);
+  data::Dataset rows = infer::read_labelled_file(file, options.table, settings, &observer, 0, every_row);
   if (const std::size_t shared = data::count_overlap(texts, rows.texts); shared > 0) {
     warn(&observer, "{} of the {} {} rows also occur in the training data, which flatters the scores", shared,
          rows.size(), role);
@@ -220,11 +221,14 @@ data::LabelSet labels_in(const data::Dataset& rows, const TrainOptions& options,
 Job prepare_job(const TrainOptions& asked, Observer& observer, Backend& backend, ThreadPool& pool) {
   const TimeLimit limit;
   const bool labelled = asked.classes.empty();
-  data::Dataset rows = labelled ? read_training_files(asked, observer) : read_unlabelled(asked, observer);
+  const bool every_row = reads_every_row(asked);
+  data::Dataset rows =
+      labelled ? read_training_files(asked, every_row, observer) : read_unlabelled(asked, observer);
   data::LabelSet labels =
       labelled ? labels_in(rows, asked, observer)
                : data::LabelSet{asked.task.value_or(Task{}), asked.classes, true, asked.label_separator};
   Job job = choose_job(asked, rows, labels, observer, backend);
+  job.every_row = every_row;
   const TrainOptions& options = job.options;
   if (!options.time.empty())
     job.limit = {parse_duration(options.time), limit.began, -job.base.seconds_fetching};

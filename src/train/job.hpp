@@ -49,6 +49,7 @@ struct Job {
   std::vector<std::vector<std::size_t>> folds;       // of those, to cross-validate the head
   std::string labeller;                              // the model that labelled the rows, if one did
   std::optional<TimeLimit> limit;
+  bool every_row = false;  // see reads_every_row()
 
   const infer::LabelledRows& own_rows() const { return without_names ? *without_names : train; }
   bool fits_head() const {

@@ -60,7 +60,7 @@ void check_memory(const Job& job, const model::Network& network, const model::Tr
     } else if (entry.role == model::Role::weight) {
       weights += (operand_bytes + (rounds_frozen_layers(job, backend) ? kFloat : 0)) * entry.size();
     }
-    // The CPU reads the vocabulary in the mapped file.
+    // The CPU reads the vocabulary in the file.
     if (gpu != nullptr && entry.role == model::Role::vocabulary) weights += entry.stored[0].bytes();
     if (copies && entry.role == model::Role::weight && trainable.includes(entry))
       weights += operand_bytes * entry.size();

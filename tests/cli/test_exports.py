@@ -75,3 +75,17 @@ def test_minus_one_is_skipped_as_typed(train, tmp_path):
     told = train(file, "--skip-label", "-1", "-100").stderr
     assert "skipped 12 rows" in told
     assert '3 classes: "0", "1", "2"' in told
+
+
+def test_a_run_of_an_earlier_release_goes_on_with_the_rows_that_were_rejected(train, tmp_path):
+    """It learnt every row, as a run on the file without its verdicts does, and its record lacks one key."""
+    file, settings = tmp_path / "rows.jsonl", tmp_path / "model/tamis.json"
+    FRAME.to_json(file, orient="records", lines=True)
+    train(file)
+    verdicts = ["accept", "accept", "reject"] * 10
+    FRAME.assign(answer=verdicts, _input_hash=range(30)).to_json(file, orient="records", lines=True)
+    assert "differs in --data" in train(file, "--resume", status=2).stderr
+    record = json.loads(settings.read_text())
+    del record["checksums"], record["training"]["run"]["heeds_exports"]
+    settings.write_text(json.dumps(record))
+    assert "that run is finished" in train(file, "--resume").stderr

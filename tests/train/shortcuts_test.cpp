@@ -59,7 +59,8 @@ TEST_F(Training, FastLearnsAndResumesBitForBit) {
 // The recalled pass must give the picked rows' own gradient: same dropout, same activations.
 TEST_F(Training, FastRoundsTheFrozenLayersToo) {
   ThreadPool pool(1);
-  if (!make_cpu_backend(pool, {})->traits().int8_fast_matmuls) GTEST_SKIP() << "int8 gains nothing here";
+  if (!make_cpu_backend(pool, {.precision = Precision::f32})->traits().int8_fast_matmuls)
+    GTEST_SKIP() << "int8 gains nothing here";
   options.runtime.precision = Precision::f32;
   options.freeze_layers = static_cast<int>(model::open_source(options.model, "", nullptr).config.layers);
   options.max_steps = 1;

@@ -74,15 +74,24 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tamis::cpu {
 
+#if HWY_ARCH_X86_64 && (HWY_TARGETS & HWY_AVX2) && (HWY_TARGETS & HWY_AVX3)
+// Highway's own dispatch needs its shared library, which spends 6 ms of every start on calibrating a timer.
+const Kernels& select_kernels(Isa limit) {
+  const bool avx2 =
+      __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
+  const bool avx512 = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512bw");
+  if (limit == Isa::best && avx2 && avx512) return N_AVX3::kernels();
+  if ((limit == Isa::best || limit == Isa::avx2) && avx2) return N_AVX2::kernels();
+  return HWY_STATIC_DISPATCH(kernels)();
+}
+#else
 HWY_EXPORT(kernels);
 
 const Kernels& select_kernels(Isa limit) {
-  if (limit == Isa::best) return HWY_DYNAMIC_DISPATCH(kernels)();
-#if HWY_TARGETS & HWY_AVX2
-  if (limit == Isa::avx2 && (hwy::SupportedTargets() & HWY_AVX2) != 0) return N_AVX2::kernels();
-#endif
-  return HWY_STATIC_DISPATCH(kernels)();
+  return limit == Isa::best ? HWY_DYNAMIC_DISPATCH(kernels)() : HWY_STATIC_DISPATCH(kernels)();
 }
+#endif
 
 }  // namespace tamis::cpu
 #endif
