@@ -83,6 +83,7 @@ def test_a_quantized_folder_runs_on_the_gpu_but_is_not_made_there(tamis, tiny_mo
     ("setting", "flags", "device", "reason"),
     [
         ({}, [], "cuda", ""),
+        ({"TAMIS_SIMULATED_FAULT": "alignment"}, [], "cuda", ""),
         ({"TAMIS_CUDA_MODULE": "", "CUDA_VISIBLE_DEVICES": "-1"}, [], "cpu", ""),
         ({"TAMIS_SIMULATED_CAPABILITY": "75"}, [], "cpu", "compute capability 7.5"),
         ({"TAMIS_SIMULATED_CAPABILITY": "0"}, [], "cpu", "no CUDA device"),

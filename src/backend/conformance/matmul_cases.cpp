@@ -16,6 +16,7 @@ struct Shape {
 
 // Beyond the lengths: odd sizes, ragged and whole panels, and depths of more than one block.
 std::vector<Shape> matmul_shapes(const Suite& suite) {
+  if (suite.quick && suite.type == DType::bf16) return {{33, 32, 80}, {7, 24, 8}};
   if (suite.quick) return {{33, 32, 80}, {7, 19, 5}};
   std::vector<Shape> shapes = {{7, 1, 1},      {13, 835, 77}, {5, 48, 801},
                                {200, 16, 192}, {801, 5, 16},  {103, 850, 130}};

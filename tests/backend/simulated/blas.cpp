@@ -1,6 +1,7 @@
 // cuBLASLt's matmul in plain loops, with the conditions that its manual and header state.
 #include <cublasLt.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <numeric>
@@ -169,7 +170,11 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t /*handle*/, cubla
   static_assert(sizeof(Promises) <= sizeof results->algo);
   *results = {.state = CUBLAS_STATUS_SUCCESS};
   std::memcpy(&results->algo, wishes, sizeof(Promises));
-  *found = 1;
+  // As a library might that has kernels in bf16 for the tensor cores alone.
+  const auto& alignments = as<Promises>(wishes).alignments;
+  const bool lacking = has_planted_fault("alignment") && as<Columns>(a).type == CUDA_R_16BF &&
+                       std::ranges::min(alignments) < 16;
+  *found = lacking ? 0 : 1;
   return CUBLAS_STATUS_SUCCESS;
 }
 
