@@ -1,8 +1,6 @@
 find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
-target_sources(tamis_api PRIVATE ${PROJECT_SOURCE_DIR}/src/api/decoder.cpp)
-
 add_library(tamis_service STATIC batcher.cpp call.cpp fields.cpp fitting.cpp metrics.cpp page.cpp reloader.cpp
   replies.cpp routes.cpp scoring.cpp served.cpp service.cpp work.cpp)
 target_include_directories(tamis_service PUBLIC ${PROJECT_SOURCE_DIR}/apps)
