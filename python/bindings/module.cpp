@@ -84,6 +84,20 @@ TableOptions table_options(const nb::dict& given) {
   return table;
 }
 
+nb::list read_rows(const std::filesystem::path& path, const std::vector<std::string>& names,
+                   const nb::dict& given, nb::handle listener) {
+  Relay relay(listener);
+  TableOptions options;
+  read_options(group_of(options).options, given);
+  const WholeTable table = without_gil([&] { return read_table(path, options, names, &relay); });
+  nb::list columns;
+  for (const WholeTable::Column& column : table.columns) {
+    const auto type = static_cast<int>(column.type.value_or(CellType::text));
+    columns.append(nb::make_tuple(column.name, column.cells, type, column.nested));
+  }
+  return columns;
+}
+
 nb::dict compare_on_rows(const Model& model, const Model& other, const nb::dict& given, nb::handle listener) {
   Relay relay(listener);
   const TableOptions table = table_options(given);
@@ -172,6 +186,7 @@ void define_module(nb::module_& module) {
   module.def("version", version);
   module.def("parameters_source", parameters_source);
   module.def("load", load_model);
+  module.def("read_rows", read_rows);
   module.def("train", train_on_rows);
   module.def("audit", audit_rows);
   module.def("distill", distill_model);

@@ -27,6 +27,7 @@ __all__ = [
     "Regressor",
     "convert",
     "distill",
+    "read_rows",
 ]
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
         Explanations,
         ModelInfo,
     )
+    from tamis._rows import read_rows
 
     __version__: str
 else:
@@ -62,6 +64,7 @@ else:
         "Model": "_model",
         "convert": "_model",
         "distill": "_distill",
+        "read_rows": "_rows",
     }
 
     def __getattr__(name: str) -> object:

@@ -216,14 +216,14 @@ OptionGroup group_of(TableOptions& options) {
            {"by", &options.by, "COLUMN", "Give metrics for each value of this column too", kAny,
             harmless("it only groups the metrics"), argument("by")},
            {"format", in_order<FileFormat>(options.format, kFileFormats), "",
-            "The file's layout (default: auto)", kAny, kInRows, kNoPython},
-           {"no_header", &options.header, "", "The first row is data", kAny, kInRows, kNoPython},
+            "The file's layout (default: auto)", kAny, kInRows, argument("format")},
+           {"no_header", &options.header, "", "The first row is data", kAny, kInRows, argument("header")},
            {"encoding", &options.encoding, "NAME", "Such as windows-1252 (default: UTF-8)", kAny, kInRows,
-            kNoPython},
+            argument("encoding")},
            {"quote", &options.quote, "CHARACTER", "What encloses a cell (default: a double quote)", kAny,
             kInRows, kNoPython},
            {"sheet", &options.sheet, "SHEET", "A workbook's, by name or by number from 1", kAny, kInRows,
-            kNoPython},
+            argument("sheet")},
            {"skip_label", &options.skip_label, "LABEL...", "Leave out the rows with this label, such as -1",
             kAny, kInRows, kNoPython}}};
 }
