@@ -56,7 +56,7 @@ TEST_F(NewFamily, IsQuantizedSavedAndDequantizedThoughItHasNoBiases) {
     return of.logits(tape, of.tokenize(texts, pool), nullptr);
   };
   model.load(*backend);
-  const std::vector<float> exact = logits(model);
+  const std::vector<float> exact = logits(model).to_vector();
   infer::quantize_unmeasured(model, tape, pool);
   model::save_int8_weights(model.network, scratch.path() / formats::kInt8WeightsFile);
   infer::OpenedModel saved = open(scratch.path() / formats::kInt8WeightsFile, Head::mean);
