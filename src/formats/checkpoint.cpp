@@ -121,7 +121,9 @@ void Checkpoint::verify() {
   }
 }
 
-std::string Checkpoint::checksum() const { return files_.size() == 1 ? files_.front().checksum : ""; }
+std::string Checkpoint::checksum() const {
+  return checksum_.value_or(files_.size() == 1 ? files_.front().checksum : "");
+}
 
 void Checkpoint::require_unchanged() const {
   for (const File& file : files_) file.contents->stamp().require_unchanged();

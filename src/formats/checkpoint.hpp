@@ -60,6 +60,8 @@ class Checkpoint {
   void verify();
   // The one that verify() compares with; empty if there is none, or if there are shards.
   std::string checksum() const;
+  // For tensors that are no longer the file's own: checksum() gives this, and verify() is as before.
+  void set_checksum(std::string checksum) { checksum_ = std::move(checksum); }
 
   // Throws Error if one of its files was written to since it was opened. So do the next three, unless the
   // bytes are held. They take any memory, a file's or not.
@@ -100,6 +102,7 @@ class Checkpoint {
   std::vector<std::vector<std::byte>> memory_;
   StoredTensors tensors_;
   Metadata metadata_;
+  std::optional<std::string> checksum_;
 };
 
 // The files that a shard index lists, sorted. None of them leads out of the index's folder.

@@ -77,6 +77,8 @@ Layout layout_of(const fs::path& folder) {
                                                                        : Layout::google;
 }
 
+bool has_adapter(const fs::path& folder) { return is_listed(folder / kAdapterConfigFile); }
+
 bool has_config(const fs::path& folder) { return fs::exists(older_config_in(folder)); }
 
 fs::path older_config_in(const fs::path& folder) {

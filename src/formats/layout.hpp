@@ -16,6 +16,13 @@ inline constexpr std::string_view kShardIndexFile = "model.safetensors.index.jso
 // A quantized model's weights. The name is not transformers', since it could not read them.
 inline constexpr std::string_view kInt8WeightsFile = "tamis-int8.safetensors";
 
+// peft's files. The weights are in the order of preference.
+inline constexpr std::string_view kAdapterConfigFile = "adapter_config.json";
+inline constexpr std::string_view kAdapterWeightsFile = "adapter_model.safetensors";
+inline constexpr auto kAdapterWeightsFiles =
+    std::to_array<std::string_view>({kAdapterWeightsFile, "adapter_model.bin"});
+bool has_adapter(const fs::path& folder);
+
 // Those of transformers' layout, in the order of preference.
 inline constexpr auto kWeightsFiles = std::to_array<std::string_view>(
     {kWeightsFile, kShardIndexFile, kInt8WeightsFile, "pytorch_model.bin", "pytorch_model.bin.index.json"});

@@ -1,6 +1,10 @@
 // Which files a model needs, and the choice between a folder, the Hub and the cache.
 #include "hub/resolve.hpp"
 
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/json.hpp"
 #include "base/notes.hpp"
 #include "formats/checkpoint.hpp"
 #include "hub/names.hpp"
@@ -80,7 +84,8 @@ std::string fetch_weights(Snapshot& snapshot, const std::string& repo) {
 // lacks a needed file, and cannot pass for whole while the setting that says "lower-case" is missing.
 std::string fetch_files(Snapshot& snapshot, const Request& request) {
   const bool has_config = snapshot.fetch(formats::kConfigFile);
-  if (!has_config && request.need == Need::model) return std::string(formats::kConfigFile);
+  const bool adapter = snapshot.fetch(formats::kAdapterConfigFile);
+  if (!has_config && !adapter && request.need == Need::model) return std::string(formats::kConfigFile);
   if (has_config && request.check_config) request.check_config(snapshot.folder());
   for (const char* optional : {"tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"}) {
     snapshot.fetch(optional);
@@ -90,10 +95,15 @@ std::string fetch_files(Snapshot& snapshot, const Request& request) {
   } else if (request.need == Need::model) {
     snapshot.fetch("modules.json");
   }
-  if (!fetch_vocabulary(snapshot)) {
+  const bool has_base = adapter && names_other_base(snapshot.folder(), request.name);
+  if (!fetch_vocabulary(snapshot) && !has_base) {
     return "tokenizer.json, vocab.txt, vocab.json with merges.txt, sentencepiece.bpe.model or spm.model";
   }
-  return request.need == Need::model ? fetch_weights(snapshot, request.name) : "";
+  if (request.need != Need::model) return {};
+  if (adapter && !std::ranges::any_of(formats::kAdapterWeightsFiles,
+                                      [&](std::string_view name) { return snapshot.fetch(name); }))
+    return std::string(formats::kAdapterWeightsFile);
+  return has_base ? "" : fetch_weights(snapshot, request.name);
 }
 
 Resolved from_hub(Snapshot snapshot, const Request& request, const std::string& revision) {
@@ -145,6 +155,13 @@ Resolved from_hub_or_cache(const Request& request, const std::string& revision, 
 }
 
 }  // namespace
+
+bool names_other_base(const fs::path& folder, const std::string& repo) {
+  const fs::path file = folder / formats::kAdapterConfigFile;
+  const Json config = read_json_object(file);
+  const std::string base = JsonFields(config, file.string()).string("base_model_name_or_path").value_or("");
+  return base != repo && is_repo_name(base);
+}
 
 Resolved resolve(const Request& request, const Settings& settings) {
   std::error_code error;

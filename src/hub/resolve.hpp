@@ -29,6 +29,10 @@ struct Resolved {
   std::string commit;
 };
 
+// Whether the adapter in a snapshot of `repo` names another repository as its base. If not, it needs weights
+// of its own.
+bool names_other_base(const fs::path& folder, const std::string& repo);
+
 // Downloads what the cache lacks, all from one commit. A wrong name or a model that lacks the files needed is
 // an InputError; a network or disk failure is an Error.
 Resolved resolve(const Request& request, const Settings& settings = settings_from_environment());

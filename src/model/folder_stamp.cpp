@@ -12,6 +12,8 @@ namespace tamis::model {
 FolderStamp::FolderStamp(fs::path folder) : folder_(std::move(folder)) {
   const auto add = [&](std::string_view name) { stat((folder_ / name).c_str(), &files_.emplace_back()); };
   std::ranges::for_each(formats::kWeightsFiles, add);
+  std::ranges::for_each(formats::kAdapterWeightsFiles, add);
+  add(formats::kAdapterConfigFile);
   std::ranges::for_each(text::kSavedFiles, add);
   for (const std::string_view name :
        {formats::kConfigFile, formats::kGoogleConfigFile, kSettingsFile, kKnownTextsFile})

@@ -12,9 +12,14 @@ namespace tamis::model {
 struct Location {
   hub::Resolved found;
   fs::path file;  // of weights, if the name was that and not a folder's
+  // If the folder is an adapter's, and the weights that it applies to lie elsewhere.
+  std::shared_ptr<const Location> base;
+
+  fs::path tokenizer_folder() const;
 };
 
-// The name is a folder, a Hub name, a file of torch.save, or a TensorFlow checkpoint's index or prefix.
+// The name is a folder, a Hub name, a file of torch.save, or a TensorFlow checkpoint's index or prefix. For
+// the tokenizer of an adapter that has none, it gives the base.
 Location locate(const hub::Request& request);
 
 struct StoredModel {
@@ -26,6 +31,9 @@ struct StoredModel {
 // `head` chooses among a fairseq model's classification heads; an empty name is none of them.
 StoredModel read_stored_model(const Location& location, const std::optional<std::string>& head,
                               Observer& observer);
+
+// A tensor's name without the parts that torch.compile, FSDP, peft and the like put into it.
+std::string without_wrappers(const std::string& name);
 
 // fairseq's RoBERTa and XLM-R checkpoints, under every generation of their names.
 bool is_fairseq(const formats::Pickled& saved);

@@ -107,7 +107,7 @@ Source read_source(const std::string& name, const Location& location, const std:
   check_saved_files(folder);
   drop_stale(folder, stored.checkpoint, settings, observer);
   if (head != "") settings = complete_settings(std::move(settings), folder, file, stored.checkpoint);
-  text::Tokenizer tokenizer = text::Tokenizer::load(folder);
+  text::Tokenizer tokenizer = text::Tokenizer::load(location.tokenizer_folder());
   if (!tokenizer.guess().empty()) observer.on_note(tokenizer.guess());
   if (tokenizer.id_limit() > file.config.vocabulary) {
     refuse("{}: the tokenizer has {} tokens but the model only {}; they do not belong together",

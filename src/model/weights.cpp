@@ -18,9 +18,7 @@ class StoredNames {
   StoredNames(const formats::Checkpoint& checkpoint, std::string_view prefix)
       : where_(checkpoint.path().string()) {
     for (const auto& [stored_name, tensor] : checkpoint.tensors()) {
-      std::string name = stored_name.substr(stored_name.starts_with(prefix) ? prefix.size() : 0);
-      if (name.ends_with(".gamma")) name.replace(name.rfind('.'), std::string::npos, ".weight");
-      if (name.ends_with(".beta")) name.replace(name.rfind('.'), std::string::npos, ".bias");
+      const std::string name = table_name(stored_name, prefix);
       if (!unclaimed_.emplace(name, &tensor).second)
         refuse("{}: holds {} under two names", where_, in_quotes(name));
     }
@@ -157,6 +155,13 @@ bool has_values(const TensorEntry& entry) {
 }
 
 }  // namespace
+
+std::string table_name(const std::string& stored_name, std::string_view prefix) {
+  std::string name = stored_name.substr(stored_name.starts_with(prefix) ? prefix.size() : 0);
+  if (name.ends_with(".gamma")) name.replace(name.rfind('.'), std::string::npos, ".weight");
+  if (name.ends_with(".beta")) name.replace(name.rfind('.'), std::string::npos, ".bias");
+  return name;
+}
 
 Buffer read_stored(const TensorEntry& entry, Arena& arena) {
   Buffer whole = arena.allocate(DType::f32, entry.parameter.value.rows, entry.parameter.value.cols);

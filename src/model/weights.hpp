@@ -9,6 +9,10 @@
 
 namespace tamis::model {
 
+// The tensor table's name for a checkpoint's tensor, which may have the family's `prefix` or an older
+// spelling.
+std::string table_name(const std::string& stored_name, std::string_view prefix);
+
 // Finds each tensor and checks its shape, reading no weights. With `new_head`, the head's own tensors are not
 // looked for. The checkpoint must outlive the network.
 void bind_weights(Network& network, const formats::Checkpoint& checkpoint, bool new_head = false);
