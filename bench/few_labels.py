@@ -17,7 +17,9 @@ def embedded(model: str, file: Path) -> Path:
     out = file.with_suffix(".vectors.jsonl")
     columns = ",".join(key for key in json.loads(file.read_text().partition("\n")[0]) if key != "label")
     subprocess.run(
-        [TAMIS, "embed", model, file, "--text", columns, "--out", out], check=True, capture_output=True
+        [TAMIS, "embed", model, file, "--pool=mean", "--text", columns, "--out", out],
+        check=True,
+        capture_output=True,
     )
     return out
 

@@ -53,6 +53,15 @@ void add_model(Facts& facts, const ModelInfo& model) {
   facts.add("max_length", model.max_length);
   facts.add("long_text", std::string(spelling_of(model.long_text)));
   if (model.long_text == LongText::windows) facts.add("max_windows", model.max_windows);
+  if (const EmbeddingInfo& own = model.embedding; own.has_modules) {
+    facts.add("pooling", own.pooling);
+    facts.add("embedding_width", own.width);
+    facts.add("embedding_max_length", own.max_length);
+    std::vector<std::string> names;
+    for (const auto& prompt : own.prompts) names.push_back(prompt.first);
+    facts.add("prompts", names);
+    facts.add("default_prompt", own.default_prompt);
+  }
   if (model.head.empty()) return facts.add("head", JsonValue(), "none: a plain encoder");
 
   facts.add("head", model.head);

@@ -16,7 +16,8 @@ namespace {
 JsonValue label_json(const ModelInfo& model, const Prediction& row) {
   const TaskInfo& task = describe_task(model.task);
   if (row.abstained) return {};
-  if (!task.probabilities) return row.scores.size() == 1 ? JsonValue(row.scores[0]) : row.scores;
+  if (!task.probabilities || model.bare_score)
+    return row.scores.size() == 1 ? JsonValue(row.scores[0]) : row.scores;
   std::vector<std::string> names;
   names.reserve(row.labels.size());
   for (const int id : row.labels) names.push_back(model.labels[id]);
@@ -82,7 +83,7 @@ std::string prediction_summary(const ModelInfo& model, const Prediction& row, co
   std::string summary = row.abstained ? "(no answer)  " : "";
   for (const std::size_t id : shown_ids(row, top_k)) {
     const bool chosen = std::count(row.labels.begin(), row.labels.end(), static_cast<int>(id)) > 0;
-    if (chosen || top_k > 0 || !task.probabilities) {
+    if (chosen || top_k > 0 || !task.probabilities || model.bare_score) {
       summary += fmt::format("{:<{}} {:.4f}  ", model.labels[id], width, row.scores[id]);
     }
   }

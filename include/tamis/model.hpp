@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -35,6 +36,17 @@ struct AbstentionInfo {
   std::int64_t known_rows = 0;  // that novelty is measured from; with none, every text's is 0
 };
 
+// What embed() gives with Pooling::automatic.
+struct EmbeddingInfo {
+  int width = 0;
+  int max_length = 0;                          // the tokens kept of each row
+  bool has_modules = false;                    // the folder is sentence-transformers', and they say the rest
+  std::string pooling = "mean";                // as that library spells it; several are joined by +
+  std::map<std::string, std::string> prompts;  // by name
+  std::string default_prompt;                  // one of those names, or empty
+  std::string refusal;                         // if not empty, why there are no such vectors
+};
+
 // A cascade's is its large model's, but for `folder` and `cascade`.
 struct ModelInfo {
   std::filesystem::path folder;
@@ -50,7 +62,7 @@ struct ModelInfo {
   int max_windows = 1;  // of a row; what lies beyond them is cut
   std::int64_t parameters = 0;
 
-  std::string head;  // as --head spells it, or "zero-shot"; empty for a plain encoder
+  std::string head;  // as --head spells it, or "zero-shot" or "setfit"; empty for a plain encoder
   Task task = Task::single_label;
   std::vector<std::string> labels;  // in label-id order; empty for a plain encoder
 
@@ -67,8 +79,10 @@ struct ModelInfo {
 
   std::optional<CascadeInfo> cascade;
   std::optional<AbstentionInfo> abstention;
-  bool zero_shot = false;  // it is a sentence encoder or an NLI model, which is what with_classes() needs
-  bool nli = false;        // it is the second, and so reads a text once for each class
+  bool zero_shot = false;   // it is a sentence encoder or an NLI model, which is what with_classes() needs
+  bool nli = false;         // it is the second, and so reads a text once for each class
+  bool bare_score = false;  // it has one output and states no task, so the sigmoid is its answer
+  EmbeddingInfo embedding;
 };
 
 struct Prediction {
@@ -125,13 +139,22 @@ struct SelectedRow {
   Prediction prediction;  // empty for a plain encoder
 };
 
-enum class Pooling { none, cls, mean };
+// Automatic is the vector of sentence-transformers for a folder of that library, and else the mean. The
+// others take the hidden states as they are.
+enum class Pooling { none, cls, mean, automatic };
 
-// The last hidden states, row after row: one row, or with Pooling::none one for each token.
+// What goes before each text. With neither, and Pooling::automatic, it is the folder's default.
+struct Prompt {
+  std::string name;  // of one of EmbeddingInfo::prompts
+  std::optional<std::string> text;
+};
+
+// One vector, or with Pooling::none one for each token.
 struct Embedding {
   int width = 0;
   std::vector<float> values;
   bool truncated = false;
+  float norm = 1;  // that the model's last module divided the vector by
 };
 
 struct Report {
@@ -161,7 +184,10 @@ class Model {
   // One result for each text, in order. Batching is done inside: pass as many texts as are at hand.
   std::vector<Prediction> predict(std::span<const Text> texts) const;
   // A cascade is refused, here and by attention().
-  std::vector<Embedding> embed(std::span<const Text> texts, Pooling pooling = Pooling::mean) const;
+  std::vector<Embedding> embed(std::span<const Text> texts, Pooling pooling = Pooling::automatic,
+                               const Prompt& prompt = {}) const;
+  // What embed() tokenizes for a text, with Pooling::automatic. It does not wait for other calls.
+  Text prompted(const Text& text, const Prompt& prompt) const;
 
   // Scores a labelled file. Columns that are not given are those of training, or else the obvious ones.
   Evaluation evaluate(const std::filesystem::path& file, const TableOptions& table = {},

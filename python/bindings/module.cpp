@@ -66,12 +66,17 @@ nb::object select_texts(const Model& model, TextColumns columns, TextColumns lab
 }
 
 nb::object embed_texts(const Model& model, TextColumns columns, const nb::dict& given) {
-  Pooling pooling = Pooling::mean;
-  read_options({{"pool", choice_of<Pooling>(pooling, {{"cls", Pooling::cls}, {"mean", Pooling::mean}})}},
-               given);
+  Pooling pooling = Pooling::automatic;
+  Prompt prompt;
+  read_options(
+      {{"pool", choice_of<Pooling>(
+                    pooling, {{"auto", Pooling::automatic}, {"cls", Pooling::cls}, {"mean", Pooling::mean}})},
+       {"prompt_name", &prompt.name}},
+      given);
+  if (!given["prompt"].is_none()) read_options({{"prompt", &prompt.text.emplace()}}, given);
   return as_array(without_gil([&] {
     std::vector<float> values;
-    for (const Embedding& row : model.embed(texts_of(std::move(columns)), pooling))
+    for (const Embedding& row : model.embed(texts_of(std::move(columns)), pooling, prompt))
       values.insert(values.end(), row.values.begin(), row.values.end());
     return values;
   }));

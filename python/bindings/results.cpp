@@ -99,6 +99,11 @@ nb::dict as_dict(const ModelInfo& info) {
   d["abstention"] = abstention_of(info.abstention);
   d["zero_shot"] = info.zero_shot;
   d["nli"] = info.nli;
+  d["embedding_size"] = info.embedding.width;
+  d["has_modules"] = info.embedding.has_modules;
+  nb::dict prompts;
+  for (const auto& [name, text] : info.embedding.prompts) prompts[as_text(name)] = as_text(text);
+  d["prompts"] = prompts;
   return d;
 }
 

@@ -18,7 +18,7 @@ from tamis._columns import Column, Table, read_labels, read_one_column, read_tex
 from tamis._errors import InputError
 from tamis._exiting import Call
 from tamis._files import LABEL_TYPES, REPORT, save_files
-from tamis._model import PICKLE_FORMAT, Location, Model, by_row, check_format, engine_options
+from tamis._model import PICKLE_FORMAT, Location, Model, TaskName, by_row, check_format, engine_options
 from tamis._parameters import Parameters
 from tamis._progress import Listener
 from tamis._results import Attention, Audit, Comparison, Evaluation, Explanations
@@ -28,7 +28,7 @@ Options = dict[str, Any]
 LabelTypes = dict[str, Any]
 
 _RUNNING = ("precision", "device", "threads", "verbose")
-_LOADING = ("revision", "max_length", "long_text", "classes", "template", *_RUNNING)
+_LOADING = ("revision", "max_length", "long_text", "max_windows", "classes", "template", *_RUNNING)
 
 
 @dataclass(repr=False, eq=False)
@@ -118,10 +118,14 @@ class Estimator(Parameters, BaseEstimator):
         save_files({**model._files_to_save(), LABEL_TYPES: json.dumps(types).encode()}, path)
 
     @classmethod
-    def load(cls, path: Location, **params: Any) -> Self:
-        """A fitted estimator from a folder or a Hub name, whoever trained it. `path` becomes its `model`."""
+    def load(cls, path: Location, *, task: TaskName | None = None, **params: Any) -> Self:
+        """A fitted estimator from a folder or a Hub name, whoever trained it. `path` becomes its `model`.
+
+        `task` says what the logits mean, for a folder that does not say or says wrongly.
+        """
         estimator = cls(path, **params)
-        model = Model(path, **{name: value for name, value in vars(estimator).items() if name in _LOADING})
+        loading = {name: value for name, value in vars(estimator).items() if name in _LOADING}
+        model = Model(path, task=task, **loading)
         estimator._adopt(model, _saved_types(model))
         return estimator
 

@@ -43,8 +43,12 @@ LABEL_TYPES = "tamis-python.json"
 REPORT = "report.html"
 SETTINGS = "tamis.json"
 MEMBERS = ("tamis-small", "tamis-large")  # a cascade's two folders
-_MODULES = ("tamis-pooling", "tamis-norm", "tamis-output")  # the head, for sentence-transformers
-_FOLDERS = {*MEMBERS, *_MODULES, *(f"{member}/{module}" for member in MEMBERS for module in _MODULES)}
+MODULE_LIST = "modules.json"  # of sentence-transformers
+_SENTENCE_FILES = (
+    *(MODULE_LIST, "sentence_*_config.json", "config_sentence_transformers.json"),
+    *("model_head.pkl", "config_setfit.json"),
+)
+_MODULE_FILES = ("config.json", "model.safetensors", "pytorch_model.bin")
 _OURS = (SETTINGS, LABEL_TYPES)
 _STATE = "tamis-state.safetensors"
 _SHARD_INDEX = "model.safetensors.index.json"
@@ -55,6 +59,7 @@ _OTHERS = (
     *_OURS,
     *_VOCABULARIES,
     "tamis-known.safetensors",
+    "model_args.json",
     *("config.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "merges.txt"),
 )
 _DESCRIPTIONS = (REPORT, "README.md", "log.jsonl")
@@ -91,8 +96,15 @@ def _shards(folder: Path) -> list[Path]:
 
 
 def _module_files(folder: Path) -> list[Path]:
-    inner = _find(folder, tuple(f"{module}/*" for module in _MODULES))
-    return inner and inner + _find(folder, ("modules.json", "sentence_bert_config.json"))
+    try:
+        paths = [module["path"] for module in json.loads((folder / MODULE_LIST).read_bytes())]
+    except (OSError, ValueError, LookupError, TypeError):
+        paths = []
+    # A head of Tamis's own lists its modules there too.
+    inner = [
+        path for entry in folder.iterdir() if entry.name in paths for path in _find(entry, _MODULE_FILES)
+    ]
+    return inner + _find(folder, _SENTENCE_FILES) if (folder / MODULE_LIST).exists() else []
 
 
 def _model_files(folder: Path) -> list[Path]:
@@ -141,7 +153,7 @@ def hold_cascade(folder: Path) -> Files:
 def write_files(files: Files, folder: Path, *, durable: bool = False) -> None:
     for name, content in files.items():
         parent = Path(name).parent
-        inside = folder / parent if str(parent) in _FOLDERS else folder
+        inside = folder if parent.is_absolute() or ".." in parent.parts else folder / parent
         inside.mkdir(parents=True, exist_ok=True)
         with open(inside / Path(name).name, "wb") as file:
             file.writelines(content.pieces() if isinstance(content, OpenFile) else [content])

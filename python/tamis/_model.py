@@ -16,6 +16,7 @@ from tamis._errors import Error, InputError
 from tamis._exiting import Call
 from tamis._files import (
     MEMBERS,
+    MODULE_LIST,
     SETTINGS,
     Files,
     hold_cascade,
@@ -42,6 +43,8 @@ from tamis._results import (
 
 Location = str | os.PathLike[str]
 LongText = Literal["head", "head-tail", "windows"]
+TaskName = Literal["single-label", "multi-label", "regression"]
+Pool = Literal["auto", "mean", "cls"]
 Precision = Literal["auto", "f32", "bf16", "int8", "int16"]
 Device = Literal["auto", "cpu", "cuda", "reference"]
 _Result = TypeVar("_Result")
@@ -99,6 +102,8 @@ class Model:
 
     With `classes`, a sentence encoder or an NLI model chooses among them with no training. `template` is a
     sentence with {} where a class goes, and `multi_label` scores each class by itself.
+
+    `task` says what the logits mean, for a folder that does not say or says wrongly.
     """
 
     __module__ = "tamis"
@@ -117,10 +122,14 @@ class Model:
         classes: Iterable[object] | None = None,
         template: str | None = None,
         multi_label: bool = False,
+        max_windows: int | None = None,
+        task: TaskName | None = None,
     ) -> None:
         options: dict[str, Any] = {
             "max_length": max_length,
             "long_text": long_text,
+            "max_windows": max_windows,
+            "task": task,
             "precision": precision,
             "device": device,
             "threads": threads,
@@ -154,8 +163,9 @@ class Model:
             raise Error(f"{self._name}: changed while it was being loaded; load it again")
         self._turn = new_turn()
         cascade, abstention, zero_shot, nli = map(facts.pop, ("cascade", "abstention", "zero_shot", "nli"))
-        if zero_shot and not nli and self._held:
-            # A copy lacks the files of sentence-transformers, by which such an encoder is known.
+        self._has_modules: bool = facts.pop("has_modules")
+        if zero_shot and not nli and self._held and MODULE_LIST not in self._held:
+            # It is known by its name alone, which a copy lacks.
             self._held = {SETTINGS: b'{"format_version": 1, "sentence_encoder": true}', **self._held}
         self.info = ModelInfo(
             **facts,
@@ -227,10 +237,17 @@ class Model:
             raise InputError(f"{self._name}: is one model, and only a cascade hands texts on")
         return self._predict(X)["handed_on"].astype(bool)
 
-    def embed(self, X: Any, *, pool: Literal["mean", "cls"] = "mean") -> NDArray[np.float32]:
-        """[texts, info.hidden_size]: the last hidden states, averaged or of the first token."""
-        parts = self._in_pieces(X, lambda texts: self._core.embed(texts, {"pool": pool}))
-        return np.concatenate(parts).reshape(-1, self.info.hidden_size)
+    def embed(
+        self, X: Any, *, pool: Pool = "auto", prompt_name: str | None = None, prompt: str | None = None
+    ) -> NDArray[np.float32]:
+        """[texts, info.embedding_size]: sentence-transformers' vectors for its folders, and else the mean.
+
+        A `pool` of "mean" or "cls" takes the last hidden states as they are: [texts, info.hidden_size].
+        `prompt`, or the one of info.prompts that is named, goes before each text in place of the default one.
+        """
+        options = {"pool": pool, "prompt_name": prompt_name, "prompt": prompt}
+        parts = self._in_pieces(X, lambda texts: self._core.embed(texts, options))
+        return np.concatenate(parts).reshape(-1, self._embedding_size(pool))
 
     def evaluate(self, X: Any, y: Any, *, by: Any = None) -> Evaluation:
         """Metrics and a report. `by` is a column such as the language; each of its values is also scored."""
@@ -296,21 +313,25 @@ class Model:
         return self._held
 
     def _files_to_save(self) -> Files:
-        """They always have the settings, which mark a saved model and say how this one cuts its texts."""
+        """They always have the settings, which mark a saved model and say how this one was loaded."""
         if "classes" in self._options:
             raise InputError(
                 "a zero-shot model has no folder of its own; pickle it, or fit Classifier(classes=...)"
             )
         files = dict(self._files())
-        cutting = {name: self._options[name] for name in ("max_length", "long_text") if self._options[name]}
+        keys = {name: name for name in ("max_length", "long_text", "max_windows")} | {"task": "read_as"}
+        cutting = {key: self._options[name] for name, key in keys.items() if self._options.get(name)}
         for file in [f"{member}/{SETTINGS}" for member in MEMBERS] if self.info.cascade else [SETTINGS]:
             stored = json.loads(bytes(files.get(file, b"{}")))
             settings = {"format_version": 1} | stored | _plain(cutting)
-            if settings.get("long_text") != stored.get("long_text"):
+            if settings.get("long_text") != stored.get("long_text") and "max_windows" not in cutting:
                 settings.pop("max_windows", None)
             if settings != stored:
                 files[file] = settings_text(settings)
         return files
+
+    def _embedding_size(self, pool: Pool | None) -> int:
+        return self.info.embedding_size if pool in ("auto", None) else self.info.hidden_size
 
     def _listener(self) -> Listener:
         return Listener(self._options["verbose"])

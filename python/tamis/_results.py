@@ -84,6 +84,9 @@ class ModelInfo:
     label_columns: list[str]
     cascade: CascadeInfo | None = None
     abstention: AbstentionInfo | None = None
+    embedding_size: int = field(default=0, repr=False)
+    """Of the vectors that `embed` gives by default."""
+    prompts: dict[str, str] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -40,22 +40,34 @@ ModelInfo describe(const infer::OpenedModel& opened) {
               dense, [](const model::DenseEntries& layer) { return layer.weight->stored_in_int8; })),
           .abstention = settings.abstention ? std::optional(settings.abstention->rule) : std::nullopt,
           .zero_shot = source.is_sentence_encoder() || infer::is_nli(settings),
-          .nli = infer::is_nli(settings)};
+          .nli = infer::is_nli(settings),
+          .bare_score = settings.bare_score};
 }
 
 }  // namespace
 
 Members::Members(const std::string& name, const LoadOptions& options) : name_(name) {
   if (!model::is_cascade(name)) {
-    single_.emplace(name, options);
+    embedder.emplace(single_.emplace(name, options), options);
     return;
   }
+  LoadOptions as_fitted = options;
+  as_fitted.task.reset();
   // The report bears this name.
-  cascade.emplace(model::read_cascade_config(name), options).large().source.name = name;
+  cascade.emplace(model::read_cascade_config(name), as_fitted).large().source.name = name;
+  if (options.task && options.task != main().source.settings.task)
+    refuse("{}: is a cascade, whose margin was fitted to its own task; leave out @task", name);
 }
 
 ModelInfo Members::info() {
   ModelInfo info = describe(main());
+  if (embedder) info.embedding = embedder->info();
+  if (const model::Settings* head = setfit()) {
+    info.head = "setfit";
+    info.task = head->task;
+    info.labels = head->labels;
+    info.max_length = info.embedding.max_length;
+  }
   if (!cascade) return info;
   info.folder = name_;
   info.cascade = cascade->info();
@@ -100,6 +112,7 @@ void Engine::load(infer::OpenedModel& opened, const LoadOptions& options) {
 
 infer::Outputs Engine::answer(const data::Texts& texts, Observer* observer) {
   if (members.cascade) return members.cascade->answer(tape, texts, runtime.pool, observer);
+  if (members.setfit() != nullptr) return members.embedder->answer(tape, texts, runtime.pool, observer);
   const infer::TokenRows rows = model.tokenize(texts, runtime.pool);
   if (novelty_) return novelty_->answer(model, tape, rows, observer);
   return {model.logits(tape, rows, observer), rows.truncation()};

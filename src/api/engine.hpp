@@ -5,6 +5,7 @@
 
 #include "api/runtime.hpp"
 #include "infer/cascade.hpp"
+#include "infer/embedder.hpp"
 #include "infer/novelty.hpp"
 #include "infer/verdicts.hpp"
 #include "infer/zero_shot.hpp"
@@ -25,7 +26,13 @@ class Members {
   // `result` ends the sentence "its two models have different ...".
   infer::OpenedModel& only(const char* result);
 
+  // Null unless it is a SetFit model.
+  const model::Settings* setfit() const {
+    return embedder && embedder->setfit() ? &embedder->setfit()->settings : nullptr;
+  }
+
   std::optional<infer::Cascade> cascade;
+  std::optional<infer::Embedder> embedder;  // unless it is a cascade
 
  private:
   std::string name_;
@@ -61,7 +68,9 @@ struct Model::State {
   std::optional<infer::ZeroShot> zero_shot;
 
   const model::Settings& settings() const {
-    return zero_shot ? zero_shot->settings() : engine->model.source.settings;
+    if (zero_shot) return zero_shot->settings();
+    const model::Settings* setfit = engine->members.setfit();
+    return setfit != nullptr ? *setfit : engine->model.source.settings;
   }
 
   // The caller of these two has the turn.

@@ -46,12 +46,14 @@ Model Model::with_classes(const ZeroShotOptions& options) const {
   changed.labels = classes.settings().labels;
   changed.text_columns = changed.label_columns = {};
   changed.temperature = 1;
+  changed.bare_score = false;
+  changed.max_length = engine.model.fit.max_length;
   changed.abstention.reset();
   return Model(std::make_shared<const State>(State{state_->engine, std::move(changed), classes}));
 }
 
 void Model::require_classifier() const {
-  if (!state_->zero_shot) state_->engine->model.source.require_classifier();
+  if (!state_->settings().head) state_->engine->model.source.require_classifier();
 }
 
 std::vector<Prediction> Model::predict(std::span<const Text> texts) const {
@@ -61,14 +63,21 @@ std::vector<Prediction> Model::predict(std::span<const Text> texts) const {
   return state_->predict(texts);
 }
 
-std::vector<Embedding> Model::embed(std::span<const Text> texts, Pooling pooling) const {
+std::vector<Embedding> Model::embed(std::span<const Text> texts, Pooling pooling,
+                                    const Prompt& prompt) const {
   api::Engine& engine = *state_->engine;
-  const infer::TokenRows rows = engine.members.only("embeddings").tokenize(texts, engine.runtime.pool);
+  engine.members.only("embeddings");
+  const infer::Embedder& embedder = *engine.members.embedder;
+  const infer::TokenRows rows = embedder.tokenize(texts, pooling, prompt, engine.runtime.pool);
   const std::lock_guard lock(engine.turn);
-  std::vector<Embedding> embeddings =
-      infer::compute_embeddings(engine.model.network, engine.tape, rows, pooling);
-  for (const Embedding& embedding : embeddings) engine.model.require_finite(embedding.values);
-  return embeddings;
+  check_files();
+  return embedder.embed(engine.tape, rows, pooling, prompt);
+}
+
+Text Model::prompted(const Text& text, const Prompt& prompt) const {
+  api::Members& members = state_->engine->members;
+  members.only("embeddings");
+  return members.embedder->prompted(text, Pooling::automatic, prompt);
 }
 
 std::vector<SelectedRow> Model::select(std::span<const Text> texts, const SelectOptions& options) const {
@@ -90,7 +99,7 @@ std::vector<Explanation> Model::explain(std::span<const Text> texts, const Expla
   api::Engine& engine = *state_->engine;
   if (state_->zero_shot)
     refuse("a zero-shot answer cannot be explained; train a model with @classes, and explain that");
-  require_classifier();
+  engine.model.source.require_classifier();
   infer::check_explain_options(engine.model, options);
   std::vector<Explanation> explanations;
   for (const Text& text : texts) {

@@ -130,8 +130,13 @@ class Conversion {
  private:
   model::Source open(const std::string& name, const std::string& revision, const std::string& head,
                      Observer* observer) const {
-    return model::open_source(name, revision, observer,
-                              options_.encoder_only || !head.empty() ? std::optional(head) : std::nullopt);
+    model::Source source = model::open_source(
+        name, revision, observer, options_.encoder_only || !head.empty() ? std::optional(head) : std::nullopt,
+        {.takes_modules = options_.format == ModelFormat::hf});
+    if (source.has_modules && !source.settings.head && options_.format != ModelFormat::hf)
+      note(observer, "{}: only its encoder is converted, without the pooling and the rest of modules.json",
+           name);
+    return source;
   }
 
   std::vector<formats::NamedTensor> tensors() const {

@@ -5,6 +5,7 @@
 
 #include "base/errors.hpp"
 #include "formats/tf_bundle.hpp"
+#include "model/sentence_encoder.hpp"
 #include "model/sentence_modules.hpp"
 #include "model/weights.hpp"
 #include "text/tables.hpp"
@@ -42,7 +43,8 @@ void require_tensorflow_layout(const infer::OpenedModel& opened) {
 
 // Calibration, the length limit and Tamis's own heads live in tamis.json.
 void write_settings(const model::Source& source, const fs::path& folder) {
-  if (source.settings.head && fs::exists(source.folder / model::kSettingsFile))
+  if (source.settings.head &&
+      (fs::exists(source.folder / model::kSettingsFile) || source.settings.max_length > 0))
     model::write_settings_file(folder, source.settings);
 }
 
@@ -79,6 +81,7 @@ void write_transformers_folder(const infer::OpenedModel& model, const fs::path& 
   source.tokenizer.save(folder);
   write_settings(source, folder);
   model::write_sentence_modules(folder, source.settings);
+  model::copy_sentence_files(source, folder);
 }
 
 void write_tensorflow_folder(const infer::OpenedModel& model, const fs::path& folder) {

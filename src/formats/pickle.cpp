@@ -14,7 +14,8 @@ constexpr int kMostInstructions = 1'500'000;
 // The instructions are those of protocols 2 to 5, as Python's pickletools lists them.
 class PickleMachine {
  public:
-  PickleMachine(Cursor& input, std::deque<Pickled>& values) : input_(input), values_(values) {}
+  PickleMachine(Cursor& input, std::deque<Pickled>& values, Pickle::Trailer trailer)
+      : input_(input), values_(values), trailer_(trailer) {}
 
   const Pickled* run() {
     for (int count = 0; count < kMostInstructions; ++count) {
@@ -121,6 +122,7 @@ class PickleMachine {
       case 'b': {
         const Pickled* state = pop();
         top()->state = state;
+        if (trailer_ != nullptr) top()->trailer = trailer_(*top(), input_);
         return true;
       }
       case 'Q':
@@ -230,6 +232,7 @@ class PickleMachine {
 
   Cursor& input_;
   std::deque<Pickled>& values_;
+  Pickle::Trailer trailer_;
   std::vector<Pickled*> stack_;
   std::vector<std::size_t> marks_;
   std::map<std::size_t, Pickled*> memo_;
@@ -253,6 +256,6 @@ const Pickled* Pickled::find(std::string_view key) const {
   return found != nullptr && found->kind != Kind::none ? found : nullptr;
 }
 
-Pickle::Pickle(Cursor& input) : root_(PickleMachine(input, values_).run()) {}
+Pickle::Pickle(Cursor& input, Trailer trailer) : root_(PickleMachine(input, values_, trailer).run()) {}
 
 }  // namespace tamis::formats

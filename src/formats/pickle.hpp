@@ -22,6 +22,7 @@ struct Pickled {
   std::vector<const Pickled*> items;
   const Pickled* arguments = nullptr;  // of an object's call, or a persistent id
   const Pickled* state = nullptr;      // of an object
+  std::string_view trailer;            // see Pickle::Trailer
 
   // A dict's value or an object's attribute, through omegaconf's wrappers too. Null if absent or None.
   const Pickled* find(std::string_view key) const;
@@ -29,8 +30,11 @@ struct Pickled {
 
 class Pickle {
  public:
+  // For a format that puts bytes of its own after an object: takes them, once the object has its state.
+  using Trailer = std::string_view (*)(const Pickled& built, Cursor& input);
+
   // Reads up to the end of one pickle, where it leaves `input`.
-  explicit Pickle(Cursor& input);
+  explicit Pickle(Cursor& input, Trailer trailer = nullptr);
   Pickle(Pickle&&) = default;
 
   const Pickled& root() const { return *root_; }

@@ -50,11 +50,11 @@ bool RepoCache::has(const std::string& commit, const std::string& file) const {
 }
 
 void RepoCache::add(const std::string& commit, const std::string& file, const std::string& etag) const {
-  make_cache_folder(snapshot(commit));
   const fs::path entry = snapshot(commit) / file;
+  make_cache_folder(entry.parent_path());
   const fs::path staged = temporary_beside(entry);
   std::error_code error;
-  fs::create_symlink(fs::path("../../blobs") / etag, staged, error);
+  fs::create_symlink(blob(etag).lexically_relative(entry.parent_path()), staged, error);
   if (error) fs::copy_file(blob(etag), staged, error);  // exFAT and some network shares have no links
   if (!error) fs::rename(staged, entry, error);
   if (error) {
@@ -72,8 +72,9 @@ bool RepoCache::is_known_absent(const std::string& commit, const std::string& fi
 // The record only saves a request, so failing to write it is no fault.
 void RepoCache::mark_absent(const std::string& commit, const std::string& file) const {
   std::error_code ignored;
-  fs::create_directories(folder_ / ".no_exist" / commit, ignored);
-  std::ofstream(folder_ / ".no_exist" / commit / file).close();
+  const fs::path record = folder_ / ".no_exist" / commit / file;
+  fs::create_directories(record.parent_path(), ignored);
+  std::ofstream(record).close();
 }
 
 }  // namespace tamis::hub

@@ -183,8 +183,9 @@ HttpReply Remote::follow(HttpRequest request) {
 }
 
 std::string Remote::url_of(const std::string& revision, const std::string& file) const {
-  return fmt::format("{}/{}/resolve/{}/{}", settings_.endpoint, repo_, http_.escape(revision),
-                     http_.escape(file));
+  std::string url = fmt::format("{}/{}/resolve/{}", settings_.endpoint, repo_, http_.escape(revision));
+  for (const fs::path& part : fs::path(file)) url += "/" + http_.escape(part.string());
+  return url;
 }
 
 // The Hub answers 401 both for a private model and for one that does not exist.

@@ -7,6 +7,7 @@
 #include "base/json.hpp"
 #include "base/notes.hpp"
 #include "formats/checkpoint.hpp"
+#include "formats/module_list.hpp"
 #include "hub/names.hpp"
 #include "hub/remote.hpp"
 
@@ -80,6 +81,29 @@ std::string fetch_weights(Snapshot& snapshot, const std::string& repo) {
   return std::string(formats::kWeightsFile);
 }
 
+// The modules come from the last to the first, so a snapshot that has the pooling's config has all.
+void fetch_sentence_files(Snapshot& snapshot) {
+  if (!snapshot.fetch(formats::kModuleListFile)) return;
+  for (const std::string_view name : formats::kEncoderConfigFiles) {
+    if (snapshot.fetch(name)) break;
+  }
+  snapshot.fetch(formats::kSentenceConfigFile);
+  if (snapshot.fetch(formats::kSetFitHeadFile)) snapshot.fetch(formats::kSetFitConfigFile);
+  std::vector<formats::ListedModule> modules;
+  try {
+    modules = formats::read_module_list(snapshot.folder());
+  } catch (const InputError&) {
+    return;  // it is refused when an embedding needs it
+  }
+  std::ranges::reverse(modules);
+  for (const formats::ListedModule& module : modules) {
+    if (module.path.empty()) continue;
+    if (module.has_weights() && !snapshot.fetch(module.path + "/model.safetensors"))
+      snapshot.fetch(module.path + "/pytorch_model.bin");
+    snapshot.fetch(module.path + "/config.json");
+  }
+}
+
 // Returns what is lacking, or nothing. Optional files come first: a snapshot that was cut short then always
 // lacks a needed file, and cannot pass for whole while the setting that says "lower-case" is missing.
 std::string fetch_files(Snapshot& snapshot, const Request& request) {
@@ -90,10 +114,10 @@ std::string fetch_files(Snapshot& snapshot, const Request& request) {
   for (const char* optional : {"tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"}) {
     snapshot.fetch(optional);
   }
-  if (snapshot.fetch("tamis.json")) {
-    snapshot.fetch("tamis-known.safetensors");
-  } else if (request.need == Need::model) {
-    snapshot.fetch("modules.json");
+  if (snapshot.fetch("tamis.json")) snapshot.fetch("tamis-known.safetensors");
+  if (request.need == Need::model) {
+    snapshot.fetch(formats::kSimpleArgumentsFile);
+    fetch_sentence_files(snapshot);
   }
   const bool has_base = adapter && names_other_base(snapshot.folder(), request.name);
   if (!fetch_vocabulary(snapshot) && !has_base) {

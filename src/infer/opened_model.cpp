@@ -7,7 +7,9 @@
 namespace tamis::infer {
 
 OpenedModel::OpenedModel(const std::string& name, const LoadOptions& options)
-    : OpenedModel(model::open_source(name, options.revision, options.observer), options) {}
+    : OpenedModel(model::open_source(name, options.revision, options.observer, {},
+                                     {.task = options.task, .takes_modules = true}),
+                  options) {}
 
 OpenedModel::OpenedModel(model::Source opened, const LoadOptions& options)
     : source(std::move(opened)),

@@ -1,7 +1,5 @@
 #include "model/saving.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "model/int8_weights.hpp"
 #include "model/sentence_modules.hpp"
 #include "model/weights.hpp"
@@ -28,8 +26,8 @@ void save_float_model(const Network& network, const Source& base, const Settings
 }
 
 void write_beside_weights(const Source& source, const text::Fit& fit, const fs::path& folder) {
-  write_json(folder / formats::kConfigFile, *source.config_json);
   Settings settings = settings_of_copy(source, fit);
+  write_config_file(folder, *source.config_json, *source.family, settings);
   settings.training.clear();
   source.tokenizer.save(folder);
   write_settings_file(folder, settings);

@@ -9,7 +9,7 @@
 namespace tamis::model {
 namespace {
 
-constexpr std::string_view kEncoderConfigFile = "sentence_bert_config.json";
+constexpr std::string_view kEncoderConfigFile = formats::kEncoderConfigFiles.front();
 
 // Copies the weight and the bias of the layer `from`, which the module calls `to`.
 void write_layer(const formats::Checkpoint& saved, std::string_view from, const std::string& to,

@@ -3,12 +3,13 @@
 
 #include <array>
 
+#include "formats/module_list.hpp"
 #include "model/settings.hpp"
 
 namespace tamis::model {
 
 // Any sentence encoder's folder has this.
-inline constexpr std::string_view kModulesFile = "modules.json";
+inline constexpr std::string_view kModulesFile = formats::kModuleListFile;
 inline constexpr std::array<std::string_view, 3> kModuleFolders = {"tamis-pooling", "tamis-norm",
                                                                    "tamis-output"};
 

@@ -46,23 +46,6 @@ int read_count(const JsonFields& fields, std::string_view key) {
   return static_cast<int>(value);
 }
 
-std::vector<std::string> read_label_names(const JsonFields& config) {
-  std::vector<std::string> labels;
-  const Json* names = config.find("id2label");
-  if (names == nullptr) {
-    const int count = config.find("num_labels") != nullptr ? read_count(config, "num_labels") : 2;
-    for (int id = 0; id < count; ++id) labels.push_back(fmt::format("LABEL_{}", id));
-    return labels;
-  }
-  for (std::size_t id = 0; id < names->size(); ++id) {
-    const auto name = names->find(std::to_string(id));
-    if (name == names->end() || !name->is_primitive())
-      refuse("{}: id2label has no name for id {}", config.where(), id);
-    labels.push_back(name->is_string() ? name->get<std::string>() : name->dump());
-  }
-  return labels;
-}
-
 std::vector<std::string> sealed_names() {
   std::vector<std::string> names(text::kSavedFiles.begin(), text::kSavedFiles.end());
   for (const auto name :
@@ -111,7 +94,8 @@ Settings read_settings_file(const fs::path& folder) {
       .base_commit = fields.string("base_commit").value_or(""),
       .training = training != nullptr && training->is_object() ? training->dump() : "",
       .sentence_encoder = fields.boolean("sentence_encoder").value_or(false),
-      .calibrated_for = fields.string("calibrated_for").value_or("")};
+      .calibrated_for = fields.string("calibrated_for").value_or(""),
+      .read_as = read_task(fields, "read_as", [](auto& facts) { return facts.info.name; })};
   if (const Json* rule = fields.find("abstention"))
     settings.abstention = read_abstention(JsonFields(*rule, fields.where()), folder);
   if (settings.temperature <= 0) refuse("{}: the temperature must be above 0", fields.where());
@@ -143,18 +127,16 @@ void write_settings_file(const fs::path& folder, const Settings& settings) {
 
 void check_saved_files(const fs::path& folder) { check_seal(folder / kSettingsFile, sealed_names()); }
 
-void read_standard_head(const JsonFields& config, Settings& settings) {
-  settings.head = Head::standard;
-  settings.labels = read_label_names(config);
-  const auto stated = read_task(config, "problem_type", [](auto& facts) { return facts.problem_type; });
-  settings.task = tasks::task_of_head(stated, settings.labels.size());
+std::optional<Task> read_problem_type(const JsonFields& config) {
+  return read_task(config, "problem_type", [](auto& facts) { return facts.problem_type; });
 }
 
 Json saved_config(const Json& base, const Family& family, const Settings& settings) {
   Json config = base;
   for (const char* stale :
        {"_name_or_path", "_num_labels", "num_labels", "id2label", "label2id", "problem_type",
-        "finetuning_task", "auto_map", "torch_dtype", "transformers_version"}) {
+        "finetuning_task", "auto_map", "torch_dtype", "transformers_version",
+        "sbert_ce_default_activation_function", "sentence_transformers"}) {
     config.erase(stale);
   }
   config["dtype"] = "float32";
@@ -163,11 +145,14 @@ Json saved_config(const Json& base, const Family& family, const Settings& settin
   config["architectures"] = {
       fmt::format("{}{}", family.class_prefix, standard ? task.architecture : "Model")};
   if (standard) {
-    config["problem_type"] = task.problem_type;
+    if (!settings.bare_score) config["problem_type"] = task.problem_type;
     for (std::size_t id = 0; id < settings.labels.size(); ++id) {
       config["id2label"][std::to_string(id)] = settings.labels[id];
       config["label2id"][settings.labels[id]] = id;
     }
+    // Or CrossEncoder would put the value through a sigmoid.
+    if (!task.info.probabilities && settings.labels.size() == 1)
+      config["sentence_transformers"]["activation_fn"] = "torch.nn.modules.linear.Identity";
   }
   return config;
 }

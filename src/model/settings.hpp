@@ -35,8 +35,15 @@ struct Settings {
   std::optional<Abstention> abstention;
   bool sentence_encoder = false;  // of a copy that lacks the files of sentence-transformers
   std::string calibrated_for;     // as read: the checksum of the weights that the calibration was fitted to
+  bool bare_score = false;        // see ModelInfo
+  std::optional<Task> read_as;    // of a copy that was loaded with another task than its files state
 
   bool is_calibrated() const { return temperature != 1 || !thresholds.empty() || abstention; }
+  void drop_calibration() {
+    temperature = 1;
+    thresholds.clear();
+    abstention.reset();
+  }
 
   void set_fit(const text::Fit& fit) {
     max_length = fit.max_length;
@@ -65,8 +72,8 @@ void write_settings_file(const fs::path& folder, const Settings& settings);
 // Refuses a folder whose files are not those.
 void check_saved_files(const fs::path& folder);
 
-// Gives `settings` the standard head, with the task and labels that config.json names.
-void read_standard_head(const JsonFields& config, Settings& settings);
+// The task that config.json states, if any.
+std::optional<Task> read_problem_type(const JsonFields& config);
 
 // The base model's config, changed to describe the saved one.
 Json saved_config(const Json& base, const Family& family, const Settings& settings);

@@ -14,6 +14,7 @@
 #include "model/network.hpp"
 #include "model/seal.hpp"
 #include "model/sentence_modules.hpp"
+#include "model/standard_head.hpp"
 #include "tasks/kind.hpp"
 
 namespace tamis::model {
@@ -38,16 +39,6 @@ struct ConfigFile {
   Config config;
 };
 
-// Heads for tokens and for multiple choice have the same tensor names, so the class decides where there is
-// one.
-bool has_standard_head(const ConfigFile& file, const formats::Checkpoint& checkpoint) {
-  const std::vector<std::string> classes = file.fields.strings("architectures");
-  if (classes.empty())
-    return checkpoint.find(fmt::format("{}.weight", file.family.standard_head.output)) != nullptr;
-  return std::ranges::any_of(
-      classes, [](const std::string& name) { return name.ends_with("ForSequenceClassification"); });
-}
-
 // What was derived from other weights than those in use is left out, and said so.
 void drop_stale(const fs::path& folder, const formats::Checkpoint& checkpoint, Settings& settings,
                 Observer& observer) {
@@ -65,13 +56,12 @@ void drop_stale(const fs::path& folder, const formats::Checkpoint& checkpoint, S
       "{}: its temperature, thresholds and abstention were fitted to other weights, and are not used; to use "
       "them, delete its line \"calibrated_for\"",
       file.string());
-  settings.temperature = 1;
-  settings.thresholds.clear();
-  settings.abstention.reset();
+  settings.drop_calibration();
 }
 
 Settings complete_settings(Settings settings, const fs::path& folder, const ConfigFile& file,
-                           const formats::Checkpoint& checkpoint) {
+                           const formats::Checkpoint& checkpoint, std::optional<Task> task,
+                           Observer& observer) {
   const bool own_head =
       checkpoint.find(fmt::format("{}.weight", head_layout(file.family, Head::cls).output)) != nullptr;
   if (own_head && settings.head.value_or(Head::standard) == Head::standard) {
@@ -80,9 +70,10 @@ Settings complete_settings(Settings settings, const fs::path& folder, const Conf
         "model",
         folder.string(), kSettingsFile);
   }
-  if (settings.head == Head::standard || (!settings.head && has_standard_head(file, checkpoint))) {
-    read_standard_head(file.fields, settings);
-  }
+  if (!task) task = settings.read_as;
+  if (settings.head.value_or(Head::standard) == Head::standard)
+    read_standard_head({folder, file.fields, file.family, checkpoint}, task.has_value(), settings, observer);
+  if (task && settings.head) impose_task(*task, folder.string(), settings, observer);
   if (settings.head && settings.labels.size() < tasks::kind_of(settings.task).facts.fewest_labels) {
     refuse("{}: the model has a classifier but too few labels", folder.string());
   }
@@ -97,7 +88,7 @@ Settings complete_settings(Settings settings, const fs::path& folder, const Conf
 }
 
 Source read_source(const std::string& name, const Location& location, const std::optional<std::string>& head,
-                   Observer& observer) {
+                   const Reading& reading, Observer& observer) {
   const fs::path& folder = location.found.folder;
   StoredModel stored = read_stored_model(location, head, observer);
   // The tokenizer is built on one core, and the weights are verified meanwhile.
@@ -106,7 +97,10 @@ Source read_source(const std::string& name, const Location& location, const std:
   Settings settings = head == "" ? Settings() : read_settings_file(folder);
   check_saved_files(folder);
   drop_stale(folder, stored.checkpoint, settings, observer);
-  if (head != "") settings = complete_settings(std::move(settings), folder, file, stored.checkpoint);
+  const bool has_modules = head != "" && !settings.head && fs::exists(folder / kModulesFile);
+  if (head != "")
+    settings =
+        complete_settings(std::move(settings), folder, file, stored.checkpoint, reading.task, observer);
   text::Tokenizer tokenizer = text::Tokenizer::load(location.tokenizer_folder());
   if (!tokenizer.guess().empty()) observer.on_note(tokenizer.guess());
   if (tokenizer.id_limit() > file.config.vocabulary) {
@@ -114,15 +108,19 @@ Source read_source(const std::string& name, const Location& location, const std:
            folder.string(), tokenizer.id_limit(), file.config.vocabulary);
   }
   verified.get();
-  return {name,
-          folder,
-          location.found.commit,
-          file.json,
-          &file.family,
-          file.config,
-          std::move(settings),
-          std::move(tokenizer),
-          std::move(stored.checkpoint)};
+  Source source{name,
+                folder,
+                location.found.commit,
+                file.json,
+                &file.family,
+                file.config,
+                std::move(settings),
+                std::move(tokenizer),
+                std::move(stored.checkpoint)};
+  source.has_modules = has_modules;
+  if (source.has_setfit_head() && !reading.takes_modules)
+    warn(&observer, "{}: only its encoder is used here, and not SetFit's {}", name, formats::kSetFitHeadFile);
+  return source;
 }
 
 }  // namespace
@@ -150,7 +148,14 @@ bool Source::is_sentence_encoder() const {
                             name.starts_with("sentence-transformers/"));
 }
 
+bool Source::has_setfit_head() const {
+  return has_modules && !settings.head && fs::exists(folder / formats::kSetFitHeadFile);
+}
+
 void Source::require_classifier() const {
+  if (has_setfit_head())
+    refuse("{}: SetFit's {} cannot be used for this; fine-tune the model with `tamis train`", name,
+           formats::kSetFitHeadFile);
   if (!settings.head)
     refuse("{}: has no classifier head; fine-tune it with `tamis train`, name @classes, or use `tamis embed`",
            name);
@@ -214,7 +219,7 @@ void Source::relabel(std::vector<std::string> labels, std::span<const std::optio
 }
 
 Source open_source(const std::string& name, const std::string& revision, Observer* observer,
-                   const std::optional<std::string>& head) {
+                   const std::optional<std::string>& head, const Reading& reading) {
   if (is_cascade(name)) {
     refuse("{}: is a cascade of two models, and this takes one; give {} or {}", name,
            (fs::path(name) / kSmallFolder).string(), (fs::path(name) / kLargeFolder).string());
@@ -240,7 +245,7 @@ Source open_source(const std::string& name, const std::string& revision, Observe
   for (int attempt = 0; attempt < kOpeningAttempts; ++attempt) {
     const FolderStamp stamp(location.found.folder);
     try {
-      Source source = read_source(name, location, head, observer != nullptr ? *observer : silent);
+      Source source = read_source(name, location, head, reading, observer != nullptr ? *observer : silent);
       source.seconds_fetching = fetching.count();
       if (!stamp.changed()) return source;
     } catch (const Error&) {
