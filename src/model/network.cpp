@@ -14,7 +14,7 @@ HeadLayout head_layout(const Family& family, Head head) {
 }
 
 Index recomputed_layers(const Config& config, const Backend& backend, Index longest) {
-  const Index affordable = backend.traits().training_tokens * 3 / 2;
+  const Index affordable = backend.traits().training_tokens;
   return longest <= affordable ? 0 : config.layers - config.layers * affordable / longest;
 }
 

@@ -16,7 +16,7 @@ inline constexpr float kHeadNormEpsilon = 1e-5F;
 HeadLayout head_layout(const Family& family, Head head);
 
 // How many of the lowest layers keep no activations, in a recorded pass whose longest sequence has so many
-// tokens. The others then keep about as much as all would for one and a half usual passes.
+// tokens. The others then keep about as much as all would for a usual pass.
 Index recomputed_layers(const Config& config, const Backend& backend, Index longest);
 
 // Declares its tensors; weights.hpp gives them values.

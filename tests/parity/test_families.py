@@ -75,7 +75,7 @@ def test_logits_gradients_and_onnx_of_each_variant(tamis, tiny_model, tmp_path, 
 
 def test_a_row_so_long_that_layers_are_recomputed_has_the_same_gradients(tamis, tiny_model, tmp_path):
     model = tiny_model("modernbert", max_position_embeddings=4096, num_attention_heads=1, hidden_size=16)
-    assert_same_logits_and_gradients(tamis, tmp_path, model, [text_of(3100), "w1", "w2 w3"])
+    assert_same_logits_and_gradients(tamis, tmp_path, model, [text_of(2100), "w1", "w2 w3"])
 
 
 @pytest.mark.parametrize(

@@ -82,6 +82,7 @@ void check_windows_and_rotation(Suite& suite) {
   check_heads(suite, {Lengths{1, 9, 67}, 1, 32, 0, false, 8, Positions::rotary});
   if (suite.quick) return;
   check_heads(suite, {Lengths{65, 66, 200}, 1, 64, 0.2F, false, 64, Positions::rotary});
+  check_heads(suite, {Lengths{30, 530, 1}, 1, 4, 0.2F, false, 20, Positions::rotary});
   check_heads(suite, {Lengths{5, 6, 97}, 3, 6, 0.2F, false, 4});
   check_heads(suite, {Lengths{2, 33, 50}, 2, 22, 0, false, op::Attention::kNoWindow, Positions::rotary});
   check_heads(suite, {Lengths{1, 20, 600}, 2, 32, 0.2F, true, 17, Positions::rotary});

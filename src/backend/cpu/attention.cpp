@@ -38,8 +38,12 @@ class HeadTask {
         value_(of_keys(args.input.value)),
         output_(of_queries(args.output)) {}
 
-  void forward() const {
-    for (Band band = band_from(0); band.first_query < query_.rows; band = band_from(band.end_query)) {
+  // One of so many parts of the queries. They are whole blocks, so the bits do not depend on their number.
+  void forward(Index part, Index parts) const {
+    const Index share = round_up(ceil_div(query_.rows, parts), kQueryBlock);
+    const Index end = std::min(query_.rows, (part + 1) * share);
+    for (Band band = band_from(part * share, end); band.first_query < end;
+         band = band_from(band.end_query, end)) {
       const Panels keys = math_.packed(worker_.panels, {band.of(key_), /*transposed=*/true});
       const Panels values = math_.packed(worker_.values, {band.of(value_)});
       const std::optional<RelativeScores> relative = relative_scores(keys, /*backward=*/false);
@@ -58,7 +62,8 @@ class HeadTask {
     const op::QueryKeyValue to{of_queries(gradients.query), sums.row_range(0, key_.rows),
                                sums.row_range(key_.rows, key_.rows)};
     if (is_banded()) zeroed(sums);
-    for (Band band = band_from(0); band.first_query < query_.rows; band = band_from(band.end_query))
+    const Index end = query_.rows;
+    for (Band band = band_from(0, end); band.first_query < end; band = band_from(band.end_query, end))
       step_back(band, to, relative_sums);
     store_unrotated(to.key, of_keys(gradients.key), 0);
     math_.kernels.finish(to.value, {.output = of_keys(gradients.value)});
@@ -97,9 +102,9 @@ class HeadTask {
   }
 
   bool is_banded() const { return key_.rows > 2 * args_.window + kQueryBlock; }
-  Band band_from(Index query) const {
-    if (!is_banded()) return {query, query_.rows, 0, key_.rows};
-    const Index end = std::min(query + kQueryBlock, query_.rows);
+  Band band_from(Index query, Index end_query) const {
+    if (!is_banded()) return {query, end_query, 0, key_.rows};
+    const Index end = std::min(query + kQueryBlock, end_query);
     const Index first_key = std::max<Index>(0, query - args_.window);
     return {query, end, first_key, std::min(end + args_.window, key_.rows) - first_key};
   }
@@ -167,13 +172,15 @@ class HeadTask {
 
 // With enough sequences a thread takes all the heads of one, whose rows it then has in its cache.
 template <class Body>
-void for_each_head(Workers& workers, const op::Attention& args, const Body& body) {
+void for_each_head(Workers& workers, const op::Attention& args, Index parts, const Body& body) {
   const Matrix turns = workers.rotations.turns(args.frequencies, args.keys.longest());
   const Index sequences = args.queries.count();
   const Index grain = sequences >= 8 * workers.pool.size() ? args.heads : 1;
-  workers.pool.run_ranges(sequences * args.heads, grain, [&](Index begin, Index end, int thread) {
+  workers.pool.run_ranges(sequences * args.heads * parts, grain, [&](Index begin, Index end, int thread) {
     for (Index task = begin; task < end; ++task) {
-      body(HeadTask(workers, workers.each[thread], args, turns, task / args.heads, task % args.heads));
+      const Index head = task / parts;
+      body(HeadTask(workers, workers.each[thread], args, turns, head / args.heads, head % args.heads),
+           task % parts);
     }
   });
 }
@@ -219,12 +226,17 @@ void backward_with_relative_sums(Workers& workers, const op::Attention& args,
 }  // namespace
 
 void run_attention(Workers& workers, const op::Attention& args) {
-  for_each_head(workers, args, [](const HeadTask& task) { task.forward(); });
+  // One long text has too few heads for many threads. Each part packs the keys anew, so it must not be small.
+  constexpr Index kFewestQueries = 256;
+  const Index wanted =
+      ceil_div(4 * Index{workers.pool.size()}, std::max<Index>(1, args.queries.count() * args.heads));
+  const Index parts = std::clamp<Index>(args.queries.longest() / kFewestQueries, 1, wanted);
+  for_each_head(workers, args, parts, [&](const HeadTask& task, Index part) { task.forward(part, parts); });
 }
 
 void run_attention_backward(Workers& workers, const op::Attention& args, const op::QueryKeyValue& gradients) {
   if (args.relative_gradients.buckets() > 0) return backward_with_relative_sums(workers, args, gradients);
-  for_each_head(workers, args, [&](const HeadTask& task) { task.backward(gradients, {}); });
+  for_each_head(workers, args, 1, [&](const HeadTask& task, Index) { task.backward(gradients, {}); });
 }
 
 }  // namespace tamis::cpu
