@@ -2,7 +2,7 @@ find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
 add_library(tamis_service STATIC batcher.cpp call.cpp fields.cpp fitting.cpp metrics.cpp page.cpp reloader.cpp
-  replies.cpp routes.cpp scoring.cpp served.cpp service.cpp work.cpp)
+  replies.cpp routes.cpp scoring.cpp served.cpp service.cpp vector_call.cpp vector_replies.cpp work.cpp)
 target_include_directories(tamis_service PUBLIC ${PROJECT_SOURCE_DIR}/apps)
 target_link_libraries(tamis_service
   PUBLIC tamis_api Threads::Threads

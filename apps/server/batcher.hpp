@@ -17,7 +17,7 @@
 namespace tamis::server {
 
 using Clock = std::chrono::steady_clock;
-using Answer = std::variant<Prediction, Explanation>;
+using Answer = std::variant<Prediction, Explanation, Embedding>;
 
 struct Outcome {
   std::vector<Answer> answers;  // one for each text, unless it failed

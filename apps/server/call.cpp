@@ -6,18 +6,12 @@
 #include <algorithm>
 #include <limits>
 
-#include "server/fields.hpp"
+#include "server/vector_call.hpp"
 
 namespace tamis::server {
 namespace {
 
 constexpr int kAnyCount = std::numeric_limits<int>::max();
-
-Refusal too_many_texts(int most_texts) {
-  return {kBatchTooLarge, fmt::format("a request may hold {} texts, and this holds more; split it, or raise "
-                                      "--max-client-batch-size",
-                                      most_texts)};
-}
 
 Text read_text(const Json& item, const std::string& where) {
   const Json* first = &item;
@@ -85,8 +79,9 @@ std::optional<ZeroShotOptions> read_classes(Fields& fields, const ModelInfo& mod
   const Json* labels = fields.find("candidate_labels");
   if (labels == nullptr) {
     if (!model.head.empty()) return std::nullopt;
-    throw Refusal(kInvalid,
-                  R"(this model has no labels of its own; send "parameters": {"candidate_labels": [...]})");
+    throw Refusal(
+        kInvalid,
+        R"(this model has no labels of its own; use /embed, or send "parameters": {"candidate_labels": [...]})");
   }
   if (!model.zero_shot)
     throw Refusal(kInvalid,
@@ -112,12 +107,26 @@ std::vector<std::int32_t> read_ids(const Json& list) {
 
 }  // namespace
 
+Refusal too_many_texts(int most_texts) {
+  return {kBatchTooLarge, fmt::format("a request may hold {} texts, and this holds more; split it, or raise "
+                                      "--max-client-batch-size",
+                                      most_texts)};
+}
+
 Call read_call(std::string_view body, CallKind kind, const ModelInfo& model, const Settings& limits) {
   const int most_texts = limits.max_client_batch_size;
   // {"text": a, "text_pair": b} counts as six.
   Fields fields(body, 6 * std::int64_t{most_texts} + limits.max_classes, too_many_texts(most_texts));
-  Call call;
-  read_inputs(fields, kind, most_texts, call);
+  if (kind == CallKind::classify || kind == CallKind::invoke)
+    kind = kind_meant(fields, kind == CallKind::invoke ? CallKind::predict : kind, model);
+  Call call{.kind = kind};
+  if (call.wants_vectors()) {
+    read_embedding_call(fields, model, most_texts, call);
+  } else if (kind == CallKind::rerank) {
+    read_rerank_call(fields, model, most_texts, call);
+  } else {
+    read_inputs(fields, kind, most_texts, call);
+  }
   call.special_tokens = fields.truth("add_special_tokens").value_or(true);
   if (kind != CallKind::tokenize) {
     if (!call.special_tokens) refuse_field("add_special_tokens", "true, since the model needs them");
@@ -129,7 +138,7 @@ Call read_call(std::string_view body, CallKind kind, const ModelInfo& model, con
     call.explain.logits = fields.truth("raw_scores").value_or(false);
     call.explain.label = fields.choice("label", model.labels);
     call.explain.steps = fields.count("steps", ExplainOptions::kMostSteps);
-  } else if (kind != CallKind::tokenize) {
+  } else if (kind == CallKind::predict || kind == CallKind::classify) {
     read_scores(fields, call);
     call.zero_shot = read_classes(fields, model, limits.max_classes);
   }

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "server/message.hpp"
 #include "server/settings.hpp"
 #include "tamis/model.hpp"
 
@@ -14,12 +15,14 @@ namespace tamis::server {
 // request.
 inline constexpr int kMostTokens = 100'000;
 
-// The protocols differ: ["a", "b"] is one pair to the first two, and two texts to the others.
-enum class CallKind { predict, explain, classify, tokenize };
+// The protocols differ: ["a", "b"] is one pair to the first three, and two texts to the others.
+enum class CallKind { predict, invoke, explain, classify, tokenize, embed, openai, similarity, rerank };
 
 enum class Scores { own, logits, sigmoid, softmax };
 
 struct Call {
+  CallKind kind{};               // that the body turned out to be
+  const char* field = "inputs";  // that holds the texts
   std::vector<Text> texts;
   bool batch = false;  // the reply is a list, with an item for each text
   bool truncate = true;
@@ -30,7 +33,22 @@ struct Call {
   bool special_tokens = true;
   ExplainOptions explain;
   std::optional<ZeroShotOptions> zero_shot;  // the request's own classes, if it has any
+  Prompt prompt;
+  std::optional<bool> normalize;  // unset: as the model's modules have it
+  int dimensions = 0;             // kept of each vector; 0: all
+  bool base64 = false;
+  std::vector<std::string> echoed;  // the texts, if a reply of ranks is to hold them
+
+  bool wants_vectors() const {
+    return kind == CallKind::embed || kind == CallKind::openai || kind == CallKind::similarity;
+  }
 };
+
+// Whether the model is one for embeddings, and for /rerank.
+bool embeds(const ModelInfo& model);
+bool reranks(const ModelInfo& model);
+
+Refusal too_many_texts(int most_texts);
 
 struct DecodeCall {
   std::vector<std::vector<std::int32_t>> ids;  // of each text

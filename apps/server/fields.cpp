@@ -58,6 +58,10 @@ Fields::Fields(std::string_view body, std::int64_t most_values, const Refusal& t
 
 const Json* Fields::find(const char* key) {
   read_.insert(key);
+  return peek(key);
+}
+
+const Json* Fields::peek(const char* key) const {
   const Json* parameters = member(body_, "parameters");
   const Json* inner = parameters != nullptr ? member(*parameters, key) : nullptr;
   const Json* outer = member(body_, key);

@@ -24,6 +24,7 @@ class Fields {
   Fields(std::string_view body, std::int64_t most_values, const Refusal& too_many);
 
   const Json* find(const char* key);
+  const Json* peek(const char* key) const;  // which does not count as reading it
   std::optional<bool> truth(const char* key);
   int count(const char* key, int most);                                          // 0 if it is absent
   std::string choice(const char* key, const std::vector<std::string>& choices);  // empty if it is absent

@@ -27,7 +27,7 @@ Encoding last_tokens(const Text& text, const Tokenizer& tokenizer, int max_lengt
 
 // Empty unless the call is zero-shot.
 std::vector<std::string> hypotheses_of(const Call& call, const ModelInfo& model, const Settings& limits) {
-  if (!call.zero_shot && limits.classes.classes.empty()) return {};
+  if (call.wants_vectors() || (!call.zero_shot && limits.classes.classes.empty())) return {};
   if (call.keep_end || call.max_length > 0 ||
       std::ranges::any_of(call.texts, [](const Text& text) { return text.second.has_value(); }))
     throw Refusal(kInvalid,
@@ -43,22 +43,25 @@ std::vector<std::string> hypotheses_of(const Call& call, const ModelInfo& model,
 }
 
 // Adds one text to `fitted`.
-void fit_text(Text& text, const Call& call, const Tokenizer& tokenizer, const ModelInfo& model,
-              Fitted& fitted) {
+void fit_text(Text& text, const Call& call, const Tokenizer& tokenizer, const Model& served, Fitted& fitted) {
+  const ModelInfo& model = served.info();
+  const bool as_vector = call.wants_vectors() || (model.head == "setfit" && !call.zero_shot);
+  const Text read = as_vector ? served.prompted(text, call.prompt) : text;
+  const int limit = as_vector ? model.embedding.max_length : model.max_length;
   const bool own_length = call.max_length > 0;
-  const int length = own_length ? std::min(call.max_length, model.max_length) : model.max_length;
+  const int length = own_length ? std::min(call.max_length, limit) : limit;
   std::vector<Encoding> windows =
-      tokenizer.fit(text, length, own_length ? LongText::head : model.long_text, model.max_windows);
+      tokenizer.fit(read, length, own_length ? LongText::head : model.long_text, model.max_windows);
   const bool cut = windows.front().truncated;
   if (cut && (!call.truncate || call.max_length > length)) {
     throw Refusal(kTooManyTokens,
-                  fmt::format("`inputs{}` is longer than {}, {} tokens{}; shorten it, or {}",
+                  fmt::format("`{}{}` is longer than {}, {} tokens{}; shorten it, or {}", call.field,
                               call.batch ? fmt::format("[{}]", fitted.tokens.size()) : "",
-                              length < model.max_length ? "`max_length`" : "the model reads", length,
+                              length < limit ? "`max_length`" : "the model reads", length,
                               windows.size() > 1 ? fmt::format(" in each of {} windows", windows.size()) : "",
                               call.truncate ? "ask for no greater `max_length`" : "set `truncate` to true"));
   }
-  if (cut && call.keep_end) windows = {last_tokens(text, tokenizer, length)};
+  if (cut && call.keep_end) windows = {last_tokens(read, tokenizer, length)};
   fitted.truncated += static_cast<int>(cut);
   int& tokens = fitted.tokens.emplace_back();
   for (const Encoding& window : windows) tokens += static_cast<int>(window.ids.size());
@@ -68,7 +71,8 @@ void fit_text(Text& text, const Call& call, const Tokenizer& tokenizer, const Mo
 
 }  // namespace
 
-Fitted fit_texts(Call& call, const Tokenizer& tokenizer, const ModelInfo& model, const Settings& limits) {
+Fitted fit_texts(Call& call, const Tokenizer& tokenizer, const Model& served, const Settings& limits) {
+  const ModelInfo& model = served.info();
   // A text's pairs are one piece of work, for which every other request waits.
   constexpr std::int64_t kMostBatchesAText = 32;
   const std::vector<std::string> hypotheses = hypotheses_of(call, model, limits);
@@ -77,7 +81,7 @@ Fitted fit_texts(Call& call, const Tokenizer& tokenizer, const ModelInfo& model,
   Fitted fitted;
   for (Text& text : call.texts) {
     if (paired) text.second = longest;
-    fit_text(text, call, tokenizer, model, fitted);
+    fit_text(text, call, tokenizer, served, fitted);
     if (!paired) continue;
     text.second.reset();
     const std::int64_t all = fitted.tokens.back() * std::ssize(hypotheses);

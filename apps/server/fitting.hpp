@@ -12,6 +12,6 @@ struct Fitted {
 };
 
 // A text that the call cuts otherwise than the model would is replaced by its tokens. Throws Refusal.
-Fitted fit_texts(Call& call, const Tokenizer& tokenizer, const ModelInfo& model, const Settings& limits);
+Fitted fit_texts(Call& call, const Tokenizer& tokenizer, const Model& model, const Settings& limits);
 
 }  // namespace tamis::server

@@ -20,10 +20,6 @@ std::string dumped(const nlohmann::json& value) {
   return value.dump(-1, ' ', /*ensure_ascii=*/false, nlohmann::json::error_handler_t::replace);
 }
 
-std::string listed(const std::vector<std::string>& items) {
-  return fmt::format("[{}]", fmt::join(items, ","));
-}
-
 std::vector<float> scores_of(const Prediction& row, Scores kind, const ModelInfo& model) {
   const TaskInfo& task = describe_task(model.task);
   const bool sigmoids = task.has_thresholds() || (task.probabilities && row.logits.size() == 1);
@@ -84,6 +80,12 @@ std::string token_list(const Text& text, const Encoding& encoding, const Call& c
 
 }  // namespace
 
+std::string listed(const std::vector<std::string>& items) {
+  return fmt::format("[{}]", fmt::join(items, ","));
+}
+
+std::string json_string(const std::string& text) { return dumped(text); }
+
 std::string answers_body(std::span<const Answer> answers, const Call& call, const ModelInfo& served) {
   ModelInfo asked;
   if (call.zero_shot) {
@@ -128,6 +130,13 @@ std::string info_body(const std::string& name, const std::string& precision, int
     classifier["id2label"][std::to_string(id)] = model.labels[id];
     classifier["label2id"][model.labels[id]] = id;
   }
+  nlohmann::json kinds{{"classifier", classifier}};
+  if (embeds(model)) {
+    kinds["embedding"] = {{"pooling", model.embedding.pooling},
+                          {"dimensions", model.embedding.width},
+                          {"prompts", model.embedding.prompts}};
+  }
+  if (model.labels.size() == 1 && reranks(model)) kinds["reranker"] = classifier;
   nlohmann::json cascade;
   if (const std::optional<CascadeInfo>& own = model.cascade) {
     cascade = {{"margin", own->margin},
@@ -148,9 +157,9 @@ std::string info_body(const std::string& name, const std::string& precision, int
                        : precision == "bf16" ? "bfloat16"
                                              : "float32"},
        {"precision", precision},
-       {"model_type", {{"classifier", classifier}}},
+       {"model_type", kinds},
        {"max_concurrent_requests", settings.max_concurrent_requests},
-       {"max_input_length", model.max_length},
+       {"max_input_length", model.head.empty() ? model.embedding.max_length : model.max_length},
        {"max_batch_tokens", settings.max_batch_tokens},
        {"max_batch_requests", nullptr},
        {"max_client_batch_size", settings.max_client_batch_size},
@@ -176,6 +185,11 @@ std::string info_body(const std::string& name, const std::string& precision, int
 
 std::string error_body(const Refusal& refusal) {
   return dumped({{"error", refusal.what()}, {"error_type", refusal.fault.type}});
+}
+
+std::string openai_error_body(const Reply& refused) {
+  const auto usual = nlohmann::json::parse(refused.body);
+  return dumped({{"message", usual["error"]}, {"type", usual["error_type"]}, {"code", refused.status}});
 }
 
 }  // namespace tamis::server

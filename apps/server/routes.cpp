@@ -9,7 +9,12 @@ namespace tamis::server {
 std::span<const Service::Route> Service::routes() {
   constexpr bool kOpen = true;
   static constexpr std::array kRoutes{Route{"POST", "predict", &Service::on_texts<CallKind::predict>},
-                                      Route{"POST", "invocations", &Service::on_texts<CallKind::predict>},
+                                      Route{"POST", "invocations", &Service::on_texts<CallKind::invoke>},
+                                      Route{"POST", "embed", &Service::on_texts<CallKind::embed>},
+                                      Route{"POST", "v1/embeddings", &Service::on_texts<CallKind::openai>},
+                                      Route{"POST", "embeddings", &Service::on_texts<CallKind::openai>},
+                                      Route{"POST", "similarity", &Service::on_texts<CallKind::similarity>},
+                                      Route{"POST", "rerank", &Service::on_texts<CallKind::rerank>},
                                       Route{"POST", "", &Service::on_texts<CallKind::classify>},
                                       Route{"POST", "explain", &Service::on_texts<CallKind::explain>},
                                       Route{"POST", "tokenize", &Service::on_tokenize},

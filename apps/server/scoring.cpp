@@ -18,6 +18,17 @@ struct Service::Scoring {
   Fitted fitted;
   Clock::time_point queued;
 
+  std::string body(std::span<const Answer> answers) const {
+    const ModelInfo& model = served->model.info();
+    if (call.kind == CallKind::embed) return embeddings_body(answers, call);
+    if (call.kind == CallKind::openai) return openai_body(answers, call, served->name, tokens());
+    if (call.kind == CallKind::similarity) return similarities_body(answers, call);
+    return call.kind == CallKind::rerank ? ranks_body(answers, call, model)
+                                         : answers_body(answers, call, model);
+  }
+
+  int tokens() const { return std::reduce(fitted.tokens.begin(), fitted.tokens.end()); }
+
   // Each part of the time goes to the histograms in seconds, and to a header in whole milliseconds.
   void report_times(Clock::duration in_model, Meters& meters, Reply& reply) const {
     const auto report = [&](Histogram of_request, Histogram of_text, std::string_view header,
@@ -52,19 +63,20 @@ void Service::enqueue(const Visit& visit, CallKind kind) {
   scoring.method = call.batch ? "batch" : "single";
   meters_.count(Counter::requests, scoring.method);
   if (!explains) meters_.count(Counter::inputs, {}, std::ssize(call.texts));
-  if (kind == CallKind::classify && !call.zero_shot) call.batch = true;
+  if (call.kind == CallKind::classify && !call.zero_shot) call.batch = true;
   Batcher& batcher = explains ? explanations_ : predictions_;
   const auto overloaded = [] { return Refusal(kOverloaded, "the queue is full; try again shortly"); };
   // Asked before tokenizing too, so that a refusal takes little from the requests that were admitted.
   if (!batcher.has_room(std::ssize(call.texts))) throw overloaded();
-  scoring.fitted = fit_texts(call, served.tokenizer, served.model.info(), settings_);
+  scoring.fitted = fit_texts(call, served.tokenizer, served.model, settings_);
   scoring.queued = Clock::now();
 
   Job job{.texts = std::exchange(call.texts, {}),
           .tokens = scoring.fitted.tokens,
-          .work = explains         ? served.work.explaining(call.explain, visit.request.abandoned)
-                  : call.zero_shot ? served.work.choosing_among(*call.zero_shot)
-                                   : served.work.predicting(),
+          .work = explains               ? served.work.explaining(call.explain, visit.request.abandoned)
+                  : call.wants_vectors() ? served.work.embedding(call.prompt.name)
+                  : call.zero_shot       ? served.work.choosing_among(*call.zero_shot)
+                                         : served.work.predicting(),
           .abandoned = visit.request.abandoned};
   job.done = [this, scoring = std::move(scoring), respond = visit.respond,
               abandoned = job.abandoned](const Outcome& outcome) {
@@ -84,8 +96,8 @@ Reply Service::reply_to(const Scoring& scoring, const Outcome& outcome) {
   if (outcome.failure) std::rethrow_exception(outcome.failure);
   const ModelInfo& model = scoring.served->model.info();
   const std::vector<int>& tokens = scoring.fitted.tokens;
-  Reply reply{.body = answers_body(outcome.answers, scoring.call, model),
-              .headers = {{"x-compute-tokens", std::to_string(std::reduce(tokens.begin(), tokens.end()))},
+  Reply reply{.body = scoring.body(outcome.answers),
+              .headers = {{"x-compute-tokens", std::to_string(scoring.tokens())},
                           {"x-truncated-inputs", std::to_string(scoring.fitted.truncated)},
                           {"x-model-generation", std::to_string(scoring.served->generation)}}};
   meters_.count(Counter::successes, scoring.method);
@@ -95,7 +107,7 @@ Reply Service::reply_to(const Scoring& scoring, const Outcome& outcome) {
   for (const int length : tokens) meters_.observe(Histogram::input_tokens, length);
   if (scoring.explains) return reply;
   in_doubt_ = false;
-  if (!scoring.call.zero_shot) count_answers(outcome.answers, model, reply);
+  if (!scoring.call.zero_shot && !scoring.call.wants_vectors()) count_answers(outcome.answers, model, reply);
   scoring.report_times(outcome.in_model, meters_, reply);
   return reply;
 }

@@ -28,7 +28,7 @@ std::shared_ptr<const Served> Served::load(const Origin& origin, const Settings&
   const Model model = origin.load(origin.name, origin.options);
   const ModelInfo& info = model.info();
   Settings limits = settings;
-  if (info.head.empty() || info.head == "zero-shot") limits.max_explanations = 0;
+  if (info.head.empty() || info.head == "zero-shot" || info.head == "setfit") limits.max_explanations = 0;
   auto served = std::make_shared<const Served>(Served{
       .generation = generation,
       .model = model,
@@ -36,7 +36,8 @@ std::shared_ptr<const Served> Served::load(const Origin& origin, const Settings&
       .decoder = Decoder(info),
       .work = Workshop(model, origin.name, origin.options, meters),
       .explains = limits.max_explanations > 0,
-      .info = info_body(origin.name, precision_of(info, origin.options.runtime), generation, info, limits)});
+      .info = info_body(origin.name, precision_of(info, origin.options.runtime), generation, info, limits),
+      .name = settings.served_model_name.empty() ? origin.name : settings.served_model_name});
   // The parts are read one after another, and could then be of two models.
   if (folder_named(origin.name) != folder)
     throw Error(origin.name + ": was replaced while it was being loaded; try again");

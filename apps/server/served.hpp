@@ -27,6 +27,7 @@ struct Served {
   Workshop work;
   bool explains;
   std::string info;  // the body of /info
+  std::string name;  // that replies give the model
 };
 
 }  // namespace tamis::server

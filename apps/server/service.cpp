@@ -83,10 +83,18 @@ std::optional<Reply> Service::screen(const Request& request) {
 }
 
 void Service::answer(const Request& request, const Respond& respond) {
+  const Route& route = *find_route(request);
+  Respond reply = respond;
+  if (route.handler == &Service::on_texts<CallKind::openai>) {
+    reply = [respond](Reply own) {
+      if (own.status >= kMalformed.status) own.body = openai_error_body(own);
+      respond(std::move(own));
+    };
+  }
   try {
-    (this->*find_route(request)->handler)({request, respond, models_.current()});
+    (this->*route.handler)({request, reply, models_.current()});
   } catch (...) {
-    respond(refuse_current_exception(kUntokenizable));
+    reply(refuse_current_exception(kUntokenizable));
   }
 }
 

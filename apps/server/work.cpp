@@ -14,14 +14,16 @@ std::vector<Answer> as_answers(std::vector<Result> results) {
   return {std::make_move_iterator(results.begin()), std::make_move_iterator(results.end())};
 }
 
-std::vector<Prediction> probe(const Model& model) {
-  const bool headless = model.info().zero_shot && model.info().head.empty();
-  return (headless ? model.with_classes({{"ready"}}) : model).predict(std::vector<Text>{{"ready"}});
+std::vector<Answer> probe(const Model& model) {
+  const std::vector<Text> texts{{"ready"}};
+  if (!model.info().head.empty()) return as_answers(model.predict(texts));
+  // Zero-shot needs none of a sentence encoder's modules.
+  return as_answers(model.embed(texts, model.info().zero_shot ? Pooling::mean : Pooling::automatic));
 }
 
 bool answer_alike(const Model& one, const Model& other) {
-  const Prediction first = probe(one).front();
-  const Prediction second = probe(other).front();
+  const Prediction first = std::get<Prediction>(probe(one).front());
+  const Prediction second = std::get<Prediction>(probe(other).front());
   return one.info().labels == other.info().labels && one.info().max_length == other.info().max_length &&
          first.logits == second.logits && first.scores == second.scores;
 }
@@ -38,9 +40,13 @@ class ClientWatch final : public Observer {
 }  // namespace
 
 struct Workshop::State {
-  std::vector<Answer> predict(const Model& with, const Batch& batch) {
+  void count(const Batch& batch) {
     meters.observe(Histogram::batch_size, static_cast<double>(batch.texts.size()));
     meters.observe(Histogram::batch_tokens, static_cast<double>(batch.tokens));
+  }
+
+  std::vector<Answer> predict(const Model& with, const Batch& batch) {
+    count(batch);
     return as_answers(with.predict(batch.texts));
   }
 
@@ -81,6 +87,14 @@ Workshop::Workshop(const Model& model, const std::string& name, const LoadOption
           [state = state_](const Batch& batch) { return state->predict(state->model, batch); })) {
   state_->options.observer = nullptr;
   state_->options.revision = model.info().commit;
+  const auto add_prompt = [&](const std::string& prompt) {
+    embedding_[prompt] = std::make_shared<const Work>([state = state_, prompt](const Batch& batch) {
+      state->count(batch);
+      return as_answers(state->model.embed(batch.texts, Pooling::automatic, {prompt}));
+    });
+  };
+  add_prompt("");
+  for (const auto& prompt : model.info().embedding.prompts) add_prompt(prompt.first);
   probe(model);  // which also leaves the memory ready for the first request
 }
 
@@ -102,8 +116,7 @@ std::shared_ptr<const Work> Workshop::explaining(ExplainOptions options,
 }
 
 std::shared_ptr<const Work> Workshop::probing() const {
-  return std::make_shared<const Work>(
-      [state = state_](const Batch&) { return as_answers(probe(state->model)); });
+  return std::make_shared<const Work>([state = state_](const Batch&) { return probe(state->model); });
 }
 
 }  // namespace tamis::server

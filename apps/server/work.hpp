@@ -1,6 +1,8 @@
 // What the server's batchers can do with one loaded model. Each piece of work keeps that model alive.
 #pragma once
 
+#include <map>
+
 #include "server/batcher.hpp"
 #include "server/metrics.hpp"
 
@@ -15,6 +17,9 @@ class Workshop {
   // The same for every caller, so their texts share batches.
   std::shared_ptr<const Work> predicting() const { return predicting_; }
 
+  // Likewise, for each of the model's prompts by its name, and for the empty name.
+  std::shared_ptr<const Work> embedding(const std::string& prompt) const { return embedding_.at(prompt); }
+
   std::shared_ptr<const Work> choosing_among(ZeroShotOptions classes) const;
 
   // Stops, within a text, once `abandoned` is set.
@@ -28,6 +33,7 @@ class Workshop {
   struct State;
   std::shared_ptr<State> state_;
   std::shared_ptr<const Work> predicting_;
+  std::map<std::string, std::shared_ptr<const Work>> embedding_;
 };
 
 }  // namespace tamis::server

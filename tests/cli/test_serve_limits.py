@@ -4,7 +4,7 @@ import json
 import socket
 
 import pytest
-from cli_support import TINY, assert_one_line
+from cli_support import assert_one_line
 from huggingface_hub import InferenceClient
 from serving import Server, encoded
 from waiting import PATIENCE
@@ -96,7 +96,7 @@ def test_the_size_limits(server):
 
 
 def test_routes_and_methods(server):
-    server.ask("/embed", GOOD).refuses(404, "Validation", "/openapi.json")
+    server.ask("/generate", GOOD).refuses(404, "Validation", "/openapi.json")
     wrong = server.ask("/predict")
     assert (wrong.status, wrong.headers["allow"]) == (405, "POST")
     server.ask("/predict", GOOD, content_encoding="gzip").refuses(415, "Validation")
@@ -137,7 +137,6 @@ def test_what_stops_it_from_starting(tamis, server, sentiment_model, tmp_path):
     assert_one_line(refusal(sentiment_model, port=server.port), f"127.0.0.1:{server.port}", "--port")
     assert_one_line(refusal(sentiment_model, port=65536), "--port")
     assert_one_line(refusal(tmp_path), tmp_path)
-    assert_one_line(refusal(TINY), "train")
     assert_one_line(refusal(sentiment_model, "--timeout", 0), "--timeout")
     # A variable that came out empty must not leave the server open.
     assert_one_line(refusal(sentiment_model, env={"TAMIS_API_KEY": ""}), "TAMIS_API_KEY")

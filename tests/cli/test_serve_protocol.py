@@ -252,6 +252,9 @@ def test_the_openapi_document_describes_real_exchanges(server):
         if post := methods.get("post"):
             bodies = [{"inputs": inputs, "steps": 2} for inputs in ("great", ["a", "b"], [["a"], ["b", "c"]])]
             others = {"/decode": [{"ids": [2307]}, {"ids": [[2307], []]}], "/reload": [{}]}
+            others["/rerank"] = [{"query": "a", "texts": ["b", "c"], "return_text": True}]
+            # test_serve_embeddings.py has a model for these.
+            others |= dict.fromkeys(["/embed", "/v1/embeddings", "/embeddings", "/similarity"], ())
             for body in others.get(path, bodies):
                 check(json.dumps(body), post.get("requestBody", {}))
                 check(server.ask(path, body).body, post["responses"]["200"])
