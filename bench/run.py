@@ -1,5 +1,6 @@
 """Every timed benchmark, one after another. docs/performance.md has the method and the results."""
 
+import embed
 import explain
 import few_labels
 import finetune
@@ -18,6 +19,7 @@ PARTS = {
     "train": train.main,
     "predict": predict.main,
     "long": long_texts.main,
+    "embed": embed.main,
     "explain": explain.main,
     "serve": serve.main,
     "scale": scale.main,
