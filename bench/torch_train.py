@@ -62,15 +62,30 @@ class MeanMaxHead(nn.Module):
         return logits.float().squeeze(1)
 
 
+def add_adapters(network: nn.Module, rank: int) -> None:
+    """To peft's usual layers, which are the queries and values. It freezes all else but the head."""
+    import peft
+
+    config = peft.LoraConfig(r=rank, lora_alpha=2 * rank)
+    if isinstance(network, DefaultHead):
+        config.task_type = "SEQ_CLS"
+        network.classifier = peft.get_peft_model(network.classifier, config)
+    else:
+        network.encoder = peft.get_peft_model(network.encoder, config)
+
+
 class Trainer:
-    def __init__(self, task: Task, model: str, mode: str, schedule_steps: int) -> None:
+    def __init__(self, task: Task, model: str, mode: str, schedule_steps: int, lora: int = 0) -> None:
         self.max_length = task.max_length
         self.bf16 = mode != "usual" and machine.float_type() == "bf16"
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(model)
         self.network = (MeanMaxHead if task.head == "mean-max" else DefaultHead)(model)
+        if lora:
+            add_adapters(self.network, lora)
+        self.trained = [weight for weight in self.network.parameters() if weight.requires_grad]
         self.run = torch.compile(self.network, dynamic=True) if mode == "compiled" else self.network
         self.optimiser = torch.optim.AdamW(
-            self.network.parameters(), lr=LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True
+            self.trained, lr=LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True
         )
         self.schedule = transformers.get_scheduler(
             "linear" if schedule_steps else "constant",
@@ -96,7 +111,7 @@ class Trainer:
                 nn.functional.binary_cross_entropy_with_logits(
                     margin, torch.tensor(labels).float()
                 ).backward()
-                nn.utils.clip_grad_norm_(self.network.parameters(), CLIP)
+                nn.utils.clip_grad_norm_(self.trained, CLIP)
                 self.optimiser.step()
                 self.optimiser.zero_grad()
                 self.schedule.step()
@@ -112,6 +127,7 @@ def main() -> None:
     parser.add_argument("mode", choices=["usual", "tuned", "compiled"])
     parser.add_argument("--schedule-steps", type=int, default=0, help="default: a constant rate")
     parser.add_argument("--max-length", type=int, help="default: the task's")
+    parser.add_argument("--lora", type=int, default=0, help="the adapters' rank; default: train all")
     arguments = parser.parse_args()
     task = TASKS[arguments.task]
     task = replace(task, max_length=arguments.max_length or task.max_length)
@@ -119,7 +135,7 @@ def main() -> None:
         machine.keep_freed_memory()
     torch.set_num_threads(machine.threads())
     torch.manual_seed(0)
-    serve(Trainer(task, arguments.model, arguments.mode, arguments.schedule_steps).answer)
+    serve(Trainer(task, arguments.model, arguments.mode, arguments.schedule_steps, arguments.lora).answer)
 
 
 if __name__ == "__main__":

@@ -61,11 +61,11 @@ def grouped_by_length(task: Task, model: str, rows: Sequence[Row]) -> list[list[
     return batches
 
 
-def steps_in_tamis(task: Task, model: str, batches: Sequence[list[Row]]) -> Result:
+def steps_in_tamis(task: Task, model: str, batches: Sequence[list[Row]], *more: str) -> Result:
     rows = [row for batch in batches for row in batch]
     with tempfile.TemporaryDirectory() as folder:
-        more = flags(schedule="constant", no_shuffle="true", max_steps=len(batches))
-        result = train_in_tamis(task, model, rows + task.rows(), Path(folder, "model"), *more)
+        steps = flags(schedule="constant", no_shuffle="true", max_steps=len(batches))
+        result = train_in_tamis(task, model, rows + task.rows(), Path(folder, "model"), *steps, *more)
         # Tamis tokenizes before its first step, and PyTorch within each.
         own = write_rows(Path(folder, "own.jsonl"), rows)
         result["train_seconds"] += measure(TAMIS, "tokenize", model, own, "--json")["process_seconds"]
@@ -76,17 +76,33 @@ def speed(result: Result) -> float:
     return result["tokens"] / result["train_seconds"]
 
 
-def race(name: str, model: str, mode: str, steps: int, rounds: int) -> tuple[float, list[object]]:
-    """The ratio to one peer, and its row of the table."""
-    task = TASKS[name]
+def batches_for(task: Task, model: str, mode: str, steps: int) -> list[list[Row]]:
     sample = random.Random(0).sample(task.rows(), GROUP_BATCHES * task.batch_size)
     if mode == "usual":
         # Padding makes these steps several times as slow.
-        batches = [sample[step * task.batch_size :][: task.batch_size] for step in range(-(-steps // 3))]
-    else:
-        group = grouped_by_length(task, model, sample)
-        batches = [group[(2 * step + 1) * GROUP_BATCHES // (2 * steps)] for step in range(steps)]
+        return [sample[step * task.batch_size :][: task.batch_size] for step in range(-(-steps // 3))]
+    group = grouped_by_length(task, model, sample)
+    return [group[(2 * step + 1) * GROUP_BATCHES // (2 * steps)] for step in range(steps)]
 
+
+def round_in_tamis(
+    task: Task, model: str, batches: list[list[Row]], warm_ups: Sequence[Result], theirs: Result, *more: str
+) -> Result:
+    """Less its warm-up, and checked to be the same work as the peer's."""
+    whole = steps_in_tamis(task, model, [batches[-1], *batches], *more)
+    for key in ("train_seconds", "tokens", "steps"):
+        whole[key] -= min(run[key] for run in warm_ups)
+    if whole["train_seconds"] <= 0:
+        sys.exit("The round is too short to tell from its warm-up: give more --steps, or a quiet machine")
+    if (whole["tokens"], whole["steps"]) != (theirs["tokens"], len(batches)):
+        sys.exit(f"The work differs: {whole['tokens']} tokens for Tamis, {theirs['tokens']} for PyTorch")
+    return whole
+
+
+def race(name: str, model: str, mode: str, steps: int, rounds: int) -> tuple[float, list[object]]:
+    """The ratio to one peer, and its row of the table."""
+    task = TASKS[name]
+    batches = batches_for(task, model, mode, steps)
     peer = Worker(sys.executable, HERE / "torch_train.py", name, model, mode)
     # The longest batch grows the heap to its full size, and the second step reuses the optimiser's new state.
     peer.ask(batches=batches[::-1] if mode == "compiled" else [batches[-1], batches[0]])
@@ -95,17 +111,8 @@ def race(name: str, model: str, mode: str, steps: int, rounds: int) -> tuple[flo
     work = 3 * machine.forward_operations(model)
     for _ in range(rounds):
         theirs.append(peer.ask(batches=batches))
-        whole = steps_in_tamis(task, model, [batches[-1], *batches])
-        for key in ("train_seconds", "tokens", "steps"):
-            whole[key] -= min(run[key] for run in warm_ups)
-        if whole["train_seconds"] <= 0:
-            sys.exit("The round is too short to tell from its warm-up: give more --steps, or a quiet machine")
-        ours.append(whole)
+        ours.append(round_in_tamis(task, model, batches, warm_ups, theirs[-1]))
         shares.append(speed(ours[-1]) * work / machine.peak()[machine.own_type()])
-        if (ours[-1]["tokens"], ours[-1]["steps"]) != (theirs[-1]["tokens"], len(batches)):
-            sys.exit(
-                f"The work differs: {ours[-1]['tokens']} tokens for Tamis, {theirs[-1]['tokens']} for PyTorch"
-            )
         print(f"{mode} PyTorch {speed(theirs[-1]):,.0f}, Tamis {speed(ours[-1]):,.0f} tokens/s", flush=True)
     ratio = median_ratio([speed(result) for result in ours], [speed(result) for result in theirs])
     return ratio, [

@@ -90,6 +90,14 @@ struct TrainOptions {
   std::vector<std::string> classes;
   std::string hypothesis_template;  // as in ZeroShotOptions
   std::string labeller;             // that model; empty: `model`, or the one that is chosen
+
+  // Above 0, the encoder is frozen, and adapters of this rank are trained with the head.
+  int lora = 0;
+  std::optional<double>
+      lora_alpha;  // an adapter's product is scaled by this over the rank; unset: twice the rank
+  // The ends of the adapted layers' names, as peft takes them, or "all". Empty: the queries and the values.
+  std::vector<std::string> lora_targets;
+  bool lora_merge = false;  // save a whole model, and not an adapter
 };
 
 struct TrainResult {

@@ -59,8 +59,10 @@ class Estimator(Parameters, BaseEstimator):
         with Call(), tempfile.TemporaryDirectory(prefix="tamis-", ignore_cleanup_errors=True) as folder:
             out = Path(folder, "model")
             options, types = self._job(X, y, Path(folder), valid, groups, sample_weight)
+            # A fitted estimator must outlive its base's folder, and travel in a pickle.
+            saving = {"out": out, "lora_merge": bool(self.lora)}
             with Listener(self.verbose) as listener:
-                result = _core.train(engine_options(options | {"out": out}), listener)
+                result = _core.train(engine_options(options | saving), listener)
             model = Model(out, **{name: getattr(self, name) for name in _RUNNING})
         model._name = f"{model.info.base_model}, fine-tuned"
         self._adopt(model, types)

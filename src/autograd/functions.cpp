@@ -33,20 +33,20 @@ std::pair<Matrix, Matrix> gradients_of(Tape& tape, const Parameter& weight, cons
   return {weight.trainable() ? weight.gradient : spare, bias->gradient};
 }
 
-// A dense layer without its adapter.
-Tensor project(Tape& tape, const Tensor& input, const Dense& dense, DType dtype,
+// A dense layer without its adapters. `dtype` is that of its operands.
+Tensor project(Tape& tape, const Tensor& input, const Dense& dense, DType dtype, DType output_type,
                Activation activation = Activation::none) {
   const Parameter& weight = *dense.weight;
   if (tape.watcher && !dense.of_table) tape.watcher(weight, input.value);
   if (weight.int8 && !tape.recording()) {
-    Tensor output{tape.arena().allocate(dtype, input.value.rows, weight.value.rows)};
+    Tensor output{tape.arena().allocate(output_type, input.value.rows, weight.value.rows)};
     tape.backend().int8_linear({input.value, weight.int8, activation, output.value});
     return output;
   }
   const Buffer operand = operand_of(tape, input, dtype);
   const int slot = tape.read(input);
   const bool recorded = tape.wants({slot}, {&weight, dense.bias});
-  Tensor output{tape.arena().allocate(dtype, operand.rows, weight.value.rows)};
+  Tensor output{tape.arena().allocate(output_type, operand.rows, weight.value.rows)};
   Buffer slope = recorded && activation != Activation::none ? tape.like(output.value) : Buffer();
   Matmuls& matmuls = tape.matmuls(dense);
   const auto compute = [&] {
@@ -68,24 +68,71 @@ Tensor project(Tape& tape, const Tensor& input, const Dense& dense, DType dtype,
     Buffer& total = tape.gradient(slot);
     const bool started = static_cast<bool>(total);
     if (!started) total = tape.arena().allocate(input_type, gradient.rows, dense.weight->value.cols);
-    matmuls.input_gradient(
-        {gradient, dense.weight->value, tape.take_slope(slot), total, started, dense.weight->prepared});
+    matmuls.input_gradient({gradient, dense.weight->value, tape.take_slope(slot), total, started,
+                            dense.weight->prepared, dense.weight->prepared_back});
   };
   tape.record(output, step_back, {&weight, dense.bias}, std::move(slope));
   return output;
 }
 
-// `input` is f32.
+// Adds to `sums` in place. `input` has its operand, and the gradient that comes back is of that type too. The
+// matmuls are too thin to gain by rounding to integers.
+Tensor add_adapter(Tape& tape, const Tensor& sums, const Tensor& input, const Adapter& adapter,
+                   bool of_table) {
+  Backend& backend = tape.backend();
+  const Buffer& operand = input.operand;
+  const auto own_columns = [adapter](const Matrix& all) {
+    return all.col_range(adapter.first_output, adapter.up->value.cols);
+  };
+  const auto narrowed = [&backend, adapter](const Matrix& wide, const Parameter& weight,
+                                            const Matrix& target) {
+    backend.linear({.input = wide, .weight = weight.value, .output = target});
+    backend.elementwise({.input = target, .output = target, .scale = adapter.scale});
+  };
+  // input_gradient() is the matmul that can add to its result.
+  const auto widened = [&backend](const Matrix& narrow, const Parameter& weight, const Matrix& target,
+                                  bool adds) {
+    backend.input_gradient(
+        {.output_gradient = narrow, .weight = weight.value, .input_gradient = target, .accumulate = adds});
+  };
+  const Buffer narrow = tape.arena().allocate(operand.dtype, operand.rows, adapter.down->value.rows);
+  const auto compute = [&] {
+    narrowed(operand, *adapter.down, narrow);
+    widened(narrow, *adapter.up, own_columns(sums.value), /*adds=*/true);
+  };
+  // Recalled sums have the branch in them already.
+  of_table ? compute() : tape.replay().fill(narrow, {}, compute);
+  Tensor output{sums.value};
+  const int sums_slot = tape.read(sums);
+  const int slot = tape.read(input);
+  if (!tape.wants({sums_slot, slot}, {adapter.down, adapter.up})) return output;
+
+  const auto step_back = [=, &tape, &backend, input_type = input.value.dtype](const Buffer& gradient) {
+    const Buffer to_narrow = tape.like(narrow);
+    narrowed(own_columns(gradient), *adapter.up, to_narrow);
+    if (adapter.up->trainable())
+      backend.weight_gradient({narrow, own_columns(gradient), adapter.up->gradient, {}, tape.accumulating()});
+    if (adapter.down->trainable())
+      backend.weight_gradient({to_narrow, operand, adapter.down->gradient, {}, tape.accumulating()});
+    tape.add_gradient(sums_slot, gradient);
+    if (slot == Tensor::kConstant) return;
+    Buffer& total = tape.gradient(slot);
+    const bool started = static_cast<bool>(total);
+    if (!started) total = tape.arena().allocate(input_type, operand.rows, operand.cols);
+    widened(to_narrow, *adapter.down, total, started);
+  };
+  tape.record(output, step_back, {adapter.down, adapter.up});
+  return output;
+}
+
+// `input` holds a matmul's sums in f32, and their gradient stays in `dtype`, as its backward step reads it.
 Tensor activate(Tape& tape, const Tensor& input, Activation activation, DType dtype) {
-  if (activation == Activation::none && dtype == DType::f32) return input;
   const int slot = tape.read(input);
   const bool recorded = tape.wants({slot});
   Tensor output{tape.arena().allocate(dtype, input.value.rows, input.value.cols)};
-  Buffer slope = recorded && activation != Activation::none ? tape.like(output.value) : Buffer();
+  Buffer slope = recorded ? tape.like(output.value) : Buffer();
   tape.backend().activate({input.value, activation, output.value, slope});
-  const auto step_back = [&tape, slot](const Buffer& gradient) {
-    tape.add_gradient(slot, converted(tape, gradient, DType::f32));
-  };
+  const auto step_back = [&tape, slot](const Buffer& gradient) { tape.add_gradient(slot, gradient); };
   if (recorded) tape.record(output, step_back, {}, std::move(slope));
   return output;
 }
@@ -93,17 +140,16 @@ Tensor activate(Tape& tape, const Tensor& input, Activation activation, DType dt
 }  // namespace
 
 Tensor linear(Tape& tape, const Tensor& input, const Dense& dense, Activation activation) {
-  const Adapter& adapter = dense.weight->adapter;
-  if (tape.tracer != nullptr && adapter.down != nullptr)
-    throw Error("an adapter must be merged before export");
+  const std::vector<Adapter>& adapters = dense.weight->adapters;
+  if (tape.tracer != nullptr && !adapters.empty()) throw Error("an adapter must be merged before export");
   if (tape.tracer != nullptr) return tape.tracer->linear(input, dense, activation);
   const DType dtype = dense.precise ? DType::f32 : tape.backend().operand_type();
-  if (adapter.down == nullptr) return project(tape, input, dense, dtype, activation);
+  if (adapters.empty()) return project(tape, input, dense, dtype, dtype, activation);
   const Tensor shared{input.value, operand_of(tape, input, dtype), input.slot};
-  const Tensor base = project(tape, shared, dense, dtype);
-  const Tensor narrow = project(tape, shared, {adapter.down, nullptr, dense.precise, dense.of_table}, dtype);
-  const Tensor update = project(tape, narrow, {adapter.up, nullptr, dense.precise, dense.of_table}, dtype);
-  return activate(tape, add(tape, update, {}, base, adapter.scale), activation, dtype);
+  const bool activated = activation != Activation::none;
+  Tensor sums = project(tape, shared, dense, dtype, activated ? DType::f32 : dtype);
+  for (const Adapter& adapter : adapters) sums = add_adapter(tape, sums, shared, adapter, dense.of_table);
+  return activated ? activate(tape, sums, activation, dtype) : sums;
 }
 
 Tensor gated_activation(Tape& tape, const Tensor& input, Activation activation) {

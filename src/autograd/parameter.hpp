@@ -13,19 +13,22 @@ namespace tamis {
 
 struct Parameter;
 
-// A low-rank branch beside a dense layer: scale * input * down^T * up^T is added before the activation.
+// A low-rank branch beside a dense layer: scale * input * down^T * up is added to some of its outputs, before
+// the activation. With `up` laid out so, no pass has to transpose anything as wide as the layer.
 struct Adapter {
   const Parameter* down = nullptr;  // [rank, in]
-  const Parameter* up = nullptr;    // [out, rank]
+  const Parameter* up = nullptr;    // [rank, outputs]
   float scale = 1;
+  Index first_output = 0;
 };
 
 struct Parameter {
-  Matrix value;     // has only its shape if `prepared` stands in for it
-  Matrix prepared;  // in the back end's own form: a frozen weight, or off the host any weight or bias
-  Matrix gradient;  // absent if frozen
-  Int8Weight int8;  // if present, a dense layer is computed with it, unless the pass is recorded
-  Adapter adapter;  // optional, for a dense layer's weight, which may be frozen or in int8
+  Matrix value;          // has only its shape if `prepared` stands in for it
+  Matrix prepared;       // in the back end's own form: a frozen weight, or off the host any weight or bias
+  Matrix gradient;       // absent if frozen
+  Int8Weight int8;       // if present, a dense layer is computed with it, unless the pass is recorded
+  Matrix prepared_back;  // optional: a frozen weight again, in the form that the backward pass reads
+  std::vector<Adapter> adapters;  // of a dense layer's weight, which may be frozen or in int8
 
   // A vocabulary in training keeps in `value` only the rows that the data uses. No gradient ever reaches the
   // others, so all that AdamW does to them is decay, which one factor can hold.

@@ -79,6 +79,8 @@ class Backend : public Matmuls {
 
   // A weight that will not change, in the form that linear() reads fastest. Absent if there is no such form.
   virtual Buffer prepare(const Matrix& weight, DType operand, Arena& arena) = 0;
+  // The same for input_gradient(). Absent if it reads what prepare() gives, or has no form of its own.
+  virtual Buffer prepare_back(const Matrix& /*weight*/, DType /*operand*/, Arena& /*arena*/) { return {}; }
 
   virtual Matmuls& encoder_matmuls() { return *this; }
   // These may round both sides to 8 bits, with a scale for each row and each column of the result.

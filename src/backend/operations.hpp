@@ -49,6 +49,7 @@ struct InputGradient {
   Matrix input_gradient;   // [tokens, in], any
   bool accumulate = false;
   Matrix prepared;  // optional, as in Linear. Only a back end off the host reads it, in place of `weight`.
+  Matrix prepared_back;  // optional: from Backend::prepare_back, and read in place of `weight`
 };
 
 struct WeightGradient {

@@ -21,6 +21,8 @@ enum class Role {
   vocabulary,  // a table of which training touches few rows
   bias,
   gain,
+  adapter_down,
+  adapter_up,  // the transpose of peft's lora_B
 };
 
 // Where in the model the next tensors belong.
@@ -49,6 +51,7 @@ struct TensorEntry {
   Parameter parameter;
 
   bool is_vector() const { return role == Role::bias || role == Role::gain; }
+  bool is_adapter() const { return role == Role::adapter_down || role == Role::adapter_up; }
   Index parts() const { return static_cast<Index>(names.size()); }
   Index size() const { return parts() * rows * cols; }
   std::vector<std::int64_t> part_shape() const {

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "backend/transfer.hpp"
 #include "base/errors.hpp"
+#include "model/adapter_merge.hpp"
 #include "model/int8_weights.hpp"
 #include "model/paged_table.hpp"
 
@@ -74,7 +76,8 @@ Matrix load_table(Network& network, TensorEntry& entry, std::size_t most_bytes) 
   return place_stored(network, *entry.checkpoint, entry.stored[0]);
 }
 
-void load_frozen(Network& network, TensorEntry& entry, Arena& staging, std::size_t largest_table) {
+void load_frozen(Network& network, TensorEntry& entry, Arena& staging, std::size_t largest_table,
+                 bool packs_back) {
   Parameter& parameter = entry.parameter;
   Backend& backend = network.backend();
   if (entry.role == Role::table || entry.role == Role::vocabulary) {
@@ -87,6 +90,8 @@ void load_frozen(Network& network, TensorEntry& entry, Arena& staging, std::size
     fill_from_host(backend, whole, read);
     const DType operand = entry.section.in_head ? DType::f32 : backend.precision();
     parameter.prepared = network.keep(backend.prepare(whole, operand, network.memory()));
+    if (packs_back)
+      parameter.prepared_back = network.keep(backend.prepare_back(whole, operand, network.memory()));
     if (parameter.prepared) return;
   }
   parameter.value = network.allocate(DType::f32, parameter.value.rows, parameter.value.cols);
@@ -109,7 +114,14 @@ void load_used_rows(Network& network, TensorEntry& entry, std::span<const std::i
 }
 
 void draw_values(const Network& network, const TensorEntry& entry, RandomKey key, const Matrix& target) {
-  const double deviation = entry.is_vector() ? 0 : network.config().initial_deviation;
+  // As peft starts an adapter: with no effect, and with nn.Linear's bounds on the way down.
+  if (entry.role == Role::adapter_down) {
+    const double bound = 1 / std::sqrt(static_cast<double>(entry.cols));
+    for (Index i = 0; i < entry.size(); ++i)
+      target.floats()[i] = static_cast<float>(bound * (2 * key.fork(i).uniform() - 1));
+    return;
+  }
+  const double deviation = entry.is_vector() || entry.is_adapter() ? 0 : network.config().initial_deviation;
   const float constant = entry.role == Role::gain ? 1 : 0;
   for (Index i = 0; i < entry.size(); ++i)
     target.floats()[i] = deviation == 0 ? constant : static_cast<float>(deviation * key.fork(i).normal());
@@ -147,6 +159,15 @@ void current_rows(const TensorEntry& entry, const Matrix& trained, Index part, I
     } else {
       for (float& value : target) value *= static_cast<float>(parameter.untouched_scale);
     }
+  }
+}
+
+void merge_adapters(Backend& backend, const TensorEntry& entry, Index part, Index first,
+                    const Matrix& values) {
+  for (const Adapter& adapter : entry.parameter.adapters) {
+    if (adapter.first_output != part * entry.rows) continue;
+    add_low_rank(values, Fetched(backend, adapter.up->value).col_range(first, values.rows),
+                 Fetched(backend, adapter.down->value), adapter.scale);
   }
 }
 
@@ -207,7 +228,8 @@ void load_weights(Network& network, const formats::Checkpoint& checkpoint, Backe
     if (trainable != nullptr && trainable->includes(entry)) {
       load_trainable(network, entry, *trainable);
     } else {
-      load_frozen(network, entry, staging, largest_table);
+      load_frozen(network, entry, staging, largest_table,
+                  trainable != nullptr && trainable->packs_back_of(entry));
     }
   }
   backend.finish();
@@ -255,7 +277,9 @@ void save_weights(const Network& network, const fs::path& file) {
     for (Index part = 0; part < entry.parts() && has_values(entry); ++part) {
       for_each_chunk({.rows = entry.rows, .cols = entry.cols}, [&](Index first, Index rows) {
         chunk.resize(rows * entry.cols);
-        current_rows(entry, trained, part, first, Matrix::over(chunk.data(), DType::f32, rows, entry.cols));
+        const Matrix values = Matrix::over(chunk.data(), DType::f32, rows, entry.cols);
+        current_rows(entry, trained, part, first, values);
+        merge_adapters(network.backend(), entry, part, first, values);
         writer.write(std::as_bytes(std::span(chunk)));
       });
     }

@@ -33,10 +33,16 @@ void for_each_chunk(const Matrix& shape, const Visit& visit) {
 struct Trainable {
   Index lowest_level = 0;                  // see Section::level; those below are frozen
   std::span<const std::int32_t> used_ids;  // the vocabulary's rows that training will touch
-  RandomKey key;                           // of a new head's weights
+  RandomKey key;                           // of a new head's weights, and of adapters
+  bool adapters_only = false;              // and the head
+  bool packs_back = false;  // frozen weights that gradients pass through are packed for that pass too
 
   bool includes(const TensorEntry& entry) const {
-    return entry.section.level >= lowest_level && !entry.section.carried;
+    return entry.section.level >= lowest_level && !entry.section.carried &&
+           (!adapters_only || entry.is_adapter() || entry.section.in_head);
+  }
+  bool packs_back_of(const TensorEntry& entry) const {
+    return packs_back && entry.section.level >= lowest_level;
   }
   Index size_of(const TensorEntry& entry) const {
     return entry.role == Role::vocabulary ? static_cast<Index>(used_ids.size()) * entry.cols : entry.size();
@@ -57,7 +63,7 @@ void check_files(const Network& network);
 // The name that transformers gives a tensor in the classifier, or else in the plain encoder.
 std::string saved_name(const Network& network, const TensorEntry& entry, Index part);
 
-// In f32, under those names.
+// In f32, under those names, with any adapters merged.
 void save_weights(const Network& network, const fs::path& file);
 
 Index count_parameters(const Network& network);

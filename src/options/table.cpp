@@ -24,6 +24,8 @@ constexpr Range kNorm{0, HUGE_VAL, "0 (no clipping) or more"};
 constexpr Range kShareOfSteps{0, 1, "a share of the steps, from 0 to 1"};
 constexpr Range kBelowOne{0, 1, "from 0 to below 1", 1};
 constexpr Range kDropout{0, 1, kBelowOne.words, 0.9999};
+constexpr Range kRank{1, 1024, "from 1 to 1024"};
+constexpr Range kAlpha{1e-3, 1e6, "from 0.001 to a million"};
 
 constexpr Resume settled(const char* key) { return {Resume::settled, key}; }
 constexpr Resume harmless(const char* reason) { return {Resume::harmless, reason}; }
@@ -119,22 +121,28 @@ OptionGroup label_group(TrainOptions& o) {
 }
 
 OptionGroup model_group(TrainOptions& o) {
-  return {
-      "Model",
-      {{"model", &o.model, "MODEL", "A folder or a Hub name (default: chosen for the rows)", kAny,
-        settled("@model"), argument("model")},
-       revision(o.revision, settled("@model")),
-       {"head", in_order<Head>(o.head, model::kHeadNames), "", "default is the family's own in transformers",
-        kAny, settled("@head")},
-       {"max_length", &o.max_length, "N", "Tokens kept of each row", kPositive, settled("@max_length")},
-       {"long_text", in_order<LongText>(o.long_text, model::kLongTextNames), "",
-        "What becomes of a longer row (default: head)", kAny, settled("@long_text")},
-       {"max_windows", &o.max_windows, "N", "The most windows for one row (default: 8)", kPositive,
-        settled("@max_windows")},
-       {"freeze_layers", &o.freeze_layers, "N", "Leave the embeddings and N lower layers as is", kCountOrZero,
-        kCompared},
-       {"dropout", &o.dropout, "X", "The encoder's (default: its config's)", kDropout, kCompared},
-       {"head_dropout", &o.head_dropout, "X", "The head's (default: the config's)", kDropout, kCompared}}};
+  return {"Model",
+          {{"model", &o.model, "MODEL", "A folder or a Hub name (default: chosen for the rows)", kAny,
+            settled("@model"), argument("model")},
+           revision(o.revision, settled("@model")),
+           {"head", in_order<Head>(o.head, model::kHeadNames), "",
+            "default is the family's own in transformers", kAny, settled("@head")},
+           {"max_length", &o.max_length, "N", "Tokens kept of each row", kPositive, settled("@max_length")},
+           {"long_text", in_order<LongText>(o.long_text, model::kLongTextNames), "",
+            "What becomes of a longer row (default: head)", kAny, settled("@long_text")},
+           {"max_windows", &o.max_windows, "N", "The most windows for one row (default: 8)", kPositive,
+            settled("@max_windows")},
+           {"freeze_layers", &o.freeze_layers, "N", "Leave the embeddings and N lower layers as is",
+            kCountOrZero, kCompared},
+           {"dropout", &o.dropout, "X", "The encoder's (default: its config's)", kDropout, kCompared},
+           {"head_dropout", &o.head_dropout, "X", "The head's (default: the config's)", kDropout, kCompared},
+           {"lora", &o.lora, "RANK", "Freeze the encoder, and train adapters of this rank", kRank, kCompared},
+           {"lora_alpha", &o.lora_alpha, "X", "Scales them by X / RANK (default: twice the rank)", kAlpha,
+            kCompared},
+           {"lora_targets", &o.lora_targets, "NAME...", "Their layers, or all (default: queries and values)",
+            kAny, kCompared},
+           {"lora_merge", &o.lora_merge, "", "Save a whole model, and not an adapter", kAny, kCompared,
+            kNoPython}}};
 }
 
 OptionGroup optimiser_group(TrainOptions& o) {
@@ -283,6 +291,7 @@ std::vector<OptionGroup> groups_of(AuditOptions& options) {
                          pick(data, "limit")}};
   OptionGroup model = model_group(o);
   model["model"] = required(pick(model, "model", "A folder or a Hub name (required)"));
+  std::erase_if(model.options, [](const Option& one) { return one.name == "lora_merge"; });
   return {own, group_of(o.table), label_group(o), model, optimiser_group(o), group_of(o.runtime)};
 }
 

@@ -42,7 +42,8 @@ std::string front_matter(const model::Source& model, std::span<const CardSplit> 
   const std::string_view pipeline = tasks::kind_of(settings.task).facts.pipeline;
   std::string yaml = fmt::format("---\npipeline_tag: {}\n", pipeline);
   // With another head, transformers would load no classifier.
-  yaml += settings.head == Head::standard ? "library_name: transformers\n" : "inference: false\n";
+  const char* library = formats::has_adapter(model.folder) ? "peft" : "transformers";
+  yaml += settings.head == Head::standard ? fmt::format("library_name: {}\n", library) : "inference: false\n";
   if (!settings.base_commit.empty()) yaml += fmt::format("base_model: {}\n", yaml_text(settings.base_model));
   yaml += "tags:\n- tamis\n";
   if (!splits.empty())
@@ -74,6 +75,11 @@ std::string card_opening(const model::Source& model) {
     text += fmt::format("- Labels: {}\n", markdown_list(settings.label_columns));
   if (settings.temperature != 1)
     text += fmt::format("- Scores come from the logits divided by {:.4g}.\n", settings.temperature);
+  if (formats::has_adapter(model.folder)) {
+    return text + "- It is a LoRA adapter, and needs its base. peft loads it" +
+           (settings.head == Head::standard ? "" : " without its head") +
+           ", and `tamis convert MODEL MERGED --to hf` gives a whole model.\n";
+  }
   if (settings.head == Head::standard) {
     return text + fmt::format(
                       "- transformers' `AutoModel{}` gives the same logits. The length limit, "

@@ -92,8 +92,8 @@ std::string Chooser::choose_model() {
   const bool unlabelled = !asked_.classes.empty();
   const bool few = rows_ < kLargeModelsRows * labels_;
   const bool hurried = rows_in_time(kLargeModelsWeights, kHurriedLength) < kLargeModelsVisits * labels_;
-  // These two were given with the large model in mind.
-  const bool implied = asked_.freeze_layers > 0 || !asked_.revision.empty();
+  // These were given with the large model in mind.
+  const bool implied = asked_.freeze_layers > 0 || asked_.lora > 0 || !asked_.revision.empty();
   if (texts_.front().tokens || (!unlabelled && (implied || !(few || hurried))))
     return model = large_model_for(texts_, observer_);
   small_ = true;
@@ -114,7 +114,8 @@ Recipe Chooser::choose_rest(const model::Source& base, Start start) {
   TrainOptions& options = recipe_.options;
   const bool unlabelled = !asked_.classes.empty();
   // Whoever names a model and its schedule has a recipe of their own, and expects transformers' head.
-  const bool own_recipe = asked_.epochs > 0 || asked_.max_steps > 0 || asked_.learning_rate;
+  const bool own_recipe =
+      asked_.epochs > 0 || asked_.max_steps > 0 || asked_.learning_rate || asked_.lora > 0;
   const bool suits_probe =
       small_ || (!start.continues && (unlabelled || (base.is_sentence_encoder() && !own_recipe)));
   if (suits_probe && (unlabelled || probe_bytes(rows_, labels_) <= kMostProbeBytes)) {
@@ -168,7 +169,7 @@ void Chooser::choose_for_few_rows(const model::Config& config, bool relabels) {
   if (options.epochs == 0)
     unless_given(options.max_steps,
                  std::max(fewest, static_cast<Index>(epochs * rows_ / options.batch_size)));
-  unless_given(options.learning_rate, usual_learning_rate(config) * (relabels ? 0.5 : 1));
+  unless_given(options.learning_rate, usual_learning_rate(options, config) * (relabels ? 0.5 : 1));
   // These two ask for the best step.
   if (options.patience > 0 || options.eval_every > 0) return;
   if (options.valid.empty()) unless_given(options.valid_fraction, 0.0);
@@ -183,7 +184,7 @@ void Chooser::choose_for_fitted_head(const model::Config& config) {
   // A run of a few dozen steps has no time to recover from a high rate.
   constexpr double kFewVisits = 3000;
   const bool brief = rows_in_time(dense_weights(config), kHurriedLength) < kFewVisits;
-  unless_given(options.learning_rate, (brief ? 1 : 2) * usual_learning_rate(config));
+  unless_given(options.learning_rate, (brief ? 1 : 2) * usual_learning_rate(options, config));
 }
 
 void Chooser::choose_for_time(const model::Config& config) {

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "infer/evaluation.hpp"
+#include "model/lora.hpp"
 #include "train/pace.hpp"
 #include "train/plan.hpp"
 #include "train/recipe.hpp"
@@ -52,6 +53,13 @@ struct Job {
   bool every_row = false;  // see reads_every_row()
 
   const infer::LabelledRows& own_rows() const { return without_names ? *without_names : train; }
+  // Of the tensors that are trained: see model::Section.
+  Index lowest_level() const { return options.freeze_layers > 0 ? options.freeze_layers + 1 : 0; }
+  model::Lora lora() const {
+    return {options.lora, options.lora_alpha.value_or(2.0 * options.lora), options.lora_targets,
+            lowest_level()};
+  }
+  bool saves_adapter() const { return options.lora > 0 && !options.lora_merge; }
   bool fits_head() const {
     return new_head ? settings.head == Head::mean_norm
                     : std::ranges::find(kept_rows, false) != kept_rows.end();

@@ -42,7 +42,8 @@ Index largest_pass(const Job& job, Index budget) {
 
 // An int8 matmul scales the weight to suit each batch, so it starts from floats, not from a packed weight.
 bool rounds_frozen_layers(const Job& job, const Backend& backend) {
-  return job.options.fast && job.options.freeze_layers > 0 && backend.traits().int8_fast_matmuls;
+  return job.options.fast && (job.options.freeze_layers > 0 || job.options.lora > 0) &&
+         backend.traits().int8_fast_matmuls;
 }
 
 void check_memory(const Job& job, const model::Network& network, const model::Trainable& trainable,
@@ -58,7 +59,9 @@ void check_memory(const Job& job, const model::Network& network, const model::Tr
     if (trainable.includes(entry)) {
       weights += 4 * kFloat * trainable.size_of(entry);
     } else if (entry.role == model::Role::weight) {
-      weights += (operand_bytes + (rounds_frozen_layers(job, backend) ? kFloat : 0)) * entry.size();
+      const Index packings = trainable.packs_back_of(entry) && !backend.traits().operand_copies ? 2 : 1;
+      const auto packed_bytes = static_cast<Index>(size_of(backend.precision()));
+      weights += (packings * packed_bytes + (rounds_frozen_layers(job, backend) ? kFloat : 0)) * entry.size();
     }
     // The CPU reads the vocabulary in the file.
     if (gpu != nullptr && entry.role == model::Role::vocabulary) weights += entry.stored[0].bytes();
@@ -83,10 +86,12 @@ void check_memory(const Job& job, const model::Network& network, const model::Tr
 
 model::Network& loaded(model::Network& network, const Job& job, Backend& backend) {
   const std::vector<std::int32_t> used_ids = ids_in_use(job);
-  const model::Trainable trainable{
-      .lowest_level = job.options.freeze_layers > 0 ? job.options.freeze_layers + 1 : 0,
-      .used_ids = used_ids,
-      .key = RandomKey(job.options.seed).fork("head")};
+  const model::Trainable trainable{.lowest_level = job.lowest_level(),
+                                   .used_ids = used_ids,
+                                   .key = RandomKey(job.options.seed).fork("head"),
+                                   .adapters_only = job.options.lora > 0,
+                                   .packs_back = job.options.lora > 0 && !rounds_frozen_layers(job, backend)};
+  if (job.options.lora > 0) add_adapters(network, job.lora());
   if (job.teacher && job.teacher->match_hidden > 0) network.add_projection(job.teacher->channels);
   bind_weights(network, job.base.checkpoint, job.new_head);
   if (job.fits_head()) check_probe_memory(job);

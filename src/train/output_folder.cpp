@@ -6,6 +6,7 @@
 
 #include "base/errors.hpp"
 #include "base/staged_folder.hpp"
+#include "formats/safetensors.hpp"
 #include "model/cascade_folder.hpp"
 #include "model/sentence_modules.hpp"
 #include "model/settings.hpp"
@@ -21,6 +22,7 @@ bool is_our_file(const fs::path& file) {
   const auto tokenizer = text::kSavedFiles;
   return name == formats::kConfigFile || name == model::kSettingsFile || name == formats::kWeightsFile ||
          name == formats::kInt8WeightsFile || name == kStateFile || name == model::kKnownTextsFile ||
+         name == formats::kAdapterConfigFile || name == formats::kAdapterWeightsFile ||
          model::is_sentence_module(file) || std::ranges::find(tokenizer, name) != tokenizer.end();
 }
 
@@ -74,6 +76,10 @@ OutputFolder::OutputFolder(const fs::path& path) : path_(settled_path(path)) {
     if (!has_model() && !has_state() && !std::all_of(fs::directory_iterator(path_), {}, is_expected)) {
       refuse("{}: is not empty and Tamis did not make it; give @out a new or empty folder", path.string());
     }
+    // Saving would delete it; and if it stayed, it would be added to the new model.
+    if (const fs::path adapter = path_ / formats::kAdapterWeightsFile;
+        fs::exists(adapter) ? formats::stated_checksum(adapter).empty() : formats::has_adapter(path_))
+      refuse("{}: holds an adapter that Tamis did not make; give @out another folder", path.string());
     // Refuses a file of that name that is someone else's.
     model::read_settings_file(path_);
   }
@@ -94,7 +100,9 @@ bool OutputFolder::has_model() const {
 }
 
 void OutputFolder::require_no_float_model(const fs::path& as_given) const {
-  const auto has_floats = [](const fs::path& folder) { return fs::exists(folder / formats::kWeightsFile); };
+  const auto has_floats = [](const fs::path& folder) {
+    return fs::exists(folder / formats::kWeightsFile) || formats::has_adapter(folder);
+  };
   if (has_state() || std::ranges::any_of(model::replaced_folders(path_), has_floats))
     refuse("{}: holds a float model or an unfinished run; give @out another folder", as_given.string());
 }

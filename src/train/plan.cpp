@@ -34,7 +34,9 @@ struct NumberGiven {
 }  // namespace
 
 // Narrow models need, and can stand, a higher rate.
-double usual_learning_rate(const model::Config& config) {
+double usual_learning_rate(const TrainOptions& options, const model::Config& config) {
+  // Adapters start from nothing, and have few weights to move.
+  if (options.lora > 0) return config.hidden <= 512 ? 1e-3 : config.hidden <= 768 ? 3e-4 : 1e-4;
   if (config.hidden <= 256) return 3e-4;
   if (config.hidden <= 512) return 1e-4;
   return config.hidden <= 768 ? 3e-5 : 1e-5;
@@ -82,6 +84,10 @@ void check_options(const TrainOptions& options) {
     refuse("@precision int8 is for prediction; train with @fast, or quantize the trained model");
   if (!options.time.empty()) parse_duration(options.time);
   check_unlabelled_options(options);
+  if (options.lora == 0 && (options.lora_alpha || !options.lora_targets.empty() || options.lora_merge))
+    refuse("{} needs a rank; give one with @lora", MarkedText(options.lora_alpha   ? "@lora_alpha"
+                                                              : options.lora_merge ? "@lora_merge"
+                                                                                   : "@lora_targets"));
   TrainOptions fields = options;
   for (const Option& option : options_of(fields)) {
     const Option::Range& range = option.range;
@@ -98,7 +104,7 @@ Plan make_plan(const TrainOptions& options, const model::Config& config, Index r
   }
   const auto or_else = [](Index asked, Index usual) { return asked > 0 ? asked : usual; };
   Plan plan{.batch_size = or_else(options.batch_size, rows < 2000 ? 16 : 32),
-            .learning_rate = options.learning_rate.value_or(usual_learning_rate(config)),
+            .learning_rate = options.learning_rate.value_or(usual_learning_rate(options, config)),
             .schedule = options.schedule,
             .warmup = options.warmup.value_or(options.schedule == Schedule::constant ? 0 : 0.1)};
   plan.steps_per_epoch = ceil_div(rows, plan.batch_size);

@@ -39,7 +39,7 @@ void check_options(const TrainOptions& options);
 // `asked` if the task has that metric, or the task's usual one if it is empty.
 std::string choose_metric(const std::string& asked, Task task);
 
-double usual_learning_rate(const model::Config& config);
+double usual_learning_rate(const TrainOptions& options, const model::Config& config);
 double usual_valid_fraction(double rows);
 
 // With no metric.

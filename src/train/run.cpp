@@ -55,7 +55,8 @@ void announce_length(const Job& job, Backend& backend) {
   if (seconds < kLongSeconds) return;
   const std::string sooner = seconds > 3600 ? "10m" : seconds > 240 ? "2m" : "30s";
   note(&job.observer, "this run will take {} {}; {}",
-       job.options.fast || job.options.freeze_layers > 0 ? "up to" : "about", rough_duration(seconds),
+       job.options.fast || job.options.freeze_layers > 0 || job.options.lora > 0 ? "up to" : "about",
+       rough_duration(seconds),
        job.teacher ? worded("fewer @epochs or a lower @augment would shorten it")
                    : worded("@time {} would train the best model that fits in that time", sooner));
 }
@@ -70,7 +71,10 @@ void announce(const Job& job, const std::string& runtime, const Traits& traits) 
   }
   if (job.valid && job.plan.eval_every <= job.plan.steps)
     note(&job.observer, "keeping the model with the best validation {} (@metric)", job.plan.metric);
-  if (job.settings.head == Head::mean_norm) {
+  if (job.saves_adapter()) {
+    note(&job.observer, "the saved adapter will need {}{}; @lora_merge saves a whole model", job.base.name,
+         job.settings.head == Head::standard ? "" : ", and peft will load it without its head");
+  } else if (job.settings.head == Head::mean_norm) {
     note(&job.observer,
          "sentence-transformers will load the saved model, and `encode` gives its logits; for transformers' "
          "own classifier, give @head default");
@@ -211,6 +215,7 @@ TrainResult run(const TrainOptions& options, Backend& backend, ThreadPool& pool,
                                                                  out.has_model() && fs::exists(modules) &&
                                                                  !model::is_sentence_module(modules))
     refuse("{}: is yours, and in the way of the model's own; give @out another folder", modules.string());
+  if (job.saves_adapter()) model::require_adaptable(job.base);
   Index bytes_sent = 0;
   const Progress progress = train_or_resume(job, backend, out, pool.size(), bytes_sent);
 

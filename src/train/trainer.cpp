@@ -279,7 +279,11 @@ void Trainer::save_model(const model::Settings& settings) {
     model::Settings recorded = settings;
     recorded.training =
         write_record({.run = header_.run, .best_step = progress_.best_step, .finished = is_over()});
-    model::save_float_model(learner_.network(), job_.base, recorded, folder);
+    if (job_.saves_adapter()) {
+      model::save_adapter(learner_.network(), job_.lora(), job_.base, recorded, folder);
+    } else {
+      model::save_float_model(learner_.network(), job_.base, recorded, folder);
+    }
     write_file(folder / report::kLogFile, report::log_text(log_of(progress_, job_.plan)));
     // The scores from before training must last until they are reported.
     if (keeps_state() && (!is_over() || job_.options.eval_before))

@@ -148,7 +148,7 @@ Tensor adapted(Bench& b, Activation activation) {
   const Dense dense = b.dense("frozen");
   Parameter& weight = *b("frozen");
   if (!weight.prepared) weight.prepared = b.packed(weight.value);
-  weight.adapter = {b("down", kRank), b("up", kWidth, kRank), kScale};
+  weight.adapters = {{b("down", kRank), b("up", kRank), kScale}};
   return nn::linear(b.tape, nn::linear(b.tape, input, dense, activation), b.dense("above"));
 }
 
@@ -159,8 +159,8 @@ TEST_P(Autograd, AnAdapterOnAFrozenPackedWeightActsAsIfMergedAndIsTrained) {
       const Dense dense = b.dense("frozen");
       for (Index i = 0; i < kWidth * kWidth; ++i) {
         for (Index k = 0; k < kRank; ++k) {
-          dense.weight->value.floats()[i] += kScale * b("up", kWidth, kRank)->value.get(i / kWidth, k) *
-                                             b("down", kRank)->value.get(k, i % kWidth);
+          dense.weight->value.floats()[i] +=
+              kScale * b("up", kRank)->value.get(k, i / kWidth) * b("down", kRank)->value.get(k, i % kWidth);
         }
       }
       const Tensor input = nn::linear(b.tape, b.words(), b.dense("below"), Activation::tanh);

@@ -13,6 +13,15 @@ using testing::SizeIs;
 
 class Resolve : public MockHub {};
 
+TEST_F(Resolve, TakesAnAdapterWithoutItsBasesFiles) {
+  files = {{"adapter_config.json", R"({"base_model_name_or_path": "owner/base"})"},
+           {"adapter_model.safetensors", "adapter"}};
+  const auto needed = files;
+  files["model.safetensors"] = "merged";
+  push();
+  EXPECT_TRUE(contents(resolve().folder) == needed);
+}
+
 TEST_F(Resolve, LaysTheCacheOutAsTransformersDoes) {
   files["config.json"] = "hello\n";
   files["tamis.json"] = "{ }";

@@ -3,6 +3,7 @@
 
 #include "backend/cpu/cpu_backend.hpp"
 #include "infer/scoring.hpp"
+#include "model/lora.hpp"
 #include "model/weights.hpp"
 #include "train/training_fixture.hpp"
 
@@ -78,11 +79,20 @@ TEST_F(Training, ABackwardPassOverPickedRowsEqualsTheirOwnPass) {
   const std::vector<std::int32_t> every_id = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
   const infer::TokenRows rows(std::vector<Text>{{"a b good"}, {"c bad"}, {"d"}, {"e e a b bad"}}, source,
                               source.fit(0, {}), pool);
-  for (const Head head : {Head::standard, Head::mean_max}) {
+  for (const Head head : {Head::standard, Head::mean_max, Head::cls}) {
+    const bool adapted = head == Head::cls;
     model::Network network(*source.family, source.config, head, 2);
-    const model::Trainable trainable{.lowest_level = head == Head::standard ? 0 : 2, .used_ids = every_id};
+    if (adapted) add_adapters(network, {.rank = 2, .alpha = 4, .targets = {"all"}});
+    const model::Trainable trainable{.lowest_level = head == Head::mean_max ? 2 : 0,
+                                     .used_ids = every_id,
+                                     .adapters_only = adapted,
+                                     .packs_back = adapted};
     bind_weights(network, source.checkpoint, /*new_head=*/true);
     load_weights(network, source.checkpoint, *backend, &trainable);
+    for (const model::TensorEntry& entry : network.tensors().entries()) {
+      if (entry.role == model::Role::adapter_up)
+        std::fill_n(entry.parameter.value.floats(), entry.size(), 0.1F);
+    }
     Tape tape(*backend);
     PackedBatch batch;
     const auto forward = [&](const std::vector<Index>& chosen) {

@@ -57,7 +57,10 @@ class CpuBackend final : public Backend {
   DType precision() const override { return precision_; }
 
   Buffer prepare(const Matrix& weight, DType operand, Arena& arena) override {
-    return cpu::prepare_weight(workers_, weight, operand, arena);
+    return cpu::prepare_weight(workers_, {weight, /*transposed=*/true}, operand, arena);
+  }
+  Buffer prepare_back(const Matrix& weight, DType operand, Arena& arena) override {
+    return cpu::prepare_weight(workers_, {weight}, operand, arena);
   }
 
   void linear(const op::Linear& args) override { exact_.linear(args); }

@@ -34,25 +34,31 @@ Matrix scales_after(const Panels& panels) {
   return Matrix::over(panels.data + panels.words(), DType::f32, 1, panels.cols);
 }
 
-}  // namespace
-
-Matmul Matmul::of(const op::Linear& args) {
-  Matmul matmul{
-      args.input,
-      {args.weight, /*transposed=*/true},
-      args.prepared,
-      {.bias = args.bias, .activation = args.activation, .output = args.output, .slope = args.slope}};
-  if (args.prepared && args.prepared.dtype == DType::i16)
-    matmul.epilogue.dequantize.columns.scales = scales_after(
-        {reinterpret_cast<Word*>(args.prepared.data), DType::i16, args.input.cols, args.output.cols});
+Matmul with_scales(Matmul matmul) {
+  if (matmul.prepared && matmul.prepared.dtype == DType::i16) {
+    matmul.epilogue.dequantize.columns.scales =
+        scales_after({reinterpret_cast<Word*>(matmul.prepared.data), DType::i16, matmul.left.cols,
+                      matmul.epilogue.output.cols});
+  }
   return matmul;
 }
 
+}  // namespace
+
+Matmul Matmul::of(const op::Linear& args) {
+  return with_scales(
+      {args.input,
+       {args.weight, /*transposed=*/true},
+       args.prepared,
+       {.bias = args.bias, .activation = args.activation, .output = args.output, .slope = args.slope}});
+}
+
 Matmul Matmul::of(const op::InputGradient& args) {
-  return {args.output_gradient,
-          {args.weight},
-          {},
-          {.multiplier = args.multiplier, .output = args.input_gradient, .accumulate = args.accumulate}};
+  return with_scales(
+      {args.output_gradient,
+       {args.weight},
+       args.prepared_back,
+       {.multiplier = args.multiplier, .output = args.input_gradient, .accumulate = args.accumulate}});
 }
 
 void multiply_tile(const Kernels& kernels, const Arithmetic& arithmetic, Worker& worker, const Matrix& left,
@@ -95,19 +101,19 @@ void run_matmul(Workers& workers, const Arithmetic& arithmetic, const LeftSide& 
   });
 }
 
-Buffer prepare_weight(Workers& workers, const Matrix& weight, DType operand, Arena& arena) {
+Buffer prepare_weight(Workers& workers, const Unpacked& weight, DType operand, Arena& arena) {
   const Arithmetic& arithmetic = workers.arithmetic_of(operand);
-  Panels panels{nullptr, operand, weight.cols, weight.rows};
-  const Index scales = operand == DType::i16 ? weight.rows : 0;
+  Panels panels{nullptr, operand, weight.depth(), weight.cols()};
+  const Index scales = operand == DType::i16 ? panels.cols : 0;
   Buffer buffer = arena.allocate(operand, 1, (panels.words() + scales) * elements_per_word(operand));
   // The kernels compute the unused columns of a ragged last panel too, and numbers are quicker than
   // leftovers.
-  if (weight.rows % kPanelWidth != 0) std::memset(buffer.data, 0, buffer.bytes());
+  if (panels.cols % kPanelWidth != 0) std::memset(buffer.data, 0, buffer.bytes());
   panels.data = reinterpret_cast<Word*>(buffer.data);
-  workers.pool.run_ranges(weight.rows, kPanelWidth, [&](Index begin, Index end, int thread) {
-    const ColumnLevels columns = arithmetic.pack(workers.kernels, workers.each[thread],
-                                                 {weight.row_range(begin, end - begin), /*transposed=*/true},
-                                                 {}, panels.col_range(begin, end - begin));
+  workers.pool.run_ranges(panels.cols, kPanelWidth, [&](Index begin, Index end, int thread) {
+    const ColumnLevels columns =
+        arithmetic.pack(workers.kernels, workers.each[thread], weight.col_range(begin, end - begin), {},
+                        panels.col_range(begin, end - begin));
     std::copy_n(columns.scales.floats(), columns.scales.cols, scales_after(panels).floats() + begin);
   });
   return buffer;

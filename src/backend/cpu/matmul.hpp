@@ -23,7 +23,7 @@ void run_matmul(Workers& workers, const Arithmetic& arithmetic, const LeftSide& 
 void multiply_tile(const Kernels& kernels, const Arithmetic& arithmetic, Worker& worker, const Matrix& left,
                    const Panels& right, const Epilogue& epilogue);
 
-Buffer prepare_weight(Workers& workers, const Matrix& weight, DType operand, Arena& arena);
+Buffer prepare_weight(Workers& workers, const Unpacked& weight, DType operand, Arena& arena);
 
 void run_int8_linear(Workers& workers, const op::Int8Linear& args);
 
