@@ -8,6 +8,7 @@
 #include "data/derived_table.hpp"
 #include "data/json_row.hpp"
 #include "data/shards.hpp"
+#include "data/spelling.hpp"
 #include "data/table_formats.hpp"
 
 namespace tamis::data {
@@ -23,6 +24,7 @@ class ColumnarTable final : public Table {
         format_(format),
         asked_for_(request.required) {
     first_ = open_shard();
+    first_classes_ = classes_;
     for (const TypedColumn& column : first_) {
       add_column(column.name);
       types_.push_back(column.type);
@@ -31,6 +33,15 @@ class ColumnarTable final : public Table {
   }
 
   std::span<const CellType> types() const override { return types_; }
+
+  std::span<const std::string> class_names(std::string_view column) const override {
+    auto found = first_classes_.find(std::string(column));
+    if (found == first_classes_.end() && column.find('.') != std::string_view::npos) {
+      found = std::ranges::find_if(
+          first_classes_, [&](const auto& one) { return column_key(one.first) == column_key(column); });
+    }
+    return found == first_classes_.end() ? std::span<const std::string>() : found->second;
+  }
 
  private:
   // Returns its columns, those of its partition last.
@@ -47,6 +58,11 @@ class ColumnarTable final : public Table {
     std::vector<TypedColumn> found;
     for (const std::string& item : file_->read_list())
       found.push_back({item.substr(1), static_cast<CellType>(item.front() - '0')});
+    classes_.clear();
+    for (const std::string& item : file_->read_list()) {
+      const std::vector<std::string_view> words = split_at(item, std::string_view("\0", 1));
+      classes_[std::string(words.front())].assign(words.begin() + 1, words.end());
+    }
     partition_.clear();
     for (const auto& [key, value] : shard.partition) {
       if (std::ranges::count(found, key, &TypedColumn::name) > 0) continue;
@@ -80,6 +96,25 @@ class ColumnarTable final : public Table {
     }
     for (std::size_t i = 0; i < names.size(); ++i)
       order_[i] = names == wanted ? i : std::ranges::find(wanted, names[i]) - wanted.begin();
+    require_same_spellings(found);
+  }
+
+  // One value must not be "1" in this shard, and "true" or a class's name in another.
+  void require_same_spellings(const std::vector<TypedColumn>& found) const {
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      const CellType here = found[i].type;
+      const CellType first = first_[order_[i]].type;
+      // A column of nothing but nulls passes for text.
+      if (here == CellType::text || first == CellType::text ||
+          (here == CellType::boolean) == (first == CellType::boolean))
+        continue;
+      refuse("{}: column {} has booleans in only one of this and {}; cast it, and save it again",
+             file_->name(), in_quotes(found[i].name), shards_.front().file.string());
+    }
+    if (classes_ != first_classes_) {
+      refuse("{}: it does not name the same classes as {}; cast both to one ClassLabel, and save them again",
+             file_->name(), shards_.front().file.string());
+    }
   }
 
   bool read(Row& row) override {
@@ -112,6 +147,8 @@ class ColumnarTable final : public Table {
   std::size_t next_shard_ = 0;
   std::optional<BinaryFile> file_;
   std::vector<TypedColumn> first_;
+  std::map<std::string, std::vector<std::string>> classes_;  // of the open shard, by column or path
+  std::map<std::string, std::vector<std::string>> first_classes_;
   std::vector<CellType> types_;
   std::vector<std::size_t> order_;  // the place of each of the open shard's columns
   std::vector<std::string> partition_;
@@ -126,7 +163,7 @@ std::unique_ptr<Table> open_columnar(const fs::path& file, FileFormat format, co
 }
 
 std::unique_ptr<Table> open_shards(const fs::path& path, const TableRequest& request) {
-  std::vector<Shard> shards = find_shards(path);
+  std::vector<Shard> shards = find_shards(path, request.observer);
   note(request.observer, "{}: reading {}{}", path.string(),
        shards.size() == 1 ? "" : counted(shards.size(), "shard") + ", from ", shards.front().file.string());
   return std::make_unique<ColumnarTable>(path, std::move(shards), FileFormat::automatic, request);

@@ -5,9 +5,11 @@
 
 #include "base/notes.hpp"
 #include "data/column_profile.hpp"
+#include "data/declared_labels.hpp"
 #include "data/label_filter.hpp"
 #include "data/limits.hpp"
 #include "data/spelling.hpp"
+#include "data/split_names.hpp"
 #include "data/text_columns.hpp"
 
 namespace tamis::data {
@@ -135,6 +137,8 @@ void append_file(Dataset& dataset, const fs::path& file, const DatasetOptions& o
 
   const std::size_t first_row = dataset.size();
   LabelFilter filter(*table, labels, options.table.skip_label, options.every_row);
+  const bool choices = labels.size() == 1 && holds_choices(*table, labels.front());
+  if (labels.size() == 1) declare_classes(dataset, table->class_names(table->columns()[labels.front()]));
   Row last;
   for (Row row; !is_full(dataset, options) && filter.next(row); std::swap(row, last)) {
     for (const std::size_t column : weight) dataset.weights.push_back(weight_in(*table, row, column));
@@ -147,6 +151,7 @@ void append_file(Dataset& dataset, const fs::path& file, const DatasetOptions& o
   table->report();
   filter.report(options.observer);
   dataset.files.push_back(table->name());
+  if (choices) declare_choices(dataset, first_row);
   check_not_totals(dataset, first_row, last);
   const auto is_empty = [](const Text& row) { return !row.tokens && trimmed(row.first).empty(); };
   if (dataset.size() - first_row > 1 &&
@@ -163,11 +168,11 @@ std::string Dataset::where(std::size_t row) const {
 }
 
 Dataset Dataset::subset(const RowList& rows) const {
-  return {texts.subset(rows),  label_cells.subset(rows, label_columns.size()),
-          by.subset(rows),     groups.subset(rows),
-          places.subset(rows), files,
-          text_columns,        label_columns,
-          weights.subset(rows)};
+  return {texts.subset(rows),   label_cells.subset(rows, label_columns.size()),
+          by.subset(rows),      groups.subset(rows),
+          places.subset(rows),  files,
+          text_columns,         label_columns,
+          weights.subset(rows), declared};
 }
 
 void Dataset::add_text(const Text& text, const RowPlace& place) {
@@ -178,6 +183,7 @@ void Dataset::add_text(const Text& text, const RowPlace& place) {
 
 Dataset read_dataset(std::span<const fs::path> files, const DatasetOptions& options) {
   if (files.empty()) refuse("no file of labelled rows was given; name one with @data");
+  warn_of_mixed_splits(files, options.observer);
   Dataset dataset;
   DatasetOptions current = options;
   for (const fs::path& file : files) {

@@ -31,6 +31,12 @@ struct RowPlace {
   bool in_memory = false;
 };
 
+// The names that the files themselves give as the labels of the one label column.
+struct DeclaredLabels {
+  std::vector<std::string> names;
+  bool ordered = false;  // by their ids
+};
+
 struct Dataset {
   StoredTexts texts;
   StoredStrings label_cells;  // [rows, label_columns], as the file spells them
@@ -44,6 +50,7 @@ struct Dataset {
   std::vector<std::string> label_columns;
 
   Stored<float> weights;  // one a row, above 0; or empty if no such column was asked for
+  DeclaredLabels declared;
 
   std::size_t size() const { return texts.size(); }
 

@@ -49,10 +49,15 @@ class DerivedTable final : public Table {
     for (const ColumnPath& path : paths) add_path(path);
     for (const std::string& column : inner_->columns()) add_column(column);
     for (const DerivedColumn& column : derived_) add_column(column.name);
+    // Whoever asks which columns are labels must see the rows that made them.
+    while (!ahead_.empty()) DerivedTable::read(sample_.emplace_back());
   }
 
   bool is_in_memory() const override { return inner_->is_in_memory(); }
   std::span<const CellType> types() const override { return inner_->types(); }
+  std::span<const std::string> class_names(std::string_view column) const override {
+    return inner_->class_names(column);
+  }
   bool is_plain_lines() const override { return inner_->is_plain_lines(); }
   bool has_decimal_commas() const override { return inner_->has_decimal_commas(); }
   void report() override { inner_->report(); }

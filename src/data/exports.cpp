@@ -14,6 +14,8 @@ namespace {
 constexpr std::string_view kAnnotationFacts =
     "id annotator annotation_id created_at updated_at lead_time agreement";
 
+constexpr std::string_view kVerdicts = "accept reject ignore";
+
 // A tool's own keys have one spelling.
 std::optional<std::size_t> exact_column(const Table& table, std::string_view name) {
   const auto found = std::ranges::find(table.columns(), name);
@@ -43,14 +45,16 @@ std::optional<std::size_t> answer_column(const Table& table) {
   const auto is_prodigys = [](const std::string& name) {
     return is_one_of(name, "text label answer accept options meta spans");
   };
-  const bool marked = exact_column(table, "_input_hash") || exact_column(table, "_task_hash") ||
-                      std::ranges::all_of(table.columns(), is_prodigys);
+  const auto is_mark = [](const std::string& name) {
+    return is_one_of(name, "_input_hash _task_hash _session_id _view_id _annotator_id");
+  };
+  const bool marked =
+      std::ranges::any_of(table.columns(), is_mark) || std::ranges::all_of(table.columns(), is_prodigys);
   return marked ? exact_column(table, "answer") : std::nullopt;
 }
 
 bool are_verdicts(const std::deque<Row>& rows, std::size_t column) {
-  return std::ranges::any_of(
-      rows, [&](const Row& row) { return is_one_of(row.cells[column], "accept reject ignore"); });
+  return std::ranges::any_of(rows, [&](const Row& row) { return is_one_of(row.cells[column], kVerdicts); });
 }
 
 std::vector<std::string> questions_in(const Table& table, const std::deque<Row>& rows) {
@@ -146,6 +150,17 @@ Columns exported_label_columns(Table& table) {
   return columns;
 }
 
+bool holds_choices(Table& table, std::size_t column) {
+  const Columns exported = exported_label_columns(table);
+  // A flat export does not say which columns are questions, unless one is left beside the text.
+  const bool question = annotations_column(table) || (annotation_id_column(table) && exported.size() == 2);
+  return question && std::ranges::count(exported, column) > 0 &&
+         std::ranges::any_of(table.sample(), [&](const Row& row) {
+           const std::string_view cell = trimmed(row.cells[column]);
+           return !cell.empty() && !parse_number(cell);
+         });
+}
+
 ExportedRows::ExportedRows(Table& table, const Columns& labels)
     : table_(table), label_(labels.front()), annotation_id_(annotation_id_column(table)) {
   if (!questions_in(table, table.sample()).empty()) annotations_ = annotations_column(table);
@@ -153,6 +168,9 @@ ExportedRows::ExportedRows(Table& table, const Columns& labels)
   if (verdicts == label_) judged_ = exact_column(table, "label");
   answer_ = verdicts ? exact_column(table, "answer") : answer_column(table);
   if (answer_ && (answer_ == label_ || !are_verdicts(table.sample(), *answer_))) answer_.reset();
+  const std::optional<std::size_t> answer = answer_ ? std::nullopt : exact_column(table, "answer");
+  const auto has_verdict = [&](const Row& row) { return is_one_of(row.cells[*answer], kVerdicts); };
+  if (answer && answer != label_ && std::ranges::all_of(table.sample(), has_verdict)) likely_answer_ = answer;
 }
 
 Standing ExportedRows::verdict(const Row& row, std::size_t column) const {
@@ -170,6 +188,7 @@ Standing ExportedRows::verdict(const Row& row, std::size_t column) const {
 
 Standing ExportedRows::standing(const Row& row) const {
   if (answer_) return verdict(row, *answer_);
+  if (likely_answer_ && is_one_of(row.cells[*likely_answer_], "reject ignore")) return Standing::doubted;
   const bool blank = trimmed(row.cells[label_]).empty();
   if (annotation_id_ && blank && trimmed(row.cells[*annotation_id_]).empty()) return Standing::unannotated;
   if (!annotations_) return Standing::good;

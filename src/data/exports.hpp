@@ -17,10 +17,14 @@ std::vector<DerivedColumn> exported_columns(const Table& table, const std::deque
 // The columns in which an export may have its labels. Empty for any other table.
 Columns exported_label_columns(Table& table);
 
+// Whether each cell is one of Label Studio's choices, or a written list of them.
+bool holds_choices(Table& table, std::size_t column);
+
 // What an export says of a row's label.
 enum class Standing {
   good,
   disputed,     // the annotators differ, and the label is the commonest answer
+  doubted,      // rejected or ignored, if the file is Prodigy's
   unannotated,  // from here on, the row has no label
   rejected,
   ignored,
@@ -41,6 +45,7 @@ class ExportedRows {
   std::optional<std::size_t> annotations_;    // Label Studio's JSON
   std::optional<std::size_t> annotation_id_;  // its JSON-MIN and CSV
   std::optional<std::size_t> answer_;         // Prodigy
+  std::optional<std::size_t> likely_answer_;  // the same, in a file with none of its marks
   std::optional<std::size_t> judged_;         // the column of the one label that `answer_` is about
 };
 

@@ -89,6 +89,12 @@ std::string_view label_text(const Dataset& dataset, std::size_t row, std::size_t
 std::string_view required_label(const Dataset& dataset, std::size_t row, std::size_t column) {
   const std::string_view cell = label_text(dataset, row, column);
   if (!cell.empty() && !marks_missing_value(cell)) return cell;
+  if (cell.empty() && dataset.label_columns.size() > 1) {
+    refuse(
+        "{}: the label in column {} is empty; fill it in, with 0 if the label does not apply, or remove the "
+        "row",
+        dataset.where(row), in_quotes(dataset.label_columns[column]));
+  }
   refuse(
       "{}: the label in column {} is {}; fill it in or remove the row@[, or leave out all such with "
       "@skip_label NA@]",

@@ -67,7 +67,22 @@ void refuse_ragged_indicators(const Dataset& dataset, Cells cells, std::string_v
   }
 }
 
+bool are_distinct_pairs(Cells cells) {
+  std::set<std::string_view> firsts;
+  std::set<std::string_view> seconds;
+  for (const DistinctCell& cell : cells) {
+    if (!is_enclosed(cell.text) && cell.text.find_first_of(",;|") == std::string_view::npos) continue;
+    if (!cell.text.starts_with('(')) return false;
+    const std::vector<std::string_view> pair = split_at(cell.text.substr(1, cell.text.size() - 2), ",");
+    if (pair.size() != 2 || (!parse_number(pair[1]) && folded(pair[1]) != "inf") ||
+        !firsts.insert(trimmed(pair[0])).second || !seconds.insert(trimmed(pair[1])).second)
+      return false;
+  }
+  return firsts.size() > 1 && !indicator_width(cells);
+}
+
 bool are_written_lists(Cells cells) {
+  if (are_distinct_pairs(cells)) return false;
   const auto is_written = [](const DistinctCell& cell) {
     return is_enclosed(cell.text) && read_label_list(cell.text).written;
   };
@@ -108,6 +123,7 @@ bool are_joined_by_hashes(Cells cells) {
   // The parts of a name keep their places, but any label may come first in a list.
   std::set<std::string_view> leading;
   std::set<std::string_view> following;
+  std::set<std::string_view> parts;
   for (const DistinctCell& cell : cells) {
     if (is_enclosed(cell.text) && read_label_list(cell.text).written) return false;
     const std::vector<std::string_view> pieces = split_at(cell.text, "#");
@@ -116,9 +132,11 @@ bool are_joined_by_hashes(Cells cells) {
       return false;
     leading.insert(pieces.front());
     following.insert(pieces.begin() + 1, pieces.end());
+    if (pieces.size() > 1) parts.insert(pieces.begin(), pieces.end());
   }
   const auto both = std::ranges::count_if(following, [&](auto piece) { return leading.contains(piece); });
-  return both > 0 && 3 * both >= std::ssize(following);
+  return both > 0 && 3 * both >= std::ssize(following) &&
+         std::ranges::any_of(cells, [&](const DistinctCell& cell) { return parts.contains(cell.text); });
 }
 
 }  // namespace tamis::data

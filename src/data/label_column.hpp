@@ -29,6 +29,10 @@ std::optional<std::size_t> indicator_width(Cells cells, std::string_view separat
 // Refuses such lists whose lengths differ, which would otherwise be read as the labels 0 and 1.
 void refuse_ragged_indicators(const Dataset& dataset, Cells cells, std::string_view separator);
 
+// Whether the cells are names such as `(0, 10)` or `('good', 1)`: pairs that end in a number, where neither
+// place has an item twice.
+bool are_distinct_pairs(Cells cells);
+
 // Whether some cell is written as a list, or the cells share items. A name may have a comma in it.
 bool are_written_lists(Cells cells);
 bool share_items(Cells cells);
@@ -37,7 +41,7 @@ bool share_items(Cells cells);
 bool are_shares_of_classes(Cells cells);
 
 // Whether the cells are lists with "#" between the labels, as doccano writes them, and not such names as
-// "C#" or "FOOD#PRICE".
+// "C#" or "FOOD#PRICE". Some cell must be a part of another.
 bool are_joined_by_hashes(Cells cells);
 
 // How far from 1 a row's rounded shares may add up.

@@ -68,6 +68,12 @@ void LabelFilter::report(Observer* observer) const {
       warn(observer,
            "{}: the annotators differ, so the commonest answer is taken, or the last of equals ({})", place,
            counted(tally.rows, "row"));
+    } else if (standing == Standing::doubted) {
+      warn(observer,
+           "{}: \"answer\" is reject or ignore, but the label is taken as true ({}); if the file is "
+           "Prodigy's, "
+           "remove those rows, or keep its key _task_hash",
+           place, counted(tally.rows, "row"));
     } else {
       warn(observer, "{}: skipped {} {}, of which this is the first", place, counted(tally.rows, "row"),
            standing == Standing::unannotated ? "with no annotation"

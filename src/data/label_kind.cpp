@@ -3,7 +3,9 @@
 #include <set>
 
 #include "base/notes.hpp"
+#include "data/declared_labels.hpp"
 #include "data/label_cells.hpp"
+#include "data/label_checks.hpp"
 #include "data/label_column.hpp"
 #include "data/labels.hpp"
 #include "data/spelling.hpp"
@@ -61,6 +63,7 @@ LabelKind kind_of_numbers(const Dataset& dataset, const LabelOptions& options) {
   std::vector<double> numbers = column_numbers(dataset, 0, /*flags=*/false);
   if (!std::ranges::all_of(numbers, is_whole)) {
     if (all_probabilities(numbers)) return LabelKind::soft;
+    if (!options.task) warn_of_placeholder_among_shares(dataset, numbers, options.observer);
     return options.task ? LabelKind::classes : LabelKind::values;
   }
   constexpr std::size_t kManyClasses = 30;
@@ -93,6 +96,8 @@ LabelKind kind_of_columns(const Dataset& dataset, const LabelOptions& options) {
 
 LabelKind find_label_kind(const Dataset& dataset, const LabelOptions& options) {
   if (dataset.label_columns.size() > 1) return kind_of_columns(dataset, options);
+  if (const auto declared = declared_kind(dataset, options))
+    return options.task ? LabelKind::classes : *declared;
 
   const std::vector<DistinctCell> cells = distinct_cells(dataset);
   std::size_t numbers = 0;
@@ -109,7 +114,7 @@ LabelKind find_label_kind(const Dataset& dataset, const LabelOptions& options) {
                                          commas_part_ids(dataset, cells, options));
     return lists ? LabelKind::lists : kind_of_numbers(dataset, options);
   }
-  if (options.task || are_shares_of_classes(cells)) return LabelKind::classes;
+  if (options.task || are_distinct_pairs(cells) || are_shares_of_classes(cells)) return LabelKind::classes;
 
   const auto has = [&](auto test) { return std::ranges::any_of(cells, test, &DistinctCell::text); };
   const bool fractions = has([](std::string_view cell) { return !is_whole(parse_number(cell).value_or(0)); });

@@ -112,6 +112,12 @@ LabelList list_of(const Literal& whole, std::string_view cell) {
     add_branches(list, value);
     return list;
   }
+  if (cell.front() == '(' && value.kind == Literal::Kind::list && value.items.size() == 2 &&
+      value.items[0].kind == Literal::Kind::string && is_word(value.items[1]) &&
+      parse_number(value.items[1].text)) {
+    add_record(list, value, /*alone=*/false);
+    return list;
+  }
   if (!value.is_nested()) add_label(list, value.text);
   // Among bare names, None may be one.
   const bool bare_names = std::ranges::any_of(value.items, is_bare_name);
@@ -120,7 +126,9 @@ LabelList list_of(const Literal& whole, std::string_view cell) {
       add_scored(list, item.key, item);
     } else if (item.is_nested()) {
       add_record(list, item, value.items.size() == 1);
-    } else if (item.is_null() && !(bare_names && item.text == "None")) {
+    } else if ((item.is_null() && !(bare_names && item.text == "None")) ||
+               (is_written_by_r(cell) && is_word(item) &&
+                is_one_of(item.text, "NA NA_character_ NA_integer_"))) {
       list.fault = fmt::format("lists {}, which marks a missing value", item.text);
     } else {
       add_label(list, item.text);
@@ -132,7 +140,31 @@ LabelList list_of(const Literal& whole, std::string_view cell) {
   return list;
 }
 
+// `'a', 'b'`, which is a list without its brackets. Empty for any other cell.
+LabelList quoted_names(std::string_view cell) {
+  LabelList list;
+  if (!cell.starts_with('\'') && !cell.starts_with('"')) return list;
+  const std::string enclosed = fmt::format("[{}]", cell);
+  const Literal value = parse_literal(enclosed).value_or(Literal());
+  for (const Literal& item : value.items) {
+    if (item.kind != Literal::Kind::string) return {};
+    add_label(list, item.text);
+  }
+  return list;
+}
+
+// `<a><b>`, as Stack Exchange has its tags. The names keep their brackets, as a lone `<a>` does.
+LabelList angled_names(std::string_view cell) {
+  LabelList list;
+  for (std::size_t end = 0; (end = cell.find("><")) != std::string_view::npos; cell.remove_prefix(end + 1))
+    add_label(list, cell.substr(0, end + 1));
+  add_label(list, cell);
+  return list;
+}
+
 }  // namespace
+
+bool is_written_by_r(std::string_view cell) { return cell.starts_with("c(") || cell.starts_with("list("); }
 
 LabelList read_label_list(std::string_view cell, std::string_view separator) {
   cell = trimmed(cell);
@@ -151,10 +183,15 @@ LabelList read_label_list(std::string_view cell, std::string_view separator) {
     separator = ",";
     if (cell.find_first_of("\"'[{") != std::string_view::npos) list.fault = "is not a well-formed list";
   }
+  if (separator.empty() || separator == ",") {
+    if (LabelList quoted = list.written ? LabelList() : quoted_names(cell); !quoted.items.empty())
+      return quoted;
+  }
   // The rarest mark goes first, since the names in a list with bars may have commas.
   for (const std::string_view mark : {"|", ";", ","}) {
     if (separator.empty() && cell.find(mark) != std::string_view::npos) separator = mark;
   }
+  if (separator.empty() && cell.starts_with('<') && cell.ends_with('>')) return angled_names(cell);
   for (const std::string_view item : split_at(cell, separator.empty() ? "," : separator))
     add_label(list, item);
   return list;

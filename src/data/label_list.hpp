@@ -26,6 +26,8 @@ struct LabelList {
 // `separator` parts a cell that has no brackets. Empty: a bar, else a semicolon, else a comma.
 LabelList read_label_list(std::string_view cell, std::string_view separator = {});
 
+bool is_written_by_r(std::string_view cell);
+
 // The values of a list whose items stand for labels by their position: `[1, 0, 1]`, `(0.9, 0.1)`,
 // `True|False` or `101`. Empty for any other list.
 std::vector<double> positional_values(const LabelList& list);

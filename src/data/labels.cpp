@@ -8,10 +8,12 @@
 #include <utility>
 
 #include "base/notes.hpp"
+#include "data/declared_labels.hpp"
 #include "data/input.hpp"
 #include "data/label_cells.hpp"
 #include "data/label_checks.hpp"
 #include "data/label_column.hpp"
+#include "data/label_shapes.hpp"
 #include "data/limits.hpp"
 #include "data/spelling.hpp"
 
@@ -44,9 +46,12 @@ std::vector<std::string> read_label_names(const fs::path& file, const std::strin
 
 LabelCounts count_labels(const Dataset& dataset, Cells cells, LabelKind kind, const LabelOptions& options) {
   const bool lists = kind == LabelKind::classes && are_written_lists(cells);
+  const LabelIndex declared(dataset.declared.names);
   LabelCounts counts;
   for (const DistinctCell& cell : cells) {
-    const LabelList list = kind == LabelKind::classes
+    const LabelList list = options.separator.empty() && declared.by_name(cell.text)
+                               ? required_classes(dataset, cell.first_row, /*lists=*/false)
+                           : kind == LabelKind::classes
                                ? required_classes(dataset, cell.first_row, lists)
                                : required_list(dataset, cell.first_row, options.separator);
     std::set<std::string_view> seen;
@@ -149,6 +154,13 @@ std::vector<std::string> names_in_cells(const Dataset& dataset, LabelKind kind, 
   for (std::size_t row = 0; row < dataset.size() && kind == LabelKind::classes; ++row)
     required_label(dataset, row);
   const std::vector<DistinctCell> cells = distinct_cells(dataset);
+  if (const auto declared = declared_kind(dataset, options)) {
+    if (declared == LabelKind::lists) check_lists_are_sets(dataset, cells, options);
+    if (!dataset.declared.ordered)
+      return ordered_names(dataset, count_labels(dataset, cells, kind, options), options);
+    check_declared_classes(dataset);
+    return dataset.declared.names;
+  }
   const bool lists = kind == LabelKind::lists || are_written_lists(cells);
   if (const auto width = lists ? indicator_width(cells, options.separator) : std::nullopt) {
     std::vector<std::size_t> full_rows(*width);
@@ -163,6 +175,11 @@ std::vector<std::string> names_in_cells(const Dataset& dataset, LabelKind kind, 
   const LabelCounts counts = count_labels(dataset, cells, kind, options);
   if (cells.size() > 1) check_found_labels(dataset, counts, options);
   if (lists) refuse_ragged_indicators(dataset, cells, options.separator);
+  if (kind == LabelKind::lists) {
+    check_lists_are_sets(dataset, cells, options);
+  } else if (!options.task && !lists) {
+    warn_of_combinations(dataset, cells, options.observer);
+  }
   const auto has_one_label = [&](const DistinctCell& cell) {
     const LabelList list = read_label_list(cell.text, options.separator);
     return list.items.size() == 1 && !list.scored;
@@ -196,6 +213,13 @@ LabelNames find_names(const Dataset& dataset, LabelKind kind, const LabelOptions
     const auto is_name = [&](const DistinctCell& cell) { return index.by_name(cell.text).has_value(); };
     if (kind == LabelKind::soft && std::ranges::all_of(distinct_cells(dataset), is_name))
       labels.kind = kind = LabelKind::classes;
+    // Python lists y's own values as the names, so nobody has looked at them.
+    if (kind == LabelKind::classes && dataset.places[0].in_memory) {
+      LabelCounts counts;
+      for (const DistinctCell& cell : distinct_cells(dataset))
+        counts[std::string(cell.text)].rows = cell.rows;
+      warn_of_placeholders(dataset, counts, options.observer);
+    }
     const std::size_t needed = by_column ? dataset.label_columns.size() : 2;
     if ((by_column || kind == LabelKind::soft) && labels.names.size() != needed) {
       refuse("{}: it has {} names where the labels in {} need {}; check @label and @task",

@@ -16,7 +16,8 @@ namespace {
 constexpr std::string_view kLiteralSpace = " \t\r\n";
 
 // Calls whose arguments are the items, and calls that wrap one value and may add settings such as dtype.
-constexpr std::string_view kListingCalls = "c list dict WrappedArray ArraySeq";
+constexpr std::string_view kListingCalls =
+    "c list dict WrappedArray ArraySeq ArrayBuffer List Seq Set Vector";
 constexpr std::string_view kWrappingCalls =
     "array tensor set frozenset tuple Counter OrderedDict dict_keys character integer numeric logical";
 

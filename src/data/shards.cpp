@@ -4,27 +4,47 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstdio>
 #include <cstring>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
 
-#include "base/errors.hpp"
 #include "base/json.hpp"
+#include "base/notes.hpp"
+#include "data/binary_file.hpp"
 #include "data/input.hpp"
 #include "data/spelling.hpp"
+#include "data/split_names.hpp"
 
 namespace tamis::data {
 namespace {
 
 using Paths = std::vector<fs::path>;
 
-constexpr std::string_view kSplitWords =
-    "train training test testing valid validation val dev eval evaluation holdout unsupervised";
+// Hive gives its files no extension, and some writers end the name with their compression.
+bool is_shard(const fs::path& file) {
+  if (is_shard_name(file)) return true;
+  const std::string extension = file.extension();
+  if (!extension.empty() && !is_one_of(extension, ".gzip .snappy .zstd .zst .lz4 .br .brotli .c000"))
+    return false;
+  const FileFormat format = binary_format_of(file);
+  return format == FileFormat::parquet || format == FileFormat::arrow;
+}
 
-bool is_shard_name(const fs::path& file) {
-  return is_one_of(extension_of(file.string()), ".parquet .parq .pq .arrow .arrows .feather .ipc");
+// Not a data set's card, or what describes its files.
+bool may_hold_rows(const fs::path& file) {
+  if (is_one_of(file.filename().string(), "dataset_info.json dataset_infos.json dataset_dict.json"))
+    return false;
+  return is_one_of(extension_of(file.string()), ".csv .tsv .tab .json .jsonl .ndjson .xls .orc .avro") ||
+         binary_format_of(file) != FileFormat::automatic;
+}
+
+bool is_iceberg_table(const fs::path& folder) {
+  return fs::is_directory(folder / "metadata") &&
+         std::ranges::any_of(fs::directory_iterator(folder / "metadata"),
+                             [](const fs::directory_entry& entry) {
+                               return entry.path().native().ends_with(".metadata.json");
+                             });
 }
 
 // datasets' save_to_disk lists its files, and may keep what map() made of them in the same folder.
@@ -40,9 +60,9 @@ std::optional<Paths> saved_by_datasets(const fs::path& folder) {
   return files;
 }
 
-void collect_shards(const fs::path& folder, int depth, Paths& files) {  // NOLINT(misc-no-recursion)
+void collect_files(const fs::path& folder, int depth, Paths& files) {  // NOLINT(misc-no-recursion)
   constexpr int kDeepest = 8;
-  if (fs::exists(folder / "_delta_log") || fs::exists(folder / ".hoodie")) {
+  if (fs::exists(folder / "_delta_log") || fs::exists(folder / ".hoodie") || is_iceberg_table(folder)) {
     refuse("{}: this table keeps deleted rows among its files; export it as plain Parquet", folder.string());
   }
   if (fs::exists(folder / "_temporary") && !fs::exists(folder / "_SUCCESS"))
@@ -57,8 +77,8 @@ void collect_shards(const fs::path& folder, int depth, Paths& files) {  // NOLIN
     if (entry.is_directory()) {
       if (depth == kDeepest)
         refuse("{}: shards are looked for {} folders deep at most", folder.string(), depth);
-      collect_shards(entry.path(), depth + 1, files);
-    } else if (is_shard_name(name)) {
+      collect_files(entry.path(), depth + 1, files);
+    } else {
       files.push_back(entry.path());
     }
   }
@@ -67,7 +87,7 @@ void collect_shards(const fs::path& folder, int depth, Paths& files) {  // NOLIN
 Paths files_named_by(const fs::path& path) {
   Paths files;
   if (fs::is_directory(path)) {
-    collect_shards(path, 0, files);
+    collect_files(path, 0, files);
     return files;
   }
   glob_t found{};
@@ -77,56 +97,16 @@ Paths files_named_by(const fs::path& path) {
   globfree(&found);
   for (const fs::path& match : matches) {
     if (fs::is_directory(match)) {
-      collect_shards(match, 0, files);
-    } else if (is_shard_name(match)) {
+      collect_files(match, 0, files);
+    } else {
       files.push_back(match);
     }
   }
   return files;
 }
 
-// "train-00001-of-00004.parquet"
-struct Numbering {
-  std::string split;
-  unsigned index = 0;
-  unsigned count = 0;
-};
-
-std::optional<Numbering> numbering_of(const std::string& name) {
-  const std::size_t of = name.rfind("-of-");
-  const std::size_t dash = of == std::string::npos || of == 0 ? std::string::npos : name.rfind('-', of - 1);
-  if (dash == std::string::npos) return std::nullopt;
-  Numbering numbering{name.substr(0, dash)};
-  if (std::sscanf(&name[dash], "-%9u-of-%9u", &numbering.index, &numbering.count) != 2) return std::nullopt;
-  return numbering;
-}
-
-// A pattern for the files that belong with `file`: those of its split, in its folder or its partitions.
-std::string split_pattern(const fs::path& file) {
-  fs::path pattern;
-  for (const fs::path& folder : file.parent_path()) {
-    const std::string name = folder;
-    const std::size_t sign = name.find('=');
-    const bool splits = sign == std::string::npos || column_key(name.substr(0, sign)) == "split" ||
-                        is_one_of(column_key(name.substr(sign + 1)), kSplitWords);
-    pattern /= splits ? name : name.substr(0, sign + 1) + "*";
-  }
-  const std::string name = file.filename();
-  if (const auto numbering = numbering_of(name)) return pattern / (numbering->split + "-*");
-  constexpr const char* kBetween = "-_. 0123456789";
-  for (std::size_t at = 0; (at = name.find_first_not_of(kBetween, at)) != std::string::npos;) {
-    const std::string word = name.substr(at, name.find_first_of(kBetween, at) - at);
-    if (is_one_of(column_key(word), kSplitWords)) return pattern / ("*" + word + "*");
-    at += word.size();
-  }
-  return pattern / "*";
-}
-
 void require_one_split(const fs::path& path, const Paths& files) {
-  std::vector<std::string> patterns;
-  for (const fs::path& file : files) patterns.push_back(split_pattern(file));
-  std::ranges::sort(patterns);
-  patterns.erase(std::unique(patterns.begin(), patterns.end()), patterns.end());
+  const std::vector<std::string> patterns = split_patterns(files);
   if (patterns.size() == 1) return;
   std::string listed;
   for (std::size_t i = 0; i < std::min<std::size_t>(patterns.size(), 6); ++i)
@@ -151,6 +131,22 @@ void require_every_shard(const fs::path& path, const Paths& files) {
              path.string(), shards.size(), count);
     }
   }
+}
+
+// The Hub's converted shards are "0000.parquet", "0001.parquet" and so on.
+void warn_of_gap(const Paths& files, Observer* observer) {
+  const auto number_of = [](const fs::path& file) {
+    const std::string stem = file.stem();
+    const bool counts = stem.size() >= 4 && stem.starts_with('0') &&
+                        stem.find_first_not_of("0123456789") == std::string::npos;
+    return counts ? parse_number(stem) : std::nullopt;
+  };
+  const auto gap = std::ranges::adjacent_find(files, [&](const fs::path& a, const fs::path& b) {
+    return a.parent_path() == b.parent_path() && number_of(a) && number_of(b) > *number_of(a) + 1;
+  });
+  if (gap == files.end()) return;
+  warn(observer, "{}: the next shard is {}, so some seem to be missing; fetch them", gap->string(),
+       std::next(gap)->filename().string());
 }
 
 std::string percent_decoded(std::string_view text) {
@@ -185,6 +181,10 @@ Shard shard_of(const fs::path& file) {
 
 }  // namespace
 
+bool is_shard_name(const fs::path& file) {
+  return is_one_of(extension_of(file.string()), ".parquet .parq .pq .arrow .arrows .feather .ipc");
+}
+
 bool names_shards(const fs::path& path) {
   std::error_code ignored;
   if (path == "-") return false;
@@ -192,13 +192,19 @@ bool names_shards(const fs::path& path) {
          (path.native().find('*') != std::string::npos && !exists(path, ignored));
 }
 
-std::vector<Shard> find_shards(const fs::path& path) {
+std::vector<Shard> find_shards(const fs::path& path, Observer* observer) {
   Paths files;
   try {
     files = files_named_by(path);
   } catch (const fs::filesystem_error& error) {
     refuse("{}: cannot read it: {}", error.path1().string(), error.code().message());
   }
+  std::vector<std::string> left_out;
+  std::erase_if(files, [&](const fs::path& file) {
+    if (is_shard(file)) return false;
+    if (may_hold_rows(file)) left_out.push_back(file.filename());
+    return true;
+  });
   if (files.empty()) {
     refuse("{}: this {} no Parquet or Arrow file; name the files of rows", path.string(),
            fs::is_directory(path) ? "folder has" : "pattern matches");
@@ -208,6 +214,13 @@ std::vector<Shard> find_shards(const fs::path& path) {
       files, [](const fs::path& a, const fs::path& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
   require_one_split(path, files);
   require_every_shard(path, files);
+  warn_of_gap(files, observer);
+  if (!left_out.empty()) {
+    std::ranges::sort(left_out);
+    warn(observer,
+         "{}: only its Parquet and Arrow shards are read, and not {}; name any other file of rows itself",
+         path.string(), quoted_list(left_out));
+  }
   std::vector<Shard> shards;
   for (const fs::path& file : files) shards.push_back(shard_of(file));
   return shards;

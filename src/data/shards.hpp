@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "tamis/observer.hpp"
 
 namespace tamis::data {
 
@@ -17,10 +18,14 @@ struct Shard {
   std::vector<std::pair<std::string, std::string>> partition;
 };
 
+// By its extension.
+bool is_shard_name(const fs::path& file);
+
 // A folder, or a name with a `*` in it that no file has.
 bool names_shards(const fs::path& path);
 
-// In the order of their rows. Refuses none, several splits, and a set that is known to lack a part.
-std::vector<Shard> find_shards(const fs::path& path);
+// In the order of their rows. Refuses none, several splits, and a set that is known to lack a part. Warns of
+// one that seems to, and of other files of rows.
+std::vector<Shard> find_shards(const fs::path& path, Observer* observer);
 
 }  // namespace tamis::data

@@ -124,8 +124,10 @@ std::unique_ptr<Table> open_table(const fs::path& file, const TableOptions& opti
   for (const auto& rows : options.in_memory) {
     if (rows && rows->name == file.native()) return open_memory(rows);
   }
-  if (names_shards(file)) return open_shards(file, request);
   const FileFormat binary = options.format == FileFormat::automatic ? binary_format_of(file) : options.format;
+  if (!options.sheet.empty() && binary != FileFormat::xlsx)
+    note(request.observer, "{}: this is no workbook, so @sheet does not apply to it", file.string());
+  if (names_shards(file)) return open_shards(file, request);
   if (binary == FileFormat::parquet || binary == FileFormat::arrow)
     return open_columnar(file, binary, request);
   if (binary == FileFormat::xlsx)

@@ -41,6 +41,9 @@ class Table {
   // One a column, or none if the format has no types.
   virtual std::span<const CellType> types() const { return {}; }
 
+  // In id order, if the file names the classes of this column, or of the field at this path.
+  virtual std::span<const std::string> class_names(std::string_view /*column*/) const { return {}; }
+
   virtual bool is_plain_lines() const { return false; }
   virtual bool has_decimal_commas() const { return false; }
 

@@ -136,9 +136,9 @@ void Worker::hold(std::size_t bytes) {
     ssize_t count = 0;
     while ((count = recv(socket_.get(), &received_[held], kBlock, 0)) < 0 && errno == EINTR) {
     }
+    received_.resize(held + (count > 0 ? static_cast<std::size_t>(count) : 0));
     if (check_) check_();
     if (count <= 0) report_ending();
-    received_.resize(held + static_cast<std::size_t>(count));
   }
 }
 
@@ -156,6 +156,7 @@ Frame Worker::receive() {
 }
 
 void Worker::report_ending() {
+  if (id_ == 0) fail("{}: the process that handles it has ended", name_);
   const int status = wait_for(std::exchange(id_, 0));
   if (WIFSIGNALED(status)) {
     fail("{}: the process that handles it ended with signal {}; the file may be damaged, or memory short",

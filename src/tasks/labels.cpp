@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/notes.hpp"
+#include "data/declared_labels.hpp"
 #include "data/label_column.hpp"
 #include "data/limits.hpp"
 #include "data/spelling.hpp"
@@ -54,7 +55,7 @@ bool names_have_hashes(const data::Dataset& dataset, data::LabelOptions options)
 }
 
 data::LabelSet labels_of_cells(const data::Dataset& dataset, data::LabelOptions options) {
-  if (options.separator.empty() && may_be_lists(dataset, options) &&
+  if (options.separator.empty() && may_be_lists(dataset, options) && !declared_kind(dataset, options) &&
       data::are_joined_by_hashes(data::distinct_cells(dataset)) && !names_have_hashes(dataset, options)) {
     options.separator = "#";
     note(options.observer, "{}: \"#\" parts the labels of a cell; @task single-label keeps each cell whole",
@@ -90,7 +91,9 @@ bool keeps_resumed_labels(const data::Dataset& dataset, data::LabelOptions optio
     return false;
   }
   try {
-    return !std::ranges::is_permutation(labels_of_cells(dataset, options).names, resumed.names);
+    const std::vector<std::string> names = labels_of_cells(dataset, options).names;
+    if (dataset.declared.ordered && options.positive.empty()) return names != resumed.names;
+    return !std::ranges::is_permutation(names, resumed.names);
   } catch (const InputError&) {
     return true;
   }
@@ -175,6 +178,11 @@ void TargetSheet::read_columns(bool shares) {
 
 void TargetSheet::refuse_unseen(std::size_t row, std::string_view label) const {
   const std::string ids = index.names_are_numbers() ? "" : fmt::format(" (ids 0 to {})", targets.width - 1);
+  if (dataset.declared.ordered && dataset.declared.names.size() == targets.width) {
+    refuse("{}: the class {} is not one of {}; if the file numbers its classes in that order, give @label {}",
+           dataset.where(row), in_quotes(label), quoted_list(labels.names),
+           in_quotes(dataset.label_columns[0] + "_id"));
+  }
   refuse("{}: the label {} is not one of {}{}; correct it or remove the row{}", dataset.where(row),
          in_quotes(label), quoted_list(labels.names), ids,
          label == data::label_text(dataset, row) ? worded("@[, or leave out all such with @skip_label@]")

@@ -105,6 +105,15 @@ std::vector<SentColumn> send_columns(const arrow::Schema& schema, const ClassLab
   return columns;
 }
 
+// For each column or field of classes, its path, and after NULs their names.
+void send_class_names(const ClassLabels& labels, const std::string& path) {  // NOLINT(misc-no-recursion)
+  std::string item = path;
+  for (const std::string& name : labels.names) item.append(1, '\0') += name;
+  if (!labels.names.empty()) send_frame(Tag::value, item);
+  for (const auto& [name, field] : labels.fields)
+    send_class_names(field, std::string(path).append(path.empty() ? "" : ".").append(name));
+}
+
 }  // namespace
 
 void read_rows(std::span<const std::string> asked_for) {
@@ -118,6 +127,8 @@ void read_rows(std::span<const std::string> asked_for) {
                                               : stream_batches(file);
     const ClassLabels labels = class_labels_in(*batches.schema);
     const std::vector<SentColumn> columns = send_columns(*batches.schema, labels, asked_for);
+    send_class_names(labels, "");
+    send_frame(Tag::end);
     if (columns.empty()) return;
     while (const Batch batch = batches.next()) {
       require(batch->ValidateFull());

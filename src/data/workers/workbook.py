@@ -12,6 +12,7 @@ sys.path[:] = filter(None, sys.path)
 sys.modules["numpy"] = None  # type: ignore[assignment]
 
 import datetime
+import decimal
 import itertools
 import resource
 import struct
@@ -104,9 +105,11 @@ def text_of(cell: Any) -> str:
         return str(value).lower()
     if isinstance(value, float) and not (value.is_integer() and abs(value) < 1e21):
         return f"{value:.15g}"  # the digits that a spreadsheet shows
-    if isinstance(value, (int, float)):
+    if isinstance(value, float):
+        value = int(decimal.Decimal(f"{value:.15g}"))
+    if isinstance(value, int):
         shown = cell.number_format if cell.has_style else ""
-        return str(int(value)).zfill(0 if shown.strip("0") else len(shown))
+        return str(value).zfill(0 if shown.strip("0") else len(shown))
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return str(value.date())
     return str(value)

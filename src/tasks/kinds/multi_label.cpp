@@ -42,7 +42,8 @@ bool mark_item(TargetSheet& sheet, std::size_t row, const data::ListedLabel& ite
          mark_all(sheet, row, data::split_at(item.name, "#"), item.score);
 }
 
-// Labels that the user listed, or that a model has, may have brackets in their names: "(a" and "b)".
+// Labels that the user listed, or that a model has, may have brackets or quotes in their names: "(a" and
+// "b)".
 bool mark_pieces(TargetSheet& sheet, std::size_t row, std::string_view cell) {
   if (!sheet.labels.separator.empty() && mark_all(sheet, row, data::split_at(cell, sheet.labels.separator)))
     return true;
@@ -62,7 +63,8 @@ void read_list(TargetSheet& sheet, std::size_t row, bool indicators) {
     mark_all(sheet, row, {cell});
     return;
   }
-  if (data::is_enclosed(cell) && mark_pieces(sheet, row, cell)) return;
+  const bool quoted = cell.starts_with('\'') || cell.starts_with('"');
+  if ((quoted || data::is_enclosed(cell)) && mark_pieces(sheet, row, cell)) return;
   for (const data::ListedLabel& item : required_list(sheet.dataset, row, sheet.labels.separator).items) {
     if (item.score > 0 && !mark_item(sheet, row, item)) sheet.refuse_unseen(row, item.name);
   }

@@ -131,7 +131,9 @@ class SingleLabel : public Classification {
                           const data::LabelOptions& options) const override {
     auto [kind, names] = find_names(dataset, cells ? *cells : find_label_kind(dataset, options), options);
     if (names.size() != 2) return {names, worded("{} classes: {}", names.size(), quoted_list(names))};
-    place_positive(names, options, kind == data::LabelKind::columns || !options.names_file.empty());
+    place_positive(names, options,
+                   kind == data::LabelKind::columns || !options.names_file.empty() ||
+                       (dataset.declared.ordered && names == dataset.declared.names));
     if (kind != data::LabelKind::soft)
       return {names,
               worded("2 classes: {}; the positive one is {}", quoted_list(names), in_quotes(names[1]))};
