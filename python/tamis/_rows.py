@@ -40,7 +40,8 @@ def read_rows(
     """The `columns`, or all columns, of any file, folder of shards or pattern that the command line reads.
 
     Lists and objects come as such, and so do the numbers and booleans of Parquet and Arrow, where a missing
-    one is None. Every other cell is a string. `sheet` is a name, or a number from 1.
+    one is None. Every other cell is a string. `sheet` is a name, or a number from 1. Every row is
+    given, also one that an annotation tool marks as rejected or unannotated.
     """
     names = [columns] if isinstance(columns, str) else list(columns)
     options = {"sheet": None if sheet is None else str(sheet), "format": format, "encoding": encoding}

@@ -135,7 +135,8 @@ void check_classes(const Dataset& dataset, const LabelNames& labels, const Label
     refuse("{}: no row has a label in column {}; check @label", dataset.files.front(), column);
   constexpr std::size_t kEnoughRows = 20;
   if (!options.task && options.names_file.empty() && labels.kind == LabelKind::classes &&
-      dataset.size() >= kEnoughRows && 10 * labels.names.size() > 9 * dataset.size()) {
+      !dataset.declared.ordered && dataset.size() >= kEnoughRows &&
+      10 * labels.names.size() > 9 * dataset.size()) {
     refuse(
         "{}: column {} has {} different labels in {} rows; check @label, or add @task regression or @task "
         "single-label",

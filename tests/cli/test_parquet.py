@@ -136,6 +136,19 @@ def test_class_labels_give_their_names(tamis, tmp_path):
     refusal(tamis, tmp_path / "wrong.parquet", "class id 2", "2 classes")
 
 
+def test_class_labels_keep_their_ids(tamis, sentiment_model, tmp_path):
+    classes = datasets.ClassLabel(names=["safe, mild", "safe, harsh"])
+    columns = {"text": [f"row {i}" for i in range(12)], "label": [0, 1, 1] * 4}
+    rows = datasets.Dataset.from_dict(columns).cast_column("label", classes)
+    rows.to_parquet(tmp_path / "a.parquet")
+    rows.to_csv(tmp_path / "a.csv")
+    tamis("train", *ONE_STEP, "--data", tmp_path / "a.parquet", "--out", tmp_path / "m")
+    assert list(json.loads((tmp_path / "m/config.json").read_text())["id2label"].values()) == classes.names
+    names, ids = (tamis("eval", tmp_path / "m", tmp_path / name, "--json") for name in ("a.parquet", "a.csv"))
+    assert summary(names) == summary(ids)
+    assert '--label "label_id"' in tamis("eval", sentiment_model, tmp_path / "a.parquet", status=2).stderr
+
+
 @pytest.mark.parametrize("name, kind", [("snappy.parquet", "parquet"), ("stream.arrow", "arrow")])
 def test_standard_input_and_gzip(tamis, name, kind, tmp_path):
     WRITERS[name](TABLE, tmp_path / name)

@@ -6,8 +6,8 @@ import datasets
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from cli_support import TINY, assert_one_line
-from table_support import cells, refusal
+from cli_support import ONE_STEP, TINY, assert_one_line
+from table_support import cells, read, refusal
 from waiting import PATIENCE
 
 
@@ -42,6 +42,8 @@ def test_the_hubs_layout(tamis, tmp_path):
     [
         ["train.parquet", "test.parquet"],
         ["sst2_train_1.parquet", "sst2_dev_1.parquet"],
+        ["trainset.parquet", "testset.parquet"],
+        ["imdbTrain.parquet", "imdbTest.parquet"],
         ["train/0000.parquet", "validation/0000.parquet"],
         ["en/train-00000-of-00001.parquet", "fr/train-00000-of-00001.parquet"],
         ["split=a/part-0.parquet", "split=b/part-0.parquet"],
@@ -73,6 +75,39 @@ def test_partitions_are_columns(tamis, tmp_path):
     pq.write_to_dataset(table, tmp_path, partition_cols=["year", "label"])
     expected = [("a", "x/y é", "2024"), ("b", "z", "2025"), ("c", "", "2025")]
     assert sorted(cells(tamis, tmp_path, "text", "label", "year")) == expected
+
+
+def test_a_partitions_value_may_be_a_splits_name(tamis, tmp_path):
+    rows = lay_out(tmp_path, "team=dev/a.parquet", "team=ops/a.parquet")
+    assert cells(tamis, tmp_path, "text") == rows
+
+
+def test_no_file_of_rows_is_dropped_in_silence(tamis, tmp_path):
+    rows = lay_out(tmp_path, "0000.parquet", "0002.parquet", "a.parquet.gzip", "b.parquet.snappy", "c_0")
+    lay_out(tmp_path, "e.parquet.bak")
+    (tmp_path / "d.csv").write_text("text,label\na,1\n")
+    found, said = read(tamis, tmp_path, "text")
+    assert found == rows
+    assert 'and not "d.csv", "e.parquet.bak"' in said and "the next shard is 0002.parquet" in said
+    (tmp_path / "metadata").mkdir()
+    (tmp_path / "metadata/v2.metadata.json").write_text("{}")
+    refusal(tamis, tmp_path, "deleted rows")
+
+
+def test_shards_spell_their_labels_one_way(tamis, tmp_path):
+    lay_out(tmp_path, "0.parquet")
+    pq.write_table(pa.table({"text": ["b"], "label": [True]}), tmp_path / "1.parquet")
+    refusal(tamis, tmp_path, "booleans in only one")
+    rows = datasets.Dataset.from_dict({"text": ["b"], "label": [1]})
+    rows.cast_column("label", datasets.ClassLabel(names=["x", "y"])).to_parquet(tmp_path / "1.parquet")
+    refusal(tamis, tmp_path, "the same classes")
+
+
+def test_listed_files_of_two_splits_draw_a_warning(tamis, tmp_path):
+    files = [tmp_path / f"{split}-00000-of-00001.parquet" for split in ("test", "train")]
+    for file in files:
+        pq.write_table(pa.table({"text": [f"row {i}" for i in range(10)], "label": [0, 1] * 5}), file)
+    assert "different splits" in tamis("train", *ONE_STEP, "--data", *files, "--out", tmp_path / "m").stderr
 
 
 def test_columns_go_by_name(tamis, tmp_path):

@@ -45,6 +45,15 @@ def test_pandas_workbook_gives_its_rows(tamis, engine, tmp_path):
     assert cells(tamis, "-", *HEADER, input=data, flags=["--format", "xlsx"]) == ROWS
 
 
+def test_a_large_float_has_fifteen_digits(tamis, tmp_path):
+    path = workbook(tmp_path / "a.xlsx", rows=[["text", "id"], ["a", 12345678901234567890]])
+    assert cells(tamis, path, "id") == [("12345678901234600000",)]
+
+
+def test_a_sheet_of_another_format_draws_a_note(tamis, sentiment_file):
+    assert "--sheet does not apply" in read(tamis, sentiment_file, "text", flags=["--sheet", "March"])[1]
+
+
 def test_a_sheet_scores_as_its_csv_does(tamis, sentiment_model, sentiment_file, tmp_path):
     path = workbook(tmp_path / "a.xlsx", rows=[["Reviews"], [], HEADER, *sentiment_rows()])
     expected = summary(tamis("eval", sentiment_model, sentiment_file, "--json"))

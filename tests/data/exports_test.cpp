@@ -151,6 +151,24 @@ TEST(LabelStudio, TasksGiveTheirTextsAndChoices) {
       ElementsAre("a=old"));
 }
 
+TEST(LabelStudio, AnnotationsMayStartLate) {
+  std::string file;
+  for (int i = 0; i < 300; ++i) file += task("a", "");
+  EXPECT_THAT(labelled_rows("a.json", file + task("b", annotation("\"x\""))), ElementsAre("b=x"));
+}
+
+TEST(LabelStudio, AChoiceIsOneName) {
+  const std::string file = task("a", annotation(R"("x, y")")) + task("b", annotation(R"("x, z")"));
+  const std::string flat = "annotation_id,annotator,kind,text\n1,1,\"x, y\",a\n2,1,\"x, z\",b\n";
+  for (const Dataset& dataset : {dataset_of("a.json", file), dataset_of("a.csv", flat)}) {
+    EXPECT_EQ(infer_labels(dataset).task, Task::single_label);
+    EXPECT_THAT(infer_labels(dataset).names, ElementsAre("x, y", "x, z"));
+  }
+  const Dataset several = dataset_of("a.json", file + task("c", annotation(R"("w", "x, y")")));
+  EXPECT_THAT(encode_labels(several, infer_labels(several)).flat().to_vector(),
+              ElementsAre(0, 1, 0, 0, 0, 1, 1, 1, 0));
+}
+
 TEST(LabelStudio, FlatExportsLeaveOutTheirBookkeeping) {
   EXPECT_THAT(labelled_rows("a.csv",
                             "annotation_id,annotator,created_at,id,kind,lead_time,text,updated_at\n"
@@ -186,7 +204,10 @@ TEST(Prodigy, OnlyAcceptedLabelsAreTrue) {
   EXPECT_THAT(
       labelled_rows("a.jsonl", verdict_row("a", choice, "accept") + verdict_row("b", choice, "ignore")),
       ElementsAre(R"(a=["x"])"));
-  EXPECT_EQ(dataset_of("a.csv", "loan,text,label,answer\n1,a,x,accept\n2,b,y,reject\n").size(), 2U);
+  const std::string rows = ",text,label,answer\n1,a,x,accept\n2,b,y,reject\n";
+  EXPECT_EQ(dataset_of("a.csv", "_session_id" + rows).size(), 1U);
+  EXPECT_EQ(dataset_of("a.csv", "loan" + rows, {.observer = &heard}).size(), 2U);
+  EXPECT_THAT(heard.warnings, HasSubstr("line 3: \"answer\" is reject or ignore"));
 }
 
 TEST(Spacy, CatsAreTheLabels) {

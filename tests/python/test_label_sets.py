@@ -54,3 +54,9 @@ def test_a_label_that_the_model_lacks_and_a_value_left_out_are_refused(from_flag
         from_flags.score(NEW, [{"food"}, {"sport"}])
     with pytest.raises(InputError, match=r"y\[1\] is missing .* 'b'"):
         Regressor(TINY, **ONE_STEP).fit(NEW, [{"a": 2.5, "b": 1}, {"a": 3}])
+
+
+def test_a_placeholder_among_ids_draws_a_warning():
+    with pytest.warns(UserWarning) as caught:
+        Classifier(TINY, **ONE_STEP).fit(TEXTS, [row % 4 - 1 for row in range(len(TEXTS))])
+    assert any("often marks a row that has none" in str(one.message) for one in caught)

@@ -207,9 +207,94 @@ TEST(LabelNet, AFileOfNamesIsTheWayThrough) {
               HasSubstr("every row has the label \"x\""));
 }
 
-TEST(LabelNet, NotAvailableIsMissingUnlessItIsAPlace) {
+std::string warnings_of(const Strings& cells, const Strings& columns = {"label"}) {
+  Heard heard;
+  infer_labels(labelled(cells, columns), {.observer = &heard});
+  return heard.warnings;
+}
+
+TEST(LabelNet, ValuesByPositionAreNoSetsOfNames) {
+  for (const Strings& cells : std::vector<Strings>{{"yes,no,no", "no,yes,no", "no,no,no"},
+                                                   {"['Y','N','N']", "['N','Y','N']"},
+                                                   {"[1,-1,-1]", "[-1,1,-1]"},
+                                                   {"[2,0,0]", "[0,1,0]", "[0,0,3]"},
+                                                   {"1,,1", ",1,", ",,1", "1,1,"}})
+    EXPECT_THAT(refusal_of(cells), HasSubstr("write 1 or 0 in each")) << cells[0];
+  EXPECT_THAT(refusal_of({"a:1,b:0", "a:0,b:1", "a:1,b:1"}), HasSubstr("gives each name a value"));
+  EXPECT_THAT(warnings_of({"a,a,b", "b,c,c"}), HasSubstr("repeats an item"));
+  for (const Strings& cells : std::vector<Strings>{{"a,b", "b,c"}, {"a,a", "b", "a,b"}, {"|a|b|", "|b|c|"}})
+    EXPECT_EQ(warnings_of(cells), "") << cells[0];
+}
+
+TEST(LabelNet, PairsThatShareNoPlaceAreClasses) {
+  for (const Strings& names :
+       std::vector<Strings>{{"(0, 10)", "(10, 20)"}, {"('NEG', 0.8)", "('POS', 0.9)"}}) {
+    expect_labels(names, Task::single_label, names, {1, 0, 0, 1});
+    EXPECT_THAT(warnings_of(names), HasSubstr("--task multi-label"));
+  }
+  expect_labels({"(0, 1)", "(1, 2)"}, Task::multi_label, {"0", "1", "2"}, {1, 1, 0, 0, 1, 1},
+                {.task = Task::multi_label});
+  expect_labels({"('a', 0.5)", "('a', 1)", "('b', 0.75)"}, Task::multi_label, {"a", "b"},
+                {0.5, 0, 1, 0, 0, 0.75});
+  const Strings aspects{"FOOD#PRICE", "FOOD#QUALITY", "PRICE#GENERAL", "SERVICE#GENERAL"};
+  EXPECT_EQ(infer_labels(labelled(aspects)).names, aspects);
+}
+
+TEST(LabelNet, CombinationsAreReadOrDrawAWarning) {
+  for (const Strings& cells : std::vector<Strings>{{"List(a, b)", "List(a)"}, {"'a', 'b'", "'a'"}})
+    expect_labels(cells, Task::multi_label, {"a", "b"}, {1, 1, 1, 0});
+  expect_labels({"<a><b>", "<a>"}, Task::multi_label, {"<a>", "<b>"}, {1, 1, 1, 0});
+  EXPECT_EQ(encoded(labelled({"'a', 'b'"}), model_labels(Task::multi_label, {"'a'", "'b'"})), (Values{1, 1}));
+  for (const std::string mark : {"#", "\n", "，", "、", "/", "+", "&", " "}) {
+    const Strings cells{"1" + mark + "4", "1"};
+    EXPECT_THAT(warnings_of(cells), HasSubstr("--label-separator")) << mark;
+    expect_labels(cells, Task::multi_label, {"1", "4"}, {1, 1, 1, 0}, {.separator = mark});
+  }
+  EXPECT_THAT(warnings_of({"1/0/1", "0/1/0"}), HasSubstr("--label-separator '/'"));
+  EXPECT_THAT(warnings_of({"python java", "java"}, {"tags"}), HasSubstr("--label-separator ' '"));
+  EXPECT_EQ(warnings_of({"very good", "good", "non-toxic", "toxic", "Sci/Tech", "C", "C++", "C#"}), "");
+  EXPECT_THAT(refusal_of({"c(1, 4)", "1:3", "2"}), HasSubstr("a run of ids"));
+  EXPECT_THAT(refusal_of({R"(c("a", NA))", "b"}), HasSubstr("missing value"));
+}
+
+TEST(LabelNet, OtherMarksOfAMissingLabelDrawAWarning) {
+  for (const std::string mark : {"-1", "NULL", "null", "n/a", "NA"})
+    EXPECT_THAT(warnings_of({"a", "b", mark}), HasSubstr("--skip-label " + mark));
+  EXPECT_THAT(warnings_of({"a", "b", "\\N"}), HasSubstr("--skip-label '\\N'"));
+  EXPECT_THAT(warnings_of({"0.2", "0.9", "-1"}), HasSubstr("--skip-label -1"));
+  EXPECT_EQ(warnings_of({"0.2", "-0.5", "-1"}) + warnings_of({"None", "Mild"}), "");
+  EXPECT_THAT(test::refusal([] {
+                infer_labels(labelled({"1", "", "", "1"}, {"x", "y"}));
+              }),
+              HasSubstr("with 0 if the label does not apply"));
+}
+
+TEST(DeclaredLabels, KeepTheirOrderAndSpelling) {
+  for (const Strings& names : std::vector<Strings>{{"non-toxic", "insult"},
+                                                   {"yes", "no"},
+                                                   {"Food, other", "Food, drink"},
+                                                   {"NA", "1"},
+                                                   {"1.5", "0.5"},
+                                                   {"a#b", "b"},
+                                                   {"[b]", "[a]"}}) {
+    Dataset dataset = labelled({names[1], names[0]});
+    dataset.declared = {names, true};
+    const LabelSet labels = infer_labels(dataset);
+    EXPECT_EQ(labels.task, Task::single_label);
+    EXPECT_EQ(labels.names, names);
+    EXPECT_EQ(encoded(dataset, labels), (Values{0, 1, 1, 0}));
+    const LabelSet begun{Task::single_label, {names[1], names[0]}};
+    EXPECT_EQ(infer_labels(dataset, {.resumed = begun}).names, begun.names);
+  }
+  Dataset alike = labelled({"US", "us", "x"});
+  alike.declared = {{"US", "us", "x"}, true};
+  EXPECT_THAT(test::refusal([&] { infer_labels(alike); }), HasSubstr("would be one label"));
+}
+
+TEST(LabelNet, NotAvailableIsMissingUnlessItMayBeAName) {
+  EXPECT_THAT(infer_labels(labelled({"NA", "Europe", "Asia"})).names, ElementsAre("Asia", "Europe", "NA"));
   EXPECT_THAT(
-      refusal_of({"a", "NA", "b", "NA"}),
+      refusal_of({R"(c("a", "b"))", "NA", "b", "NA"}),
       AllOf(HasSubstr("line 3"), HasSubstr("missing value in R (2 rows)"), HasSubstr("--skip-label NA")));
   EXPECT_THAT(refusal_of({"TRUE", "NA", "FALSE"}), HasSubstr("missing value"));
   Heard heard;
@@ -220,19 +305,14 @@ TEST(LabelNet, NotAvailableIsMissingUnlessItIsAPlace) {
 }
 
 TEST(LabelNet, MinusOneDrawsAWarningUnlessItEndsAScale) {
-  const auto warnings = [](const Strings& cells) {
-    Heard heard;
-    infer_labels(labelled(cells), {.observer = &heard});
-    return heard.warnings;
-  };
-  EXPECT_THAT(warnings({"0", "1", "2", "-1"}), HasSubstr("--skip-label -1"));
-  EXPECT_THAT(warnings({"0", "1", "-100"}), HasSubstr("--skip-label -100"));
+  EXPECT_THAT(warnings_of({"0", "1", "2", "-1"}), HasSubstr("--skip-label -1"));
+  EXPECT_THAT(warnings_of({"0", "1", "-100"}), HasSubstr("--skip-label -100"));
   Strings rare = repeated({"0", "1"}, 20);
   rare.insert(rare.end(), {"-1", "-1"});
-  EXPECT_THAT(warnings(rare), HasSubstr("--skip-label -1"));
+  EXPECT_THAT(warnings_of(rare), HasSubstr("--skip-label -1"));
   for (const Strings& scale :
        std::vector<Strings>{{"-1", "0", "1"}, {"-1", "1"}, {"-2", "-1", "0", "1", "2"}})
-    EXPECT_EQ(warnings(scale), "");
+    EXPECT_EQ(warnings_of(scale), "");
 }
 
 // These are the labels that 0.1.0 found in the cells.
