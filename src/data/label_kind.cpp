@@ -59,6 +59,15 @@ bool commas_part_ids(const Dataset& dataset, Cells cells, const LabelOptions& op
       dataset.where(*doubtful), in_quotes(dataset.label_cell(*doubtful)));
 }
 
+void warn_of_wide_commas(const Dataset& dataset, Cells cells, Observer* observer) {
+  constexpr std::string_view kWideComma = "\uFF0C";
+  const auto cell = std::ranges::find_if(
+      cells, [&](const DistinctCell& one) { return one.text.find(kWideComma) != std::string_view::npos; });
+  if (cell == cells.end()) return;
+  warn(observer, "{}: the label {} is taken as one number; add @label_separator '{}' if it lists two ids",
+       dataset.where(cell->first_row), in_quotes(cell->text), kWideComma);
+}
+
 LabelKind kind_of_numbers(const Dataset& dataset, const LabelOptions& options) {
   std::vector<double> numbers = column_numbers(dataset, 0, /*flags=*/false);
   if (!std::ranges::all_of(numbers, is_whole)) {
@@ -112,6 +121,7 @@ LabelKind find_label_kind(const Dataset& dataset, const LabelOptions& options) {
   if (!first_word) {
     const bool lists = !options.task && (numbers_are_flags(dataset, cells, options.observer) ||
                                          commas_part_ids(dataset, cells, options));
+    if (!lists && !options.task) warn_of_wide_commas(dataset, cells, options.observer);
     return lists ? LabelKind::lists : kind_of_numbers(dataset, options);
   }
   if (options.task || are_distinct_pairs(cells) || are_shares_of_classes(cells)) return LabelKind::classes;

@@ -36,6 +36,11 @@ bool is_number(std::string_view word) { return parse_number(word).has_value(); }
 const DistinctCell* combination_at(Cells cells, std::string_view mark, bool named_as_lists) {
   std::set<std::string_view> whole;
   for (const DistinctCell& cell : cells) whole.insert(cell.text);
+  // The parts of a name such as FOOD#PRICE keep their places, but any label may come first in doccano's
+  // lists.
+  std::set<std::string_view> leading;
+  for (const DistinctCell& cell : mark == "#" ? cells : Cells())
+    leading.insert(cell.text.substr(0, cell.text.find('#')));
   const auto is_whole_cell = [&](std::string_view part) { return whole.contains(part); };
   const auto is_bit = [](std::string_view part) { return part == "0" || part == "1"; };
   for (const DistinctCell& cell : cells) {
@@ -43,7 +48,8 @@ const DistinctCell* combination_at(Cells cells, std::string_view mark, bool name
     for (std::string_view& part : parts) part = trimmed(part);
     std::erase(parts, "");
     if (parts.size() < 2) continue;
-    if (parts.size() > 2 && std::ranges::all_of(parts, is_bit)) return &cell;
+    if (leading.contains(parts.back()) || (parts.size() > 2 && std::ranges::all_of(parts, is_bit)))
+      return &cell;
     // "very good" beside "good" is a name, and so is "non-toxic" beside "toxic".
     const bool inside_names =
         mark == "-" || (mark == " " && !named_as_lists && !std::ranges::all_of(parts, is_number));

@@ -238,6 +238,8 @@ TEST(LabelNet, PairsThatShareNoPlaceAreClasses) {
                 {0.5, 0, 1, 0, 0, 0.75});
   const Strings aspects{"FOOD#PRICE", "FOOD#QUALITY", "PRICE#GENERAL", "SERVICE#GENERAL"};
   EXPECT_EQ(infer_labels(labelled(aspects)).names, aspects);
+  EXPECT_THAT(warnings_of(aspects), HasSubstr("--label-separator '#'"));
+  EXPECT_EQ(warnings_of({"FOOD#PRICE", "DRINK#PRICE", "FOOD#QUALITY"}), "");
 }
 
 TEST(LabelNet, CombinationsAreReadOrDrawAWarning) {
