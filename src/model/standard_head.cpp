@@ -44,8 +44,8 @@ LabelNames names_of_ids(const Json* ids) {
 
 // The keys may contradict each other, since scripts set one and leave the rest. The weights decide.
 LabelNames read_label_names(const JsonFields& config, Index outputs, Observer& observer) {
-  const LabelNames by_id = names_by_id(config);
-  const LabelNames by_name = names_of_ids(config.find("label2id"));
+  LabelNames by_id = names_by_id(config);
+  LabelNames by_name = names_of_ids(config.find("label2id"));
   const auto says_something = [](const LabelNames& names) {
     return names != numbered_labels(std::ssize(names));
   };
