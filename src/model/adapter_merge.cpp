@@ -137,8 +137,8 @@ class Merger {
     Matrix down = matrix_of(*module.down, 2, name);
     const Matrix stored_up = matrix_of(*module.up, 2, name);
     const Matrix weight = editable(name, ".weight", 2);
-    const auto [outputs, inputs] =
-        module.of_table ? std::pair(weight.cols, weight.rows) : std::pair(weight.rows, weight.cols);
+    const Index outputs = module.of_table ? weight.cols : weight.rows;
+    const Index inputs = module.of_table ? weight.rows : weight.cols;
     const Index rank = down.rows;
     if (stored_up.cols != rank || stored_up.rows != outputs || down.cols != inputs) refuse_misfit(name);
 

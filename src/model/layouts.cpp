@@ -1,6 +1,7 @@
 #include "model/layouts.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
@@ -13,7 +14,7 @@ namespace {
 
 // Of those that hold a model as an attribute: DataParallel, and most Lightning modules.
 void strip_holders(formats::Checkpoint& checkpoint) {
-  const auto rename = [&](const auto& new_name) {
+  const auto rename = [&](const std::function<std::string(const std::string&)>& new_name) {
     checkpoint.translate([&](const std::string& name, formats::StoredTensor tensor) {
       checkpoint.add(new_name(name), std::move(tensor));
     });
