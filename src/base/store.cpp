@@ -62,6 +62,15 @@ void Store::reserve(std::size_t bytes) {
   highest_ = size_;
 }
 
+void Store::read_elsewhere(std::size_t offset, std::size_t bytes, void* target) const {
+  constexpr int kReadsWorthAVisit = 8;
+  if (read_block_.exchange(offset / kBlockBytes) != offset / kBlockBytes) reads_ = 0;
+  if (++reads_ < kReadsWorthAVisit &&
+      pread(file_.get(), target, bytes, static_cast<off_t>(offset)) == static_cast<ssize_t>(bytes))
+    return;
+  std::memcpy(target, at(offset, bytes), bytes);
+}
+
 void Store::visit(std::size_t offset, std::size_t bytes) const {
   const std::lock_guard lock(visiting_);
   block_.store(offset / kBlockBytes, std::memory_order_relaxed);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <algorithm>
+#include <cstring>
 #include "base/files.hpp"
 
 namespace tamis {
@@ -41,11 +42,21 @@ class Store {
     return data_ + offset;
   }
 
+  // For bytes that may lie anywhere: a lone read costs a tenth of mapping its block and giving it back.
+  void read(std::size_t offset, std::size_t bytes, void* target) const {
+    if (!file_ || offset / kBlockBytes == block_.load(std::memory_order_relaxed)) {
+      std::memcpy(target, at(offset, bytes), bytes);
+    } else {
+      read_elsewhere(offset, bytes, target);
+    }
+  }
+
  private:
   // What the kernel maps for one fault.
   static constexpr std::size_t kBlockBytes = std::size_t{64} << 10U;
 
   void visit(std::size_t offset, std::size_t bytes) const;
+  void read_elsewhere(std::size_t offset, std::size_t bytes, void* target) const;
 
   std::byte* data_ = nullptr;
   std::size_t size_ = 0;
@@ -53,7 +64,9 @@ class Store {
   std::vector<std::byte> heap_;
   Descriptor file_;
 
-  mutable std::atomic<std::size_t> block_ = 0;  // the last that was visited
+  mutable std::atomic<std::size_t> block_ = 0;       // the last that was visited
+  mutable std::atomic<std::size_t> read_block_ = 0;  // the last that was read without a visit
+  mutable std::atomic<int> reads_ = 0;               // in a row, of that one
   mutable std::mutex visiting_;
   // Since the pages were last given back: how much was visited, and between which offsets.
   mutable std::size_t visited_ = 0;

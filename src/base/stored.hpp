@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include <array>
 #include "base/index_iterator.hpp"
 #include "base/store.hpp"
 
@@ -34,7 +35,15 @@ class Stored : public Indexed<Stored<T>, T> {
   }
 
   std::size_t size() const { return store_ ? store_->size() / sizeof(T) : 0; }
-  T operator[](std::size_t index) const { return *place(index, 1); }
+  T operator[](std::size_t index) const {
+    T item{};
+    read(index, std::span(&item, 1));
+    return item;
+  }
+  // Out of order, it is far cheaper than a view.
+  void read(std::size_t first, std::span<T> items) const {
+    if (!items.empty()) store_->read(first * sizeof(T), items.size_bytes(), items.data());
+  }
   std::span<const T> view(std::size_t first, std::size_t count) const {
     return {count == 0 ? nullptr : place(first, count), count};
   }
@@ -119,9 +128,16 @@ class Ragged : public Indexed<Ragged<T, View>, View> {
 
   std::size_t size() const { return ends_.size(); }
   View operator[](std::size_t index) const {
-    const std::size_t first = start(index);
-    const std::span<const T> list = items_.view(first, ends_[index] - first);
-    return {list.data(), list.size()};
+    const auto [first, end] = bounds(index);
+    return {items_.view(first, end - first).data(), end - first};
+  }
+  // As a string or a vector. Out of order, it is far cheaper than a view.
+  template <class List>
+  List copy(std::size_t index) const {
+    const auto [first, end] = bounds(index);
+    List list(end - first, T{});
+    items_.read(first, list);
+    return list;
   }
 
   const Stored<T>& items() const { return items_; }
@@ -144,6 +160,12 @@ class Ragged : public Indexed<Ragged<T, View>, View> {
   }
 
  private:
+  std::array<std::size_t, 2> bounds(std::size_t index) const {
+    std::array<std::size_t, 2> both{};
+    index == 0 ? ends_.read(0, std::span(both).last(1)) : ends_.read(index - 1, both);
+    return both;
+  }
+
   Stored<T> items_;
   Stored<std::size_t> ends_;
 };

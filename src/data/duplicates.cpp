@@ -17,6 +17,10 @@ RandomKey hash_letters(RandomKey key, std::string_view text) {
   while (!text.empty()) {
     const char32_t character = take_character(text);
     if (is_blank(character)) continue;
+    if (character < 0x80) {
+      key = key.fork(character >= 'A' && character <= 'Z' ? character + ('a' - 'A') : character);
+      continue;
+    }
     // Through upper case, so that both of Greek's small sigmas are one letter.
     const auto letter = utf8proc_tolower(utf8proc_toupper(static_cast<utf8proc_int32_t>(character)));
     key = key.fork(static_cast<std::uint64_t>(letter));

@@ -31,7 +31,7 @@ void StoredTexts::push_back(const Text& text) {
 }
 
 Text StoredTexts::operator[](std::size_t row) const {
-  const std::string_view record = records_[row];
+  const auto record = records_.copy<std::string>(row);
   Text text;
   for (protozero::pbf_reader reader(record.data(), record.size()); reader.next();) {
     if (reader.tag() == first_field) {

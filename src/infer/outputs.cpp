@@ -17,8 +17,9 @@ Outputs Outputs::subset(const RowList& rows) const {
 }
 
 Prediction Outputs::prediction(std::size_t row, const model::Settings& settings) const {
-  Prediction answer =
-      tasks::decide(logits_of(row), {settings.task, settings.temperature, settings.thresholds});
+  std::vector<float> own(logits.size() / size());
+  logits.read(row * own.size(), own);
+  Prediction answer = tasks::decide(own, {settings.task, settings.temperature, settings.thresholds});
   answer.truncated = truncated[row];
   answer.handed_on = !handed_on.empty() && handed_on[row];
   answer.novelty = novelty.empty() ? 0 : novelty[row];

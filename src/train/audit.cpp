@@ -41,13 +41,9 @@ Stored<float> out_of_fold_logits(Job& job, const infer::LabelledRows& all,
 // What it takes to tell of any row, for as long as the result lives.
 struct Findings {
   data::Dataset rows;
-  data::Targets targets;
   infer::Outputs outputs;
   model::Settings settings;
-
-  float doubt(std::size_t row, const Prediction& prediction) const {
-    return tasks::kind_of(settings.task).doubt(prediction.scores, targets.row(row));
-  }
+  Stored<float> doubts;
 
   AuditedRow operator()(std::size_t row) const {
     if (row >= rows.size()) refuse("there is no row {} among the {} that were audited", row, rows.size());
@@ -55,20 +51,22 @@ struct Findings {
     AuditedRow judged{
         rows.files[place.file], place.line, rows.texts[row], {}, outputs.prediction(row, settings)};
     for (std::size_t column = 0; column < rows.label_columns.size(); ++column)
-      judged.label_cells.emplace_back(rows.label_cell(row, column));
-    judged.doubt = doubt(row, judged.prediction);
+      judged.label_cells.push_back(
+          rows.label_cells.copy<std::string>(row * rows.label_columns.size() + column));
+    judged.doubt = doubts[row];
     return judged;
   }
-
-  std::vector<std::size_t> ranking() const {
-    std::vector<float> doubts(rows.size());
-    for (std::size_t row = 0; row < doubts.size(); ++row)
-      doubts[row] = doubt(row, outputs.prediction(row, settings));
-    std::vector<std::size_t> order = first_rows(rows.size());
-    std::ranges::sort(order, {}, [&](std::size_t row) { return std::pair(-doubts[row], row); });
-    return order;
-  }
 };
+
+std::vector<float> doubts_of(const tasks::Scored& scored) {
+  std::vector<float> doubts(scored.rows());
+  for (std::size_t row = 0; row < doubts.size(); ++row) {
+    doubts[row] =
+        tasks::kind_of(scored.task)
+            .doubt(tasks::decide(scored.logits_of(row), scored.rule()).scores, scored.targets_of(row));
+  }
+  return doubts;
+}
 
 }  // namespace
 
@@ -108,8 +106,10 @@ AuditResult run_audit(const AuditOptions& options, Backend& backend, ThreadPool&
                      .labels = labels.names,
                      .evaluation = infer::evaluate_logits(logits, all, job.settings, &observer)};
   result.conflicts = data::conflicting_duplicates(rows.texts, all.targets);
-  const Findings findings{std::move(rows), all.targets, {logits, all.tokens.truncation()}, job.settings};
-  result.ranking = findings.ranking();
+  const std::vector<float> doubts = doubts_of(infer::scored_view(logits, all, job.settings));
+  result.ranking = first_rows(doubts.size());
+  std::ranges::sort(result.ranking, {}, [&](std::size_t row) { return std::pair(-doubts[row], row); });
+  const Findings findings{std::move(rows), {logits, all.tokens.truncation()}, job.settings, doubts};
   result.row = findings;
   for (std::size_t row = 0; options.keep_rows && row < result.ranking.size(); ++row)
     result.rows.push_back(findings(row));

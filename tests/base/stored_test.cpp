@@ -53,7 +53,7 @@ TEST(Stored, LittleOfALargeListIsResident) {
   EXPECT_LT(resident_file_bytes(), before + kBytes / 4);
   std::size_t sum = 0;
   for (std::uint64_t draw = 0; draw < 5000; ++draw)
-    sum += items[RandomKey(draw).below(kBytes / 4096) * 4096] == 1 ? 1 : 0;
+    sum += items.view(RandomKey(draw).below(kBytes / 4096) * 4096, 1)[0] == 1 ? 1 : 0;
   EXPECT_EQ(sum, 5000U);
   EXPECT_LT(resident_file_bytes(), before + kBytes / 4);
 }
@@ -68,6 +68,8 @@ TEST(Stored, WantOfRoomNamesTheWayOutAndLosesNothing) {
 TEST(Ragged, GivesEachListAndAnySubset) {
   const StoredStrings strings(std::vector<std::string>{"", "ab", "", "cde"});
   EXPECT_THAT(strings, ElementsAre("", "ab", "", "cde"));
+  EXPECT_EQ(strings.copy<std::string>(3), "cde");
+  EXPECT_EQ(strings.copy<std::string>(0), "");
   EXPECT_THAT(strings.subset({3, 0, 3}), ElementsAre("cde", "", "cde"));
   EXPECT_THAT(strings.subset({1}, 2), ElementsAre("", "cde"));
 }
