@@ -55,7 +55,9 @@ _SHARD_INDEX = "model.safetensors.index.json"
 _WEIGHTS = ("model.safetensors", _SHARD_INDEX, "tamis-int8.safetensors")
 _FOREIGN_WEIGHTS = ("*.pt", "*.pth", "*.th", "*.bin", "*.index", "*.data-*", "checkpoint")
 _VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model", "spm.model")
+_ADAPTER = ("adapter_config.json", "adapter_model.safetensors", "adapter_model.bin")
 _OTHERS = (
+    *_ADAPTER,
     *_OURS,
     *_VOCABULARIES,
     "tamis-known.safetensors",
@@ -135,8 +137,10 @@ def _hold(path: Path) -> bytes | OpenFile:
 
 
 def hold_files(folder: Path) -> Files:
-    """Empty unless it is a folder in transformers' layout, with safetensors."""
-    if not all(_find(folder, names) for names in (_WEIGHTS, _VOCABULARIES, ("config.json",))):
+    """Empty unless it is a folder in transformers' layout, with safetensors and no adapter."""
+    if _find(folder, _ADAPTER) or not all(
+        _find(folder, names) for names in (_WEIGHTS, _VOCABULARIES, ("config.json",))
+    ):
         return {}
     return {str(path.relative_to(folder)): _hold(path) for path in sorted(_model_files(folder))}
 

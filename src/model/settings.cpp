@@ -48,14 +48,15 @@ int read_count(const JsonFields& fields, std::string_view key) {
 
 std::vector<std::string> sealed_names() {
   std::vector<std::string> names(text::kSavedFiles.begin(), text::kSavedFiles.end());
-  for (const auto name :
-       {formats::kConfigFile, formats::kWeightsFile, formats::kInt8WeightsFile, kKnownTextsFile})
+  for (const auto name : {formats::kConfigFile, formats::kWeightsFile, formats::kInt8WeightsFile,
+                          formats::kAdapterWeightsFile, kKnownTextsFile})
     names.emplace_back(name);
   return names;
 }
 
 std::string checksum_of_weights(const fs::path& folder) {
-  for (const std::string_view name : {formats::kWeightsFile, formats::kInt8WeightsFile}) {
+  for (const std::string_view name :
+       {formats::kAdapterWeightsFile, formats::kWeightsFile, formats::kInt8WeightsFile}) {
     if (fs::exists(folder / name)) return formats::stated_checksum(folder / name);
   }
   return {};

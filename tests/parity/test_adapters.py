@@ -204,3 +204,9 @@ def test_a_trainers_folder_names_its_latest_checkpoint(tamis, tiny_model, tmp_pa
     for step in (9, 20):
         shutil.copytree(tiny_model("bert"), tmp_path / f"checkpoint-{step}")
     assert str(tmp_path / "checkpoint-20") in tamis("predict", tmp_path, input="w1", status=2).stderr
+
+
+def test_python_saves_it_merged(tamis, tiny_model, saved, adapter, tmp_path):
+    shutil.copytree(tiny_model("bert"), adapter, dirs_exist_ok=True)
+    pytest.importorskip("tamis").Model(adapter).save(tmp_path / "copy")
+    assert distance(our_logits(tamis, tmp_path / "copy"), saved[1]) < 1e-4
