@@ -151,9 +151,10 @@ def test_a_suggested_value_keeps_its_digits(tamis, tmp_path):
 def test_suggested_labels_are_listed_as_the_file_lists_them(tamis, tmp_path):
     rows = [(text, "a, b|c" + "|d" * (i < 2)) for i, (text, _, _) in enumerate(reviews()[:16])]
     file = write_csv(tmp_path / "rows.csv", ["text", "label"], rows)
-    tamis(
-        "audit", *QUICK, "--label-separator", "|", "--folds", 2, "--data", file, "--out", tmp_path / "o.csv"
-    )
+    # Every row has two of them, so they must be listed.
+    (tmp_path / "names.txt").write_text("a, b\nc\nd\n")
+    flags = ["--label-separator", "|", "--labels", tmp_path / "names.txt", "--folds", 2]
+    tamis("audit", *QUICK, *flags, "--data", file, "--out", tmp_path / "o.csv")
     assert ranked(tmp_path / "o.csv")[-1]["suggested"] == "a, b|c"
 
 
@@ -168,6 +169,8 @@ def test_lines_of_several_files_say_which(tamis, tmp_path):
 def test_label_columns_get_a_suggestion_for_each(tamis, tmp_path):
     rows = [(text, 1, int(i < 2), int(i > 1)) for i, (text, _, _) in enumerate(reviews()[:16])]
     file = write_csv(tmp_path / "rows.csv", ["text", "z", "b", "a"], rows)
-    tamis("audit", *QUICK, "--label", "z,b,a", "--folds", 2, "--data", file, "--out", tmp_path / "o.csv")
+    (tmp_path / "names.txt").write_text("z\nb\na\n")
+    flags = ["--label", "z,b,a", "--labels", tmp_path / "names.txt", "--folds", 2]
+    tamis("audit", *QUICK, *flags, "--data", file, "--out", tmp_path / "o.csv")
     surest = ranked(tmp_path / "o.csv")[-1]
     assert surest["suggested"] == surest["label"] == "1,0,1"

@@ -63,9 +63,12 @@ def test_predictions_are_laid_out_for_reading(tamis, sentiment_model, tmp_path):
 def test_users_text_cannot_act_on_the_terminal(tamis, tmp_path):
     rows = [(text + HOSTILE, HOSTILE + str(liked), HOSTILE + topic) for text, topic, liked in reviews()[:40]]
     file = write_csv(tmp_path / f"{HOSTILE}.csv", ["text", "label", HOSTILE], rows)
-    model = tmp_path / HOSTILE
+    model, names = tmp_path / HOSTILE, tmp_path / "names.txt"
+    names.write_text(f"{HOSTILE}False\n{HOSTILE}True\n")
+    train = ["train", *ONE_STEP, "--data", file, "--text", "text", "--by", HOSTILE, "--out", model]
     for words, status in [
-        (["train", *ONE_STEP, "--data", file, "--text", "text", "--by", HOSTILE, "--out", model], 0),
+        (train, 2),  # for its labels' unbalanced bracket
+        ([*train, "--labels", names], 0),
         (["eval", model, file, "--by", HOSTILE], 0),
         (["eval", model, file, "--by", HOSTILE, "--json"], 0),
         (["predict", model, file, "--keep", HOSTILE], 0),

@@ -41,6 +41,8 @@ void check_heads(Suite& suite, const Heads& one) {
   for (Index i = 0; one.positions == Positions::rotary && i < one.size / 2; ++i)
     frequencies.push_back(std::pow(0.7F, static_cast<float>(i)));
   const std::vector<std::int32_t> buckets = uneven_buckets();
+  // As a model's, so that the quick check asks a GPU for no matmul with unaligned rows.
+  const Index table_rows = suite.quick ? round_up(kBuckets, 8) : kBuckets;
   const std::string name = joined(one.count, " heads of ", one.size, ", ", keys.rows(), " keys");
   suite.check(name, [&](Backend& backend, Operands& m) {
     op::Attention args{{m.input(type, queries.rows(), width, 2), m.input(type, keys.rows(), width, 2),
@@ -53,12 +55,12 @@ void check_heads(Suite& suite, const Heads& one) {
                        one.window,
                        frequencies};
     args.relative =
-        relative_terms(one, type, [&](DType dtype, Index cols) { return m.input(dtype, kBuckets, cols); });
+        relative_terms(one, type, [&](DType dtype, Index cols) { return m.input(dtype, table_rows, cols); });
     if (args.relative.buckets() > 0) args.buckets = {buckets, kFirstBucket};
     backend.attention(args);
     args.output = m.input(type, queries.rows(), width);
     args.relative_gradients = relative_terms(one, type, [&](DType dtype, Index cols) {
-      return m.output(dtype, kBuckets, cols, bucket_tolerance);
+      return m.output(dtype, table_rows, cols, bucket_tolerance);
     });
     backend.attention_backward(
         args, {m.output(type, queries.rows(), width, tolerance),
