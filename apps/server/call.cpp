@@ -49,10 +49,13 @@ void read_inputs(Fields& fields, CallKind kind, int most_texts, Call& call) {
 void read_truncation(Fields& fields, Call& call) {
   std::optional<bool> truncate = fields.truth("truncate");
   if (const Json* strategy = fields.find("truncation")) {
-    const bool cuts =
-        strategy->is_boolean()
-            ? strategy->get<bool>()
-            : fields.choice("truncation", {"longest_first", "do_not_truncate"}) == "longest_first";
+    const bool cuts = strategy->is_boolean()
+                          ? strategy->get<bool>()
+                          : fields.choice("truncation", {"longest_first", "only_first", "do_not_truncate"}) !=
+                                "do_not_truncate";
+    if (*strategy == "only_first" &&
+        std::ranges::any_of(call.texts, [](const Text& text) { return text.second.has_value(); }))
+      refuse_field("truncation", "longest_first for pairs");
     if (truncate == !cuts) refuse_field("truncation", "left out, or agree with `truncate`");
     truncate = cuts;
   }

@@ -96,7 +96,8 @@ std::string Fields::choice(const char* key, const std::vector<std::string>& choi
 void Fields::refuse_unread() const {
   const auto check = [&](const Json& object, const auto& matters) {
     for (const auto& [key, value] : object.items()) {
-      if (value.is_null() || read_.contains(key) || !matters(key)) continue;
+      if (value.is_null() || (key == "normalize" && value == false) || read_.contains(key) || !matters(key))
+        continue;
       throw Refusal(kInvalid, fmt::format("`{}` cannot be honoured in this request; /openapi.json lists what "
                                           "each route takes",
                                           key.substr(0, 64)));
