@@ -51,15 +51,15 @@ LabelNames read_label_names(const JsonFields& config, Index outputs, Observer& o
   };
   const auto fits = [&](const LabelNames& names) { return outputs == 0 || std::ssize(names) == outputs; };
   if (says_something(by_id) && fits(by_id)) return by_id;
-  if (says_something(by_name) && fits(by_name)) return by_name;
+  const bool by_name_fits = says_something(by_name) && fits(by_name);
   const Index stated = config.integer("num_labels").value_or(config.integer("_num_labels").value_or(0));
   // bind_weights refuses a count that is not the weights'.
-  if (stated != outputs || outputs == 0) return by_id.empty() ? numbered_labels(2) : by_id;
+  if (!by_name_fits && (stated != outputs || outputs == 0)) return by_id.empty() ? numbered_labels(2) : by_id;
   if (says_something(by_id)) {
     warn(&observer, "{}: id2label has {} names for {} outputs, so they are not used", config.where(),
          by_id.size(), outputs);
   }
-  return numbered_labels(outputs);
+  return by_name_fits ? by_name : numbered_labels(outputs);
 }
 
 Json object_if_present(const fs::path& file) {

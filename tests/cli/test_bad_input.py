@@ -58,13 +58,19 @@ def test_a_missing_file_or_model(tamis, refuse_training, sentiment_model, tmp_pa
         ({"num_hidden_layers": 3}, "layer.2"),
         ({"num_hidden_layers": 1}, "layer.1"),
         ({"num_attention_heads": 0}, "num_attention_heads"),
-        ({"id2label": {"0": "a", "1": "b", "2": "c"}}, "classifier"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_config_that_is_unknown_or_does_not_fit_the_weights(tamis, model_copy, changes, named):
     edit_config(model_copy, **changes)
     assert_one_line(tamis("predict", model_copy, input="hello", status=2), model_copy, named)
+
+
+def test_names_that_do_not_fit_the_head_are_not_used(tamis, model_copy):
+    edit_config(model_copy, id2label={"0": "a", "1": "b", "2": "c"})
+    done = tamis("predict", model_copy, "--json", input="hello")
+    assert "warning" in done.stderr and "id2label" in done.stderr
+    assert list(json.loads(done.stdout)["scores"]) == ["negative", "positive"]  # as label2id has them
 
 
 @pytest.mark.parametrize("name", ["model.safetensors", "config.json", "tokenizer.json"])

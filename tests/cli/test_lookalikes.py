@@ -31,6 +31,7 @@ def test_one_labels_column_is_not_a_column_of_ids(tamis, train, tmp_path):
 def test_an_unnamed_single_logit_is_scored_on_zeros_and_ones(tamis, train, tmp_path):
     train(labelled(0.5, 2.5), *ONE_STEP)
     config = json.loads((tmp_path / "out/config.json").read_text())
+    del config["sentence_transformers"], config["label2id"]  # they would give it a task and a name
     (tmp_path / "out/tamis.json").unlink()
     (tmp_path / "out/config.json").write_text(
         json.dumps(config | {"problem_type": None, "id2label": {0: "LABEL_0"}})
