@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/files.hpp"
 #include "formats/pickle.hpp"
 
 namespace tamis::formats {

@@ -162,12 +162,12 @@ void current_rows(const TensorEntry& entry, const Matrix& trained, Index part, I
   }
 }
 
-void merge_adapters(Backend& backend, const TensorEntry& entry, Index part, Index first,
+void merge_adapters(const Network& network, const TensorEntry& entry, Index part, Index first,
                     const Matrix& values) {
   for (const Adapter& adapter : entry.parameter.adapters) {
     if (adapter.first_output != part * entry.rows) continue;
-    add_low_rank(values, Fetched(backend, adapter.up->value).col_range(first, values.rows),
-                 Fetched(backend, adapter.down->value), adapter.scale);
+    add_low_rank(values, Fetched(network.backend(), adapter.up->value).col_range(first, values.rows),
+                 Fetched(network.backend(), adapter.down->value), adapter.scale);
   }
 }
 
@@ -279,7 +279,7 @@ void save_weights(const Network& network, const fs::path& file) {
         chunk.resize(rows * entry.cols);
         const Matrix values = Matrix::over(chunk.data(), DType::f32, rows, entry.cols);
         current_rows(entry, trained, part, first, values);
-        merge_adapters(network.backend(), entry, part, first, values);
+        merge_adapters(network, entry, part, first, values);
         writer.write(std::as_bytes(std::span(chunk)));
       });
     }
