@@ -11,12 +11,13 @@ namespace tamis::server {
 
 struct Service::Scoring {
   std::shared_ptr<const Served> served;
-  bool explains = false;
   Clock::time_point began;
   Call call;  // without its texts, once they are queued
   std::string_view method;
   Fitted fitted;
   Clock::time_point queued;
+
+  bool explains() const { return call.kind == CallKind::explain; }
 
   std::string body(std::span<const Answer> answers) const {
     const ModelInfo& model = served->model.info();
@@ -56,7 +57,7 @@ void Service::enqueue(const Visit& visit, CallKind kind) {
     throw Refusal(kNoRoute,
                   "explanations are off; --max-explanations turns them on, for a trained classifier");
   Scoring scoring{.served = visit.served,
-                  .explains = explains,
+
                   .began = Clock::now(),
                   .call = read_call(visit.request.body, kind, served.model.info(), settings_)};
   Call& call = scoring.call;
@@ -84,7 +85,7 @@ void Service::enqueue(const Visit& visit, CallKind kind) {
     try {
       reply = reply_to(scoring, outcome);
     } catch (...) {
-      if (!scoring.explains && !(abandoned && *abandoned)) in_doubt_ = true;
+      if (!scoring.explains() && !(abandoned && *abandoned)) in_doubt_ = true;
       reply = refuse_current_exception(kBackend);
     }
     respond(std::move(reply));
@@ -101,11 +102,11 @@ Reply Service::reply_to(const Scoring& scoring, const Outcome& outcome) {
                           {"x-truncated-inputs", std::to_string(scoring.fitted.truncated)},
                           {"x-model-generation", std::to_string(scoring.served->generation)}}};
   meters_.count(Counter::successes, scoring.method);
-  meters_.count(scoring.explains ? Counter::inputs_explained : Counter::inputs_scored, {},
+  meters_.count(scoring.explains() ? Counter::inputs_explained : Counter::inputs_scored, {},
                 std::ssize(tokens));
   meters_.count(Counter::inputs_cut, {}, scoring.fitted.truncated);
   for (const int length : tokens) meters_.observe(Histogram::input_tokens, length);
-  if (scoring.explains) return reply;
+  if (scoring.explains()) return reply;
   in_doubt_ = false;
   if (!scoring.call.zero_shot && !scoring.call.wants_vectors()) count_answers(outcome.answers, model, reply);
   scoring.report_times(outcome.in_model, meters_, reply);

@@ -67,7 +67,7 @@ struct Workshop::State {
       const Model loaded = Model::load(name, options);
       if (answer_alike(loaded, model)) copy = loaded;
     } catch (const std::exception&) {
-      copy.reset();
+      return copy.emplace(model);
     }
     return copy ? *copy : copy.emplace(model);
   }

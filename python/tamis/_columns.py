@@ -26,6 +26,11 @@ def _offered(data: object, *names: str) -> str | None:
     return next((name for name in names if hasattr(type(data), name)), None)
 
 
+def column_listing(data: object) -> str | None:
+    """Of a table, the attribute that names its columns."""
+    return _offered(data, "column_names", "columns")
+
+
 def _builtin(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
@@ -67,7 +72,7 @@ def _find_names(names: list[Any], preferred: Sequence[str]) -> list[Any]:
 
 def _split(data: Any, what: str, preferred: Sequence[str] = ()) -> list[Column]:
     """Of a table that has all the `preferred` columns, just those."""
-    if listing := _offered(data, "column_names", "columns"):
+    if listing := column_listing(data):
         if not _offered(data, "__len__"):
             raise InputError(
                 f"{what} is a {type(data).__name__} whose rows are not in memory; collect them first"

@@ -11,7 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tamis import _core
-from tamis._columns import Column, Table, cell_of, column_key, read_labels, read_one_column, read_texts
+from tamis._columns import (
+    Column,
+    Table,
+    cell_of,
+    column_key,
+    column_listing,
+    read_labels,
+    read_one_column,
+    read_texts,
+)
 from tamis._errors import Error, InputError
 from tamis._exiting import Call
 from tamis._files import (
@@ -344,9 +353,8 @@ class Model:
         columns = read_texts(X, own)
         names = [column.name for column in columns]
         # A column that was passed by itself was chosen on purpose, and one known by number has no name.
-        framed = any(hasattr(type(X), listing) for listing in ("columns", "column_names"))
         named = own and all(names) and not any(name.isdigit() for name in own)
-        if framed and named and list(map(column_key, names)) != list(map(column_key, own)):
+        if column_listing(X) and named and list(map(column_key, names)) != list(map(column_key, own)):
             self._listener().warning(
                 f"X has the columns {names}, but the model was trained on {list(own)}; "
                 "if they are the texts, rename them or pass their values"

@@ -8,10 +8,9 @@
 namespace tamis::nn {
 namespace {
 
-// scale * dropout(values)
-Buffer copy_of(Tape& tape, const Matrix& values, DType dtype, const Dropout& dropout = {}, float scale = 1) {
+Buffer copy_of(Tape& tape, const Matrix& values, DType dtype, const Dropout& dropout = {}) {
   Buffer copy = tape.arena().allocate(dtype, values.rows, values.cols);
-  tape.backend().elementwise({.input = values, .dropout = dropout, .output = copy, .scale = scale});
+  tape.backend().elementwise({.input = values, .dropout = dropout, .output = copy});
   return copy;
 }
 
@@ -179,21 +178,18 @@ Tensor in_f32(Tape& tape, const Tensor& input) {
   return output;
 }
 
-Tensor add(Tape& tape, const Tensor& branch, const Dropout& dropout, const Tensor& residual, float scale) {
-  if (tape.tracer != nullptr) return tape.tracer->add(branch, residual, scale);
+Tensor add(Tape& tape, const Tensor& branch, const Dropout& dropout, const Tensor& residual) {
+  if (tape.tracer != nullptr) return tape.tracer->add(branch, residual);
   Tensor output{copy_of(tape, residual.value, DType::f32)};
-  tape.backend().elementwise({.input = branch.value,
-                              .dropout = dropout,
-                              .output = output.value,
-                              .accumulate = true,
-                              .scale = scale});
+  tape.backend().elementwise(
+      {.input = branch.value, .dropout = dropout, .output = output.value, .accumulate = true});
   const int branch_slot = tape.read(branch);
   const int residual_slot = tape.read(residual);
   if (!tape.wants({branch_slot, residual_slot})) return output;
 
   tape.record(output, [=, &tape, branch_type = branch.value.dtype,
                        residual_type = residual.value.dtype](const Buffer& gradient) {
-    tape.add_gradient(branch_slot, copy_of(tape, gradient, branch_type, dropout, scale));
+    tape.add_gradient(branch_slot, copy_of(tape, gradient, branch_type, dropout));
     tape.add_gradient(residual_slot, converted(tape, gradient, residual_type));
   });
   return output;

@@ -37,8 +37,8 @@ Tensor gated_activation(Tape& tape, const Tensor& input, Activation activation);
 
 Tensor in_f32(Tape& tape, const Tensor& input);
 
-// scale * dropout(branch) + residual, in f32: the residual stream of a pre-norm layer.
-Tensor add(Tape& tape, const Tensor& branch, const Dropout& dropout, const Tensor& residual, float scale = 1);
+// dropout(branch) + residual, in f32: the residual stream of a pre-norm layer.
+Tensor add(Tape& tape, const Tensor& branch, const Dropout& dropout, const Tensor& residual);
 
 // LayerNorm(dropout(branch) + residual), in one pass that does not store the sum. `residual` may be empty.
 Tensor add_norm(Tape& tape, const Tensor& branch, const Dropout& dropout, const Tensor& residual,

@@ -17,7 +17,7 @@ class Tracer {
   virtual Tensor linear(const Tensor& input, const Dense& dense, Activation activation) = 0;
   virtual Tensor table_rows(const Parameter& table, Index first, Index count) = 0;
   virtual Tensor gated_activation(const Tensor& input, Activation activation) = 0;
-  virtual Tensor add(const Tensor& branch, const Tensor& residual, float scale) = 0;
+  virtual Tensor add(const Tensor& branch, const Tensor& residual) = 0;
   virtual Tensor add_norm(const Tensor& branch, const Tensor& residual, const Norm& norm) = 0;
   virtual Tensor attention(const Tensor& projected, const Tensor& query,
                            const AttentionSettings& settings) = 0;

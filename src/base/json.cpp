@@ -33,6 +33,11 @@ Json parse_json_object(std::string_view text, const std::string& where) {
   return value;
 }
 
+Json read_json_if_present(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored) ? read_json_object(path) : Json::object();
+}
+
 Json read_json_object(const fs::path& path) { return parse_json_object(read_file(path), path.string()); }
 
 void write_json(const fs::path& path, const Json& value) {

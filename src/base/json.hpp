@@ -16,6 +16,8 @@ using Json = nlohmann::json;
 // Both refuse anything but a JSON object. `where` names the source in messages.
 Json parse_json_object(std::string_view text, const std::string& where);
 Json read_json_object(const fs::path& path);
+// An empty object if there is no such file.
+Json read_json_if_present(const fs::path& path);
 
 void write_json(const fs::path& path, const Json& value);
 

@@ -85,13 +85,12 @@ class Exporter final : public nn::Tracer {
     return traced({node("Mul", {left, part_of(input, 1, 2)})}, input.value.cols / 2);
   }
 
-  Tensor add(const Tensor& branch, const Tensor& residual, float scale) override {
-    const Value scaled = scale == 1 ? whole(branch) : node("Mul", {whole(branch), graph_.real(scale)});
-    return traced({node("Add", {scaled, whole(residual)})}, branch.value.cols);
+  Tensor add(const Tensor& branch, const Tensor& residual) override {
+    return traced({node("Add", {whole(branch), whole(residual)})}, branch.value.cols);
   }
 
   Tensor add_norm(const Tensor& branch, const Tensor& residual, const Norm& norm) override {
-    std::vector inputs = {whole(is_given(residual) ? add(branch, residual, 1) : branch), weight(norm.gain)};
+    std::vector inputs = {whole(is_given(residual) ? add(branch, residual) : branch), weight(norm.gain)};
     if (norm.bias != nullptr) inputs.push_back(weight(norm.bias));
     return traced({node("LayerNormalization", inputs, {{"axis", Index{-1}}, {"epsilon", norm.epsilon}})},
                   branch.value.cols);

@@ -88,7 +88,7 @@ FileFormat binary_format_of(const fs::path& file) {
 
 BinaryFile::BinaryFile(const fs::path& file, FileFormat format, const WorkerCommand& command,
                        Observer* observer)
-    : name_(file == "-" ? "standard input" : file.string()),
+    : name_(name_of_input(file)),
       observer_(observer),
       file_(open_seekable(file, format, name_, stamp_)),
       worker_(command, file_.get(), name_, [this] { stamp_.require_unchanged(); }) {}

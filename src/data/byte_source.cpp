@@ -28,7 +28,7 @@ void end_inflate(z_stream* stream) {
 }  // namespace
 
 ByteSource::ByteSource(const fs::path& file)
-    : name_(file == "-" ? "standard input" : file.string()),
+    : name_(name_of_input(file)),
       file_(file == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                         : open(file.c_str(), O_RDONLY | O_CLOEXEC)) {
   struct stat status {};

@@ -10,6 +10,11 @@ struct z_stream_s;
 
 namespace tamis::data {
 
+// As messages call it.
+inline std::string name_of_input(const fs::path& file) {
+  return file == "-" ? "standard input" : file.string();
+}
+
 class ByteSource {
  public:
   // "-" is standard input.

@@ -19,7 +19,7 @@ class ColumnarTable final : public Table {
   // `format` is `automatic` for listed shards, each of which shows its own.
   ColumnarTable(const fs::path& path, std::vector<Shard> shards, FileFormat format,
                 const TableRequest& request)
-      : Table(path == "-" ? "standard input" : path.string(), request.observer),
+      : Table(name_of_input(path), request.observer),
         shards_(std::move(shards)),
         format_(format),
         asked_for_(request.required) {

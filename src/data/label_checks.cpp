@@ -131,8 +131,9 @@ void check_not_universal(const Dataset& dataset, std::string_view name, std::siz
       dataset.files.front(), in_quotes(name));
 }
 
-void check_found_labels(const Dataset& dataset, const LabelCounts& counts, const LabelOptions& options) {
-  const bool from_r = std::ranges::any_of(distinct_cells(dataset), is_written_by_r, &DistinctCell::text);
+void check_found_labels(const Dataset& dataset, Cells cells, const LabelCounts& counts,
+                        const LabelOptions& options) {
+  const bool from_r = std::ranges::any_of(cells, is_written_by_r, &DistinctCell::text);
   std::map<std::string, std::size_t> full_rows;
   for (const auto& [name, count] : counts) {
     if (is_piece_of_list(name)) {

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "data/label_column.hpp"
 #include "data/labels.hpp"
 
 namespace tamis::data {
@@ -18,7 +19,8 @@ using LabelCounts = std::map<std::string, LabelCount>;
 
 // Refuses a piece of a list, R's mark for a missing value and a label that every row has. A file of names is
 // the way past all of them. Also warns of placeholders.
-void check_found_labels(const Dataset& dataset, const LabelCounts& counts, const LabelOptions& options);
+void check_found_labels(const Dataset& dataset, Cells cells, const LabelCounts& counts,
+                        const LabelOptions& options);
 
 // Of a -1 or a NULL that seems to mean "no label".
 void warn_of_placeholders(const Dataset& dataset, const LabelCounts& counts, Observer* observer);

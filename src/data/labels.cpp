@@ -174,7 +174,7 @@ std::vector<std::string> names_in_cells(const Dataset& dataset, LabelKind kind, 
     return numbered_names(*width);
   }
   const LabelCounts counts = count_labels(dataset, cells, kind, options);
-  if (cells.size() > 1) check_found_labels(dataset, counts, options);
+  if (cells.size() > 1) check_found_labels(dataset, cells, counts, options);
   if (lists) refuse_ragged_indicators(dataset, cells, options.separator);
   if (kind == LabelKind::lists) {
     check_lists_are_sets(dataset, cells, options);

@@ -52,8 +52,7 @@ Layout layout_of(const std::deque<BinaryRow>& rows, const std::vector<std::size_
 class SheetTable final : public Table {
  public:
   SheetTable(const fs::path& path, const std::string& sheet, const LayoutHints& hints, Observer* listener)
-      : Table(path == "-" ? "standard input" : path.string(), listener),
-        file_(path, FileFormat::xlsx, workbook_command(), listener) {
+      : Table(name_of_input(path), listener), file_(path, FileFormat::xlsx, workbook_command(), listener) {
     std::vector<SheetSummary> sheets;
     for (const std::string& frame : file_.read_list()) sheets.emplace_back(frame);
     const std::size_t chosen = choose_sheet(name(), sheets, sheet, hints);

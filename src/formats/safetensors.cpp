@@ -156,14 +156,9 @@ std::size_t find_checksum(std::string_view header) {
 
 std::string read_safetensors_header(const StoredFile& file) {
   constexpr std::size_t kEnoughToRefuse = 64;
-  const auto first = [&](std::size_t count) {
-    std::string text(std::min(count, file.bytes().size()), '\0');
-    file.read(file.bytes().first(text.size()), reinterpret_cast<std::byte*>(text.data()));
-    return text;
-  };
-  std::string opening = first(kEnoughToRefuse);
+  std::string opening = file.opening(kEnoughToRefuse);
   const std::uint64_t length = header_length(opening);
-  return length > 0 && length <= kLargestHeader ? first(kLengthBytes + length) : opening;
+  return length > 0 && length <= kLargestHeader ? file.opening(kLengthBytes + length) : opening;
 }
 
 Crc sum_safetensors_header(std::string header) {

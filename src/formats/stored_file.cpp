@@ -76,6 +76,12 @@ void StoredFile::read(Bytes range, std::byte* target) const {
   stamp_.require_unchanged();
 }
 
+std::string StoredFile::opening(std::size_t count) const {
+  std::string text(std::min(count, bytes_.size()), '\0');
+  read(bytes_.first(text.size()), reinterpret_cast<std::byte*>(text.data()));
+  return text;
+}
+
 void StoredFile::hold(std::span<const Bytes> except) { scan(reserve(except), bytes_.size()); }
 
 Crc StoredFile::sum_from(std::size_t offset, bool and_hold, std::span<const Bytes> except) {

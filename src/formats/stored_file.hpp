@@ -27,6 +27,8 @@ class StoredFile {
 
   // Throws Error if the range is not held, and the file has changed.
   void read(Bytes range, std::byte* target) const;
+  // The first `count` bytes, or all if there are fewer.
+  std::string opening(std::size_t count) const;
 
   // Both read on several cores, in pieces, so what is held may reach a little into `except`.
 

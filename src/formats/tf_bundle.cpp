@@ -92,9 +92,9 @@ Checkpoint open_bundle(const fs::path& index, const std::function<bool(const std
     const bool fresh = !shards.contains(entry.shard);
     auto& [bytes, claimed] = shards[entry.shard];
     if (fresh) {
-      bytes = checkpoint.attach(file).bytes();
-      refuse_lfs_pointer(as_text(checkpoint.read(bytes.first(std::min<std::size_t>(32, bytes.size())))),
-                         file.string());
+      const StoredFile& stored = checkpoint.attach(file);
+      bytes = stored.bytes();
+      refuse_lfs_pointer(stored.opening(32), file.string());
     }
     if (entry.offset > bytes.size() || entry.size > bytes.size() - std::max(entry.offset, claimed))
       refuse_damaged(file.string(), fmt::format("it has no room for {}", in_quotes(name)));

@@ -154,9 +154,7 @@ std::optional<Storage> describe_storage(const Pickled& value, const std::string&
 
 std::unique_ptr<TorchContainer> TorchContainer::open(StoredFile& file, Checkpoint& owner) {
   const std::string where = owner.path().string();
-  const std::vector<std::byte> first =
-      owner.read(file.bytes().first(std::min<std::size_t>(32, file.bytes().size())));
-  const std::string_view opening = as_text(first);
+  const std::string opening = file.opening(32);
   if (opening.starts_with("PK\x03\x04")) return std::make_unique<ZipContainer>(file, owner);
   if (opening.find(kLegacyMagic) != std::string_view::npos) {
     file.hold();

@@ -140,9 +140,8 @@ TokenRows Embedder::tokenize(const data::Texts& texts, Pooling pooling, const Pr
                              ThreadPool& pool) const {
   const text::Fit& fit = pooling == Pooling::automatic ? fit_ : model_.fit;
   if (text_of(prompt, pooling).empty() && !encoder_.lower_case) return {texts, model_.source, fit, pool};
-  std::vector<Text> changed;
-  for (std::size_t row = 0; row < texts.size(); ++row)
-    changed.push_back(prompted(texts[row], pooling, prompt));
+  const data::Texts changed(texts.size(),
+                            [&](std::size_t row) { return prompted(texts[row], pooling, prompt); });
   return {changed, model_.source, fit, pool};
 }
 
@@ -193,9 +192,9 @@ Outputs Embedder::answer(Tape& tape, const data::Texts& texts, ThreadPool& pool,
   Outputs outputs;
   while (outputs.size() < texts.size()) {
     if (observer != nullptr && observer->stop_requested()) throw Interrupted("interrupted");
-    const RowList rows = rows_from(outputs.size(), std::min(outputs.size() + kRowsAtOnce, texts.size()));
-    for (Embedding& row :
-         embed(tape, tokenize(texts.subset(rows), Pooling::automatic, {}, pool), Pooling::automatic, {})) {
+    const data::Texts some =
+        texts.range(outputs.size(), std::min(kRowsAtOnce, texts.size() - outputs.size()));
+    for (Embedding& row : embed(tape, tokenize(some, Pooling::automatic, {}, pool), Pooling::automatic, {})) {
       const std::vector<float> logits = setfit_->logits(std::move(row.values));
       model_.require_finite(logits);
       outputs.logits.append(logits);

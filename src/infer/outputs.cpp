@@ -7,9 +7,8 @@
 namespace tamis::infer {
 
 Outputs Outputs::subset(const RowList& rows) const {
-  Outputs part{.novelty = novelty.subset(rows)};
+  Outputs part{.logits = logits.subset(rows, logits.size() / size()), .novelty = novelty.subset(rows)};
   for (const std::size_t row : rows) {
-    part.logits.append(logits_of(row));
     part.truncated.push_back(truncated[row]);
     if (!handed_on.empty()) part.handed_on.push_back(handed_on[row]);
   }

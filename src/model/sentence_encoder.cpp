@@ -32,8 +32,7 @@ constexpr auto kDenseActivations = std::to_array<std::pair<std::string_view, dou
 
 struct ModuleConfig {
   ModuleConfig(const fs::path& file, bool required)
-      : json(required || fs::exists(file) ? read_json_object(file) : Json::object()),
-        fields(json, file.string()) {}
+      : json(required ? read_json_object(file) : read_json_if_present(file)), fields(json, file.string()) {}
 
   Json json;
   JsonFields fields;

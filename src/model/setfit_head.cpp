@@ -177,7 +177,7 @@ std::vector<float> SetFitHead::logits(std::vector<float> vector) const {
 
 SetFitHead read_setfit_head(const fs::path& folder, Index width, Observer& observer) {
   const fs::path file = folder / formats::kSetFitConfigFile;
-  const Json object = fs::exists(file) ? read_json_object(file) : Json::object();
+  const Json object = read_json_if_present(file);
   const JsonFields config(object, file.string());
   std::vector<std::string> names;
   if (const Json* labels = config.find("labels")) {

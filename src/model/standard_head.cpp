@@ -62,14 +62,10 @@ LabelNames read_label_names(const JsonFields& config, Index outputs, Observer& o
   return by_name_fits ? by_name : numbered_labels(outputs);
 }
 
-Json object_if_present(const fs::path& file) {
-  return fs::exists(file) ? read_json_object(file) : Json::object();
-}
-
 // CrossEncoder has kept its activation in three places.
 std::optional<Task> cross_encoder_task(const HeadFiles& files, std::size_t outputs, Observer& observer) {
   const fs::path file = files.folder / formats::kSentenceConfigFile;
-  const Json own = object_if_present(file);
+  const Json own = read_json_if_present(file);
   std::optional<std::string> name = JsonFields(own, file.string()).string("activation_fn");
   if (const Json* section = files.config.find("sentence_transformers"); !name && section != nullptr)
     name = JsonFields(*section, files.config.where()).string("activation_fn");
@@ -88,7 +84,7 @@ std::optional<Task> cross_encoder_task(const HeadFiles& files, std::size_t outpu
 // simpletransformers keeps all that config.json would say of the head in a file of its own.
 void read_simple_arguments(const HeadFiles& files, Settings& settings, Observer& observer) {
   const fs::path file = files.folder / formats::kSimpleArgumentsFile;
-  const Json object = object_if_present(file);
+  const Json object = read_json_if_present(file);
   const JsonFields arguments(object, file.string());
   const std::string kind = arguments.string("model_class").value_or("");
   if (!kind.ends_with("ClassificationModel")) return;

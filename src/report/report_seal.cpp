@@ -1,8 +1,7 @@
 #include "report/report_seal.hpp"
 
-#include <zlib.h>
-
 #include "base/errors.hpp"
+#include "formats/crc.hpp"
 
 namespace tamis::report {
 namespace {
@@ -12,8 +11,7 @@ constexpr std::string_view kMarkupClosing = " -->\n";
 constexpr std::string_view kLinesClosing = "\"}\n";
 
 std::string seal_of(std::string_view text, std::string_view closing) {
-  return fmt::format("{:08x}{}", crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size()),
-                     closing);
+  return formats::Crc().add(text).text().append(closing);
 }
 
 }  // namespace

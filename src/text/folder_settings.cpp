@@ -25,11 +25,6 @@ constexpr std::array<Role, 7> kRoles = {{{"bos_token", "", "<s>"},
                                          {"cls_token", "[CLS]", "<s>"},
                                          {"mask_token", "[MASK]", "<mask>"}}};
 
-Json read_if_present(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored) ? read_json_object(path) : Json::object();
-}
-
 }  // namespace
 
 AddedToken parse_added_token(const Json& entry, bool special, const std::string& where) {
@@ -60,12 +55,12 @@ void add_token(AddedToken token, Definition& definition) {
 FolderSettings::FolderSettings(const fs::path& folder)
     : folder_(folder),
       config_path_((folder / "tokenizer_config.json").string()),
-      config_(read_if_present(config_path_)),
+      config_(read_json_if_present(config_path_)),
       layout_(formats::layout_of(folder)) {
   if (!config_.contains("added_tokens_decoder"))
-    config_.update(read_if_present(folder / "special_tokens_map.json"));
+    config_.update(read_json_if_present(folder / "special_tokens_map.json"));
   const fs::path model_file = is_googles() ? formats::older_config_in(folder) : folder / formats::kConfigFile;
-  const Json model_json = read_if_present(model_file);
+  const Json model_json = read_json_if_present(model_file);
   const JsonFields model(model_json, model_file.string());
   if (const auto lower = is_googles() ? model.boolean("do_lower_case") : std::nullopt)
     config_.emplace("do_lower_case", *lower);
@@ -114,7 +109,7 @@ void FolderSettings::add_tokens(Definition& definition, bool all_listed) const {
 
   if (listed.empty()) {
     const fs::path path = folder_ / "added_tokens.json";
-    const Json ids = read_if_present(path);
+    const Json ids = read_json_if_present(path);
     for (const auto& item : ids.items()) {
       const auto special = std::ranges::find(specials, item.key(), &AddedToken::content);
       listed[JsonFields(ids, path.string()).integer(item.key()).value_or(0)] =

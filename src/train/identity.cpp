@@ -1,7 +1,5 @@
 #include "train/identity.hpp"
 
-#include <zlib.h>
-
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
@@ -9,6 +7,7 @@
 #include "base/errors.hpp"
 #include "base/json.hpp"
 
+#include "formats/crc.hpp"
 #include "train/teamwork.hpp"
 
 namespace tamis::training {
@@ -16,23 +15,9 @@ namespace {
 
 constexpr const char* kHeedsExports = "heeds_exports";
 
-// It tells files apart that differ by accident, which is all that is needed here.
-class Checksum {
- public:
-  template <class T>
-  void add(std::span<const T> values) {
-    if (!values.empty())
-      value_ = crc32_z(value_, reinterpret_cast<const Bytef*>(values.data()), values.size_bytes());
-  }
-  std::string text() const { return fmt::format("{:08x}", value_); }
-
- private:
-  uLong value_ = 0;
-};
-
 std::string checksum_of(const infer::LabelledRows& rows, bool with_targets = true) {
-  Checksum sum;
-  const auto add = [&](auto values) { sum.add(values); };
+  formats::Crc sum;
+  const auto add = [&](auto values) { sum.add(std::as_bytes(values)); };
   rows.tokens.ids().in_pieces(add);
   for (std::size_t row = 0; with_targets && row < rows.targets.rows; ++row) add(rows.targets.row(row));
   rows.targets.weights.in_pieces(add);
@@ -77,7 +62,7 @@ std::string resumed_run(const TrainOptions& options) {
   if (options.resume && leads(options)) {
     const fs::path state = options.out / kStateFile;
     if (fs::exists(state)) {
-      run = SavedState(state).header().run;
+      run = peek_state_header(state).run;
     } else if (const auto record =
                    read_record(model::read_settings_file(options.out).training, options.out.string())) {
       run = record->run;
@@ -107,12 +92,11 @@ bool reads_every_row(const TrainOptions& options) {
 
 std::string checksum_of(const model::Source& base) {
   constexpr std::size_t kPiece = std::size_t{1} << 16U;
-  Checksum sum;
-  sum.add<char>(base.config_json->dump());
+  formats::Crc sum;
+  sum.add(base.config_json->dump());
   for (const auto& [name, tensor] : base.checkpoint.tensors()) {
     for (std::size_t at = 0; at < tensor.bytes.size(); at += kPiece) {
-      sum.add<std::byte>(
-          base.checkpoint.read(tensor.bytes.subspan(at, std::min(kPiece, tensor.bytes.size() - at))));
+      sum.add(base.checkpoint.read(tensor.bytes.subspan(at, std::min(kPiece, tensor.bytes.size() - at))));
     }
   }
   return "checksum " + sum.text();

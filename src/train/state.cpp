@@ -56,6 +56,23 @@ void for_each_number(Record& progress, const Optimizer& optimizer, const Visit& 
   }
 }
 
+formats::Checkpoint open_state(const fs::path& file) {
+  formats::Checkpoint state = formats::Checkpoint::open_file(file);
+  state.require_version(kStateVersion);
+  return state;
+}
+
+const std::string& state_metadata(const formats::Checkpoint& state, const std::string& key) {
+  const auto found = state.metadata().find(key);
+  if (found == state.metadata().end())
+    refuse("{}: has no {}, so it is not a training state", state.path().string(), key);
+  return found->second;
+}
+
+StateHeader header_of(const formats::Checkpoint& state) {
+  return {state_metadata(state, "run"), state_metadata(state, "runtime")};
+}
+
 }  // namespace
 
 void write_state(const fs::path& file, const StateHeader& header, const Progress& progress,
@@ -102,18 +119,12 @@ Progress unpack_progress(const std::string& packed, const Optimizer& optimizer) 
   return progress;
 }
 
-SavedState::SavedState(const fs::path& file) : file_(formats::Checkpoint::open_file(file)) {
-  file_.require_version(kStateVersion);
+SavedState::SavedState(const fs::path& file) : file_(open_state(file)) {
   file_.verify();
-  header_ = {metadata("run"), metadata("runtime")};
+  header_ = header_of(file_);
 }
 
-const std::string& SavedState::metadata(const std::string& key) const {
-  const auto found = file_.metadata().find(key);
-  if (found == file_.metadata().end())
-    refuse("{}: has no {}, so it is not a training state", file_.path().string(), key);
-  return found->second;
-}
+StateHeader peek_state_header(const fs::path& file) { return header_of(open_state(file)); }
 
 Progress SavedState::restore(const Optimizer& optimizer) const {
   const std::string where = file_.path().string();
@@ -128,7 +139,7 @@ Progress SavedState::restore(const Optimizer& optimizer) const {
   }
   optimizer.refresh_operand_copies();
   Progress progress;
-  Json numbers = parse_json_object(metadata("progress"), where);
+  Json numbers = parse_json_object(state_metadata(file_, "progress"), where);
   // An earlier release's state lacks these.
   for (const char* key : {"planned_steps", "spent_seconds", "refit_seconds"}) numbers.emplace(key, 0);
   const JsonFields fields(numbers, where);

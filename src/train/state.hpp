@@ -42,6 +42,9 @@ void write_state(const fs::path& file, const StateHeader& header, const Progress
 std::string pack_progress(const Progress& progress, const Optimizer& optimizer);
 Progress unpack_progress(const std::string& packed, const Optimizer& optimizer);
 
+// Without the checksum, which reads the whole file: for a state that the run has already opened.
+StateHeader peek_state_header(const fs::path& file);
+
 class SavedState {
  public:
   // Refuses a damaged file, or one from a newer release.
@@ -53,8 +56,6 @@ class SavedState {
   Progress restore(const Optimizer& optimizer) const;
 
  private:
-  const std::string& metadata(const std::string& key) const;
-
   formats::Checkpoint file_;
   StateHeader header_;
 };

@@ -10,11 +10,7 @@ using Values = std::vector<float>;
 
 // The targets of all rows, end to end.
 Values encoded(const Dataset& dataset, const LabelSet& labels) {
-  const Targets targets = encode_labels(dataset, labels);
-  Values values;
-  for (std::size_t row = 0; row < dataset.size(); ++row)
-    std::ranges::copy(targets.row(row), std::back_inserter(values));
-  return values;
+  return encode_labels(dataset, labels).flat().to_vector();
 }
 
 void expect_labels(const Strings& cells, Task task, const Strings& names, const Values& values,

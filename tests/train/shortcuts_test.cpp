@@ -57,7 +57,6 @@ TEST_F(Training, FastLearnsAndResumesBitForBit) {
   EXPECT_THAT(refusal([&] { train(options); }), HasSubstr("--fast"));
 }
 
-// The recalled pass must give the picked rows' own gradient: same dropout, same activations.
 TEST_F(Training, FastRoundsTheFrozenLayersToo) {
   ThreadPool pool(1);
   if (!make_cpu_backend(pool, {.precision = Precision::f32})->traits().int8_fast_matmuls)
@@ -72,6 +71,7 @@ TEST_F(Training, FastRoundsTheFrozenLayersToo) {
   EXPECT_NEAR(rounded, exact, 0.01);
 }
 
+// The recalled pass must give the picked rows' own gradient: same dropout, same activations.
 TEST_F(Training, ABackwardPassOverPickedRowsEqualsTheirOwnPass) {
   ThreadPool pool(2);
   const auto backend = make_cpu_backend(pool, {});
