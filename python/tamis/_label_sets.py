@@ -18,7 +18,9 @@ def are_label_sets(rows: list[Any], several: bool) -> bool:
     if not all(isinstance(row, list | tuple | np.ndarray) and getattr(row, "ndim", 1) == 1 for row in rows):
         return False
     items = [item for row in rows for item in row]
-    if not items or not all(isinstance(item, str) for item in items):
+    if not items:
+        return several and bool(rows)
+    if not all(isinstance(item, str) for item in items):
         return False
     widths = {len(row) for row in rows}
     if len(widths) == 1 and all(re.fullmatch(r"(?i)[-+0-9.e]+|true|false", item) for item in set(items)):

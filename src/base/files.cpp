@@ -10,6 +10,7 @@
 #include <random>
 #include <utility>
 
+#include <cstdlib>
 #include "base/errors.hpp"
 #include "base/random.hpp"
 
@@ -102,6 +103,15 @@ void write_file(const fs::path& path, std::string_view bytes) {
   AtomicFile file(path);
   file.write(bytes);
   file.commit();
+}
+
+Descriptor nameless_file() {
+  std::error_code missing;
+  std::string name = fs::temp_directory_path(missing) / "tamis-XXXXXX";
+  errno = missing.value();
+  Descriptor file(missing ? -1 : mkostemp(name.data(), O_CLOEXEC));
+  if (file) unlink(name.c_str());
+  return file;
 }
 
 fs::path temporary_beside(const fs::path& path) {

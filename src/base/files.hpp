@@ -72,6 +72,9 @@ class AtomicFile {
 
 void write_file(const fs::path& path, std::string_view bytes);
 
+// In the temporary folder; it vanishes when it is closed. On failure it is not open, and errno says why.
+Descriptor nameless_file();
+
 // A name beside `path` that no other process or thread is using.
 fs::path temporary_beside(const fs::path& path);
 

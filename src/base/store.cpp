@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdlib>
 #include <new>
 
 #include "base/errors.hpp"
@@ -22,15 +21,6 @@ constexpr std::size_t kLargestFolio = std::size_t{2} << 20U;
   const fs::path folder = fs::temp_directory_path(ignored);
   fail("cannot keep {} MB of rows in {}: {}; set TMPDIR to a folder with room", bytes / 1'000'000 + 1,
        folder.empty() ? "the temporary folder" : folder.string(), why);
-}
-
-Descriptor nameless_file() {
-  std::error_code missing;
-  std::string name = fs::temp_directory_path(missing) / "tamis-rows-XXXXXX";
-  errno = missing.value();
-  Descriptor file(missing ? -1 : mkostemp(name.data(), O_CLOEXEC));
-  if (file) unlink(name.c_str());
-  return file;
 }
 
 }  // namespace

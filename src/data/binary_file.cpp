@@ -26,14 +26,12 @@ Descriptor open_if_regular(const fs::path& file) {
 
 Descriptor temporary_copy(const fs::path& file) {
   ByteSource source(file);
-  std::error_code ignored;
-  std::string path = fs::temp_directory_path(ignored) / "tamis-XXXXXX";
-  Descriptor copy(mkostemp(path.data(), O_CLOEXEC));
+  Descriptor copy = nameless_file();
   const auto require = [&](bool done) {
     if (!done)
       fail("{}: cannot make a temporary copy of it: {}; check TMPDIR", source.name(), system_message());
   };
-  require(copy && unlink(path.c_str()) == 0);
+  require(static_cast<bool>(copy));
   for (std::string block; source.read(block);) {
     while (!block.empty()) {
       const ssize_t count = write(copy.get(), block.data(), block.size());

@@ -162,7 +162,7 @@ class LiteralParser {
       }
     } else if (is_one_of(name, "character integer numeric logical")) {
       if (call.items.size() != 1 || call.items[0].text != "0") return false;
-      call.items.clear();
+      call = {.kind = Literal::Kind::list};
     } else if (!call.items.empty()) {
       call = Literal(std::move(call.items.front()));
     }

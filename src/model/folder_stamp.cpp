@@ -18,7 +18,8 @@ FolderStamp::FolderStamp(fs::path folder) : folder_(std::move(folder)) {
   for (const std::string_view name :
        {formats::kConfigFile, formats::kGoogleConfigFile, kSettingsFile, kKnownTextsFile})
     add(name);
-  for (const char* name : {"vocab.txt", "vocab.json", "merges.txt", "sentencepiece.bpe.model"}) add(name);
+  for (const char* name : {"vocab.txt", "vocab.json", "merges.txt", "sentencepiece.bpe.model", "spm.model"})
+    add(name);
 }
 
 bool FolderStamp::changed() const {

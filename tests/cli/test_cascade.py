@@ -17,6 +17,13 @@ KEPT = STORED / "cascade"
 PARTS = ["config.json", "tamis-large", "tamis-small"]
 
 
+def split_safetensors(path):
+    """The header, and the bytes after it."""
+    data = path.read_bytes()
+    end = 8 + int.from_bytes(data[:8], "little")
+    return json.loads(data[8:end]), data[end:]
+
+
 def distill(tamis, teacher, out, *flags, status=0):
     words = [STORED / teacher, "--data", ROWS, "--valid", ROWS, "--threads", 1]
     student = [] if "--student" in flags else ["--layers", 1, "--max-steps", 60, "--lr", 0.01]
@@ -137,11 +144,11 @@ def test_an_int8_teacher_is_kept_as_it_is(tamis, tmp_path):
         100,
     )
     weights = "tamis-int8.safetensors"
-    # The header has gained a checksum.
     copy, original = (
-        (folder / weights).read_bytes() for folder in (tmp_path / "tamis-large", STORED / "classes/int8")
+        split_safetensors(folder / weights) for folder in (tmp_path / "tamis-large", STORED / "classes/int8")
     )
-    assert copy.endswith(original[8 + int.from_bytes(original[:8], "little") :])
+    del copy[0]["__metadata__"]["tamis_crc32"]
+    assert copy == original
 
 
 def test_a_one_logit_teacher_and_another_tokenizer(tamis, tmp_path):

@@ -155,6 +155,10 @@ def test_standard_input_and_gzip(tamis, name, kind, tmp_path):
     data = (tmp_path / name).read_bytes()
     assert cells(tamis, "-", "text", "label", input=data, flags=["--format", kind]) == ROWS
     refusal(tamis, "-", f"--format {kind}", input=data)
+    nowhere = {"TMPDIR": str(tmp_path / "absent")}
+    assert (
+        "check TMPDIR" in tamis("tokenize", TINY, "--format", kind, input=data, env=nowhere, status=1).stderr
+    )
     with open(tmp_path / name, "rb") as file:
         assert cells(tamis, "-", "text", "label", stdin=file) == ROWS
     (tmp_path / f"{name}.gz").write_bytes(gzip.compress(data))

@@ -60,3 +60,9 @@ def test_a_placeholder_among_ids_draws_a_warning():
     with pytest.warns(UserWarning) as caught:
         Classifier(TINY, **ONE_STEP).fit(TEXTS, [row % 4 - 1 for row in range(len(TEXTS))])
     assert any("often marks a row that has none" in str(one.message) for one in caught)
+
+
+def test_rows_that_all_have_no_label_are_scored(from_flags):
+    as_lists, as_sets = (from_flags.evaluate(TEXTS[:2], [empty(), empty()]) for empty in (list, set))
+    assert as_lists.rows == 2
+    assert as_lists.scores == as_sets.scores

@@ -127,6 +127,7 @@ TEST(Notations, WhatIsNoListOfLabelsIsRefusedWithItsLine) {
       {R"({"a": 7})", "not a score from 0 to 1"},
       {R"([[0, 5, "PER"]])", "holds lists or objects"},
       {R"([{"start": 0, "label": "PER"}])", "holds lists or objects"},
+      {"[character(a_name_too_long_for_a_short_string=0)]", "holds lists or objects"},
       {"['a', None]", "missing value"},
       {"[nan]", "missing value"},
       {"[0 0 ... 1]", "shortened"},
