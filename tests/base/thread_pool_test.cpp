@@ -40,20 +40,22 @@ TEST(ThreadPool, PassesAnExceptionOnAndGoesOnWorking) {
 TEST(ThreadPool, HasAllItsThreadsInAForkedChildAndEndsThere) {
   auto used = std::make_unique<ThreadPool>(3);
   auto idle = std::make_unique<ThreadPool>(3);
-  const auto meet = [&] {
+  const auto meet = [](ThreadPool& pool) {
     std::latch all(3);
-    used->run(3, [&](std::int64_t, int) { all.arrive_and_wait(); });
+    pool.run(3, [&](std::int64_t, int) { all.arrive_and_wait(); });
   };
-  meet();
+  // A thread that is still starting holds locks of the sanitizers' runtime, which a child would wait for.
+  meet(*idle);
+  meet(*used);
   const pid_t child = fork();
   if (child == 0) {
-    alarm(600);
-    meet();
+    alarm(60);
+    meet(*used);
     used.reset();
     idle.reset();
     _exit(0);
   }
-  meet();
+  meet(*used);
   int status = -1;
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
