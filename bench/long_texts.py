@@ -1,7 +1,7 @@
 """ModernBERT on one long row at a time, beside tuned PyTorch: training and prediction, in alternating rounds.
 
-PyTorch keeps its activations, and stays warm between rounds. Tamis trains afresh in each round, so its steps
-include the first touch of its memory.
+PyTorch keeps its activations, and warms up on a short row, since a long one takes it minutes. Tamis trains
+afresh in each round, so its steps include the first touch of its memory.
 """
 
 import random
@@ -23,7 +23,7 @@ from train import speed, train_in_tamis
 
 MODEL = "answerdotai/ModernBERT-base"
 LENGTHS = (2048, 8192)
-STEPS = 2  # Each class needs a row.
+WARM_UP_CHARACTERS = 1000
 
 
 def long_rows(length: int, count: int) -> list[Row]:
@@ -43,7 +43,6 @@ def race(
     title: str, ours: Callable[[], Result], theirs: Callable[[], Result], rounds: int
 ) -> tuple[list[str], Result]:
     """A row of the table, and Tamis's last result."""
-    theirs()
     results = [(ours(), theirs()) for _ in range(rounds)]
     own, peers = ([speed(pair[side]) for pair in results] for side in (0, 1))
     record(title, median_ratio(own, peers), "PyTorch")
@@ -52,11 +51,12 @@ def race(
 
 
 def compare(model: str, length: int, options: Namespace, out: Path) -> list[list[str]]:
-    task, rows = (
-        replace(TASKS["sst2"], batch_size=1, max_length=length),
-        long_rows(length, max(STEPS, options.steps or 0)),
-    )
+    task, steps = replace(TASKS["sst2"], batch_size=1, max_length=length), options.steps or 1
+    # Each class needs a row.
+    file_rows = long_rows(length, max(2, steps))
+    rows = file_rows[:steps]
     batches = [[row] for row in rows]
+    short = [(text[:WARM_UP_CHARACTERS], label) for text, label in rows]
 
     def start_peer(folder: object) -> Worker:
         return Worker(
@@ -64,7 +64,8 @@ def compare(model: str, length: int, options: Namespace, out: Path) -> list[list
         )
 
     peer = start_peer(model)
-    ours = partial(train_in_tamis, task, model, rows, out)
+    peer.ask(batches=[short])
+    ours = partial(train_in_tamis, task, model, file_rows, out, *flags(max_steps=steps))
     training, last = race(
         f"training, {length:,} tokens", ours, partial(peer.ask, batches=batches), options.rounds
     )
@@ -75,7 +76,8 @@ def compare(model: str, length: int, options: Namespace, out: Path) -> list[list
         Worker(TAMIS, "predict", out, "-", "--json", *flags(format="jsonl", text="text")),
     )
     ours = partial(predict_in_tamis, worker, rows, sum(token_counts(out, [text for text, _ in rows], length)))
-    ours()
+    predict_in_tamis(worker, short, 0)
+    peer.ask(batches=[short], learn=False)
     theirs = partial(peer.ask, batches=batches, learn=False)
     prediction, _ = race(f"prediction, {length:,} tokens", ours, theirs, options.rounds)
     return [training, prediction + [f"{side.close() / 1e9:.2f}" for side in (worker, peer)]]

@@ -5,6 +5,7 @@ import explain
 import few_labels
 import finetune
 import long_texts
+import lora
 import predict
 import scale
 import serve
@@ -19,6 +20,7 @@ PARTS = {
     "train": train.main,
     "predict": predict.main,
     "long": long_texts.main,
+    "lora": lora.main,
     "embed": embed.main,
     "explain": explain.main,
     "serve": serve.main,
