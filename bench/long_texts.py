@@ -32,10 +32,10 @@ def long_rows(length: int, count: int) -> list[Row]:
     return [(" ".join(generator.choices(phrases, k=length // 4)), row % 2) for row in range(count)]
 
 
-def predict_in_tamis(worker: Worker, rows: list[Row], tokens: int) -> Result:
+def predict_in_tamis(worker: Worker, texts: list[str], tokens: int) -> Result:
     time.sleep(0.05)
     started = time.perf_counter()
-    worker.ask_each([{"text": text} for text, _ in rows])
+    worker.ask_each([{"text": text} for text in texts])
     return {"train_seconds": time.perf_counter() - started, "tokens": tokens}
 
 
@@ -75,8 +75,9 @@ def compare(model: str, length: int, options: Namespace, out: Path) -> list[list
         start_peer(out),
         Worker(TAMIS, "predict", out, "-", "--json", *flags(format="jsonl", text="text")),
     )
-    ours = partial(predict_in_tamis, worker, rows, sum(token_counts(out, [text for text, _ in rows], length)))
-    predict_in_tamis(worker, short, 0)
+    texts = [text for text, _ in rows]
+    ours = partial(predict_in_tamis, worker, texts, sum(token_counts(out, texts, length)))
+    predict_in_tamis(worker, [text for text, _ in short], 0)
     peer.ask(batches=[short], learn=False)
     theirs = partial(peer.ask, batches=batches, learn=False)
     prediction, _ = race(f"prediction, {length:,} tokens", ours, theirs, options.rounds)

@@ -9,6 +9,7 @@ import lora
 import predict
 import scale
 import serve
+import tags
 import time_limit
 
 import cluster
@@ -21,6 +22,7 @@ PARTS = {
     "predict": predict.main,
     "long": long_texts.main,
     "lora": lora.main,
+    "tags": tags.main,
     "embed": embed.main,
     "explain": explain.main,
     "serve": serve.main,

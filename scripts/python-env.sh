@@ -24,7 +24,8 @@ fi
 for name in dev "$@"; do
   if ! cmp --silent "$root/requirements-$name.txt" "$venv/installed-$name.txt"; then
     echo "Installing requirements-$name.txt into $venv (about 6 GB with PyTorch)" >&2
-    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
+    # seqeval has no wheel, and builds only in an environment of its own.
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --use-pep517 \
       --requirement "$root/requirements-$name.txt" --constraint "$root/requirements-dev.txt"
     cp "$root/requirements-$name.txt" "$venv/installed-$name.txt"
   fi

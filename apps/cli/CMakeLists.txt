@@ -15,6 +15,7 @@ add_executable(tamis
   convert.cpp
   distill.cpp
   embed.cpp
+  entities.cpp
   escape.cpp
   eval.cpp
   explain.cpp

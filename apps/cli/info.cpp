@@ -51,8 +51,9 @@ void add_model(Facts& facts, const ModelInfo& model) {
             model.int8_layers > 0 ? fmt::format("{} of {}", model.int8_layers, model.dense_layers) : "");
   facts.add("length_limit", model.length_limit);
   facts.add("max_length", model.max_length);
-  facts.add("long_text", std::string(spelling_of(model.long_text)));
-  if (model.long_text == LongText::windows) facts.add("max_windows", model.max_windows);
+  const bool tagger = describe_task(model.task).per_word;
+  facts.add("long_text", std::string(spelling_of(tagger ? LongText::windows : model.long_text)));
+  if (model.long_text == LongText::windows && !tagger) facts.add("max_windows", model.max_windows);
   if (const EmbeddingInfo& own = model.embedding; own.has_modules) {
     facts.add("pooling", own.pooling);
     facts.add("embedding_width", own.width);

@@ -34,10 +34,10 @@ JsonObject metrics_json(const Metrics& metrics, const std::optional<Coverage>& c
   if (!metrics.positive.empty()) object.emplace_back("positive", metrics.positive);
   JsonObject classes;
   for (const ClassMetrics& one : metrics.classes) {
-    classes.emplace_back(
-        one.label,
-        JsonObject{
-            {"support", one.support}, {"precision", one.precision}, {"recall", one.recall}, {"f1", one.f1}});
+    JsonObject figures{
+        {"support", one.support}, {"precision", one.precision}, {"recall", one.recall}, {"f1", one.f1}};
+    if (!one.with_intervals.empty()) figures.push_back(scores_json(one.with_intervals).back());
+    classes.emplace_back(one.label, figures);
   }
   if (!classes.empty()) object.emplace_back("classes", classes);
   if (!metrics.confusion.empty()) object.emplace_back("confusion", metrics.confusion);

@@ -92,6 +92,15 @@ std::string class_table(const Metrics& metrics) {
   return aligned(grid);
 }
 
+std::string type_table(const Metrics& metrics) {
+  Grid grid{{"type", "entities", "precision", "recall", "f1"}};
+  for (const ClassMetrics& one : metrics.classes) {
+    auto& row = grid.emplace_back(std::vector{shortened(one.label, kNameBytes), with_commas(one.support)});
+    for (const Score& score : one.with_intervals) row.push_back(score_cell(one.with_intervals, score.name));
+  }
+  return aligned(grid);
+}
+
 std::string confusion_table(const Metrics& metrics) {
   Grid grid{{"true \\ predicted"}};
   for (std::size_t i = 0; i < metrics.confusion.size(); ++i) {
@@ -136,7 +145,9 @@ std::string metric_tables(const MetricReport& report) {
 
   std::string text = printable(heading) + "\n\n" + score_table(report);
   if (!report.evaluation.groups.empty()) text.append("\n").append(group_table(report));
-  if (!metrics.classes.empty()) text.append("\n").append(class_table(metrics));
+  if (!metrics.classes.empty())
+    text.append("\n").append(metrics.classes[0].with_intervals.empty() ? class_table(metrics)
+                                                                       : type_table(metrics));
   if (!metrics.confusion.empty() && metrics.confusion.size() <= kLargestConfusion) {
     text.append("\n").append(confusion_table(metrics));
   }

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "command.hpp"
+#include "entities.hpp"
 #include "layout.hpp"
 #include "rows.hpp"
 #include "tamis/error.hpp"
@@ -110,17 +111,33 @@ void predict_command(const Parser& parse, Console& console) {
           "  echo 'A joy from start to finish.' | tamis predict my-model\n"
           "  tamis predict my-model reviews.csv --text review --json\n"
           "  tamis predict sentence-transformers/all-MiniLM-L6-v2 tickets.csv --classes billing delivery\n"
-          "  tamis predict my-model test.csv --keep id --out submission.csv",
-      .groups = row_flags(rows, {{"columns", choice_of(choice, choices), "",
-                                  "What a CSV, TSV or Parquet file holds (default: auto)"},
-                                 {"top_k", &top_k, "N", "Give the N best labels' scores, in order", {1}},
-                                 {"logits", &logits, "", "Add the raw logits"}})};
+          "  tamis predict my-model test.csv --keep id --out submission.csv\n"
+          "  tamis predict dslim/bert-base-NER news.txt --out entities.html",
+      .groups = row_flags(rows,
+                          {{"columns", choice_of(choice, choices), "",
+                            "What a CSV, TSV or Parquet file holds (default: auto)"},
+                           {"top_k", &top_k, "N", "Give the N best labels' scores, in order", {1}},
+                           {"logits", &logits, "", "Add the raw logits"}},
+                          ".csv, .tsv, .jsonl, .parquet or a tagger's .html")};
   usage.groups.insert(usage.groups.begin() + 1, group_of(classes));
   if (!parse(usage)) return;
-  RowStream stream(rows, console);
+  RowStream stream(rows, console, RowShape::markable);
   const Model model = load_for(rows.model, rows.load, classes);
   model.require_classifier();
   const ModelInfo& info = model.info();
+  if (describe_task(info.task).per_word) {
+    if (top_k > 0 || choice != ColumnChoice::automatic)
+      throw InputError(
+          fmt::format("{} is for labels of whole texts, and this model is a tagger; leave it out",
+                      top_k > 0 ? "--top-k" : "--columns"));
+    return predict_entities(model, rows, stream, logits);
+  }
+  if (stream.format() == RowFormat::page) {
+    throw InputError(
+        fmt::format("{}: only a tagger's rows can be written as a page; give --out a name that ends in "
+                    ".parquet, .csv, .tsv or .jsonl",
+                    rows.out.string()));
+  }
   if (top_k > 0 && !describe_task(info.task).probabilities)
     throw InputError("--top-k ranks labels, and this model predicts values; leave it out");
   if (top_k > 0 && choice != ColumnChoice::automatic)

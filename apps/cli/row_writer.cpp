@@ -16,7 +16,9 @@ RowFormat choose_format(const std::filesystem::path& out, bool json, bool termin
   const bool flat = shape != RowShape::nested && shape != RowShape::pictured;
   terminal = terminal && shape != RowShape::listed;
   if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json") return RowFormat::json_lines;
-  if (shape == RowShape::pictured && (extension == ".html" || extension == ".htm")) return RowFormat::page;
+  if ((shape == RowShape::pictured || shape == RowShape::markable) &&
+      (extension == ".html" || extension == ".htm"))
+    return RowFormat::page;
   if (extension == ".parquet" || (extension == ".npy" && shape == RowShape::vectors)) {
     if (gzip)
       throw InputError(fmt::format("{}: other programs could not read it; leave out the .gz", out.string()));

@@ -17,6 +17,7 @@ enum class RowFormat { csv, tsv, json_lines, parquet, numpy, terminal, page };
 enum class RowShape {
   flat,
   listed,    // flat, and a table even on a terminal
+  markable,  // flat, or for a tagger a page
   vectors,   // flat, and all numbers
   nested,    // no table of text can hold it
   pictured,  // nested, but it can also be shown on a terminal or a page

@@ -105,7 +105,8 @@ void RowStream::run(const RowWork& work) {
   TextReader reader(settings_.file, {.table = settings_.table,
                                      .preferred_text = work.text_columns,
                                      .keep = settings_.keep,
-                                     .observer = &console_});
+                                     .observer = &console_,
+                                     .for_tagger = work.tagger});
   const Output& output = writer_.output();
   std::int64_t rows = 0;
   std::int64_t truncated = 0;

@@ -52,6 +52,7 @@ struct RowWork {
   std::function<std::vector<RowResult>(std::span<const Text>)> process;
   std::function<std::string()> page;  // called after the last row
   bool cascade = false;               // the rows that were handed on are counted
+  bool tagger = false;
 };
 
 class RowStream {

@@ -12,7 +12,7 @@ target_link_libraries(tamis_service
 add_library(tamis_server STATIC http.cpp)
 target_link_libraries(tamis_server PUBLIC tamis_service PRIVATE Boost::headers fmt::fmt)
 
-set(shared frame.html base.css base.js highlight.css highlight.js)
+set(shared frame.html base.css base.js highlight.css highlight.js entities.css entities.js)
 list(TRANSFORM shared PREPEND ${PROJECT_SOURCE_DIR}/src/report/pages/)
 file(GLOB own CONFIGURE_DEPENDS pages/*)
 tamis_embed(tamis_service server/pages.hpp tamis::server ${shared} ${own})

@@ -101,6 +101,24 @@ std::optional<ZeroShotOptions> read_classes(Fields& fields, const ModelInfo& mod
   return options;
 }
 
+// A tagger's windows always overlap, so any `stride` has what it asks for.
+void read_tagging(Fields& fields, Call& call) {
+  if (std::ranges::any_of(call.texts, [](const Text& text) { return text.second.has_value(); }))
+    refuse_field("inputs", R"(single texts for a tagger; a batch is [["a"], ["b"]])");
+  if (call.keep_end || call.max_length > 0)
+    throw Refusal(kInvalid,
+                  "a tagger reads all of a text, and takes no `max_length` or `truncation_direction`");
+  fields.choice("aggregation_strategy", {"first"});
+  if (const Json* stride = fields.find("stride"); stride != nullptr && !stride->is_number_unsigned())
+    refuse_field("stride", "a whole number");
+  const Json* ignored = fields.find("ignore_labels");
+  if (ignored == nullptr) return;
+  if (!ignored->is_array() || !std::ranges::all_of(*ignored, &Json::is_string) ||
+      std::ranges::count(*ignored, Json("O")) == 0)
+    refuse_field("ignore_labels", R"(a list of texts with "O" among them, since only entities are given)");
+  ignored->get_to(call.ignored);
+}
+
 std::vector<std::int32_t> read_ids(const Json& list) {
   const auto is_id = [](const Json& id) { return id.is_number_unsigned() && id.get<double>() <= kAnyCount; };
   if (!list.is_array() || !std::ranges::all_of(list, is_id))
@@ -141,6 +159,8 @@ Call read_call(std::string_view body, CallKind kind, const ModelInfo& model, con
     call.explain.logits = fields.truth("raw_scores").value_or(false);
     call.explain.label = fields.choice("label", model.labels);
     call.explain.steps = fields.count("steps", ExplainOptions::kMostSteps);
+  } else if (kind != CallKind::tokenize && describe_task(model.task).per_word) {
+    read_tagging(fields, call);
   } else if (kind == CallKind::predict || kind == CallKind::classify) {
     read_scores(fields, call);
     call.zero_shot = read_classes(fields, model, limits.max_classes);

@@ -37,7 +37,8 @@ struct Call {
   std::optional<bool> normalize;  // unset: as the model's modules have it
   int dimensions = 0;             // kept of each vector; 0: all
   bool base64 = false;
-  std::vector<std::string> echoed;  // the texts, if a reply of ranks is to hold them
+  std::vector<std::string> echoed;   // the texts, if a reply of ranks is to hold them
+  std::vector<std::string> ignored;  // the types of entity that the reply leaves out
 
   bool wants_vectors() const {
     return kind == CallKind::embed || kind == CallKind::openai || kind == CallKind::similarity;

@@ -11,6 +11,9 @@
 namespace tamis::server {
 namespace {
 
+// A text's pairs or windows are one piece of work, for which every other request waits.
+constexpr std::int64_t kMostBatchesAText = 32;
+
 // Each text of a pair keeps as many tokens as it would of its beginning. Only the ends are tokenized: with
 // four times the length, the tail that head-tail keeps of either text is longer than all that is wanted.
 Encoding last_tokens(const Text& text, const Tokenizer& tokenizer, int max_length) {
@@ -40,6 +43,20 @@ std::vector<std::string> hypotheses_of(const Call& call, const ModelInfo& model,
     };
     throw Refusal(kInvalid, error.message().text(field_of));
   }
+}
+
+int tokens_to_tag(const Text& text, const Tokenizer& tokenizer, const Settings& limits) {
+  const auto most =
+      static_cast<int>(std::min<std::int64_t>(kMostBatchesAText * limits.max_batch_tokens, 1 << 24));
+  const Encoding encoding = std::move(tokenizer.fit(text, most).front());
+  if (encoding.truncated) {
+    throw Refusal(
+        kTooManyTokens,
+        fmt::format(
+            "a text has more than {} tokens, which is {} times --max-batch-tokens; split it, or raise that",
+            most, kMostBatchesAText));
+  }
+  return static_cast<int>(encoding.ids.size());
 }
 
 // Adds one text to `fitted`.
@@ -73,13 +90,15 @@ void fit_text(Text& text, const Call& call, const Tokenizer& tokenizer, const Mo
 
 Fitted fit_texts(Call& call, const Tokenizer& tokenizer, const Model& served, const Settings& limits) {
   const ModelInfo& model = served.info();
-  // A text's pairs are one piece of work, for which every other request waits.
-  constexpr std::int64_t kMostBatchesAText = 32;
   const std::vector<std::string> hypotheses = hypotheses_of(call, model, limits);
   const bool paired = model.nli && !hypotheses.empty();
   const std::string longest = paired ? std::ranges::max(hypotheses, {}, &std::string::size) : "";
   Fitted fitted;
   for (Text& text : call.texts) {
+    if (describe_task(model.task).per_word) {
+      fitted.tokens.push_back(tokens_to_tag(text, tokenizer, limits));
+      continue;
+    }
     if (paired) text.second = longest;
     fit_text(text, call, tokenizer, served, fitted);
     if (!paired) continue;

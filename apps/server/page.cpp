@@ -19,10 +19,11 @@ std::string trial_page() {
   // The frame forbids all requests. This page may call the server that it came from.
   const std::string frame =
       replaced(kFrameHtml, "default-src 'none'", "default-src 'none'; connect-src 'self'");
-  return fmt::format(fmt::runtime(frame), fmt::arg("title", "Try a text"), fmt::arg("body", kTrialHtml),
-                     fmt::arg("style", fmt::format("{}{}{}", kBaseCss, kHighlightCss, kTrialCss)),
-                     fmt::arg("data", "null"),
-                     fmt::arg("script", fmt::format("{}{}{}", kBaseJs, kHighlightJs, kTrialJs)));
+  return fmt::format(
+      fmt::runtime(frame), fmt::arg("title", "Try a text"), fmt::arg("body", kTrialHtml),
+      fmt::arg("style", fmt::format("{}{}{}{}", kBaseCss, kHighlightCss, kEntitiesCss, kTrialCss)),
+      fmt::arg("data", "null"),
+      fmt::arg("script", fmt::format("{}{}{}{}", kBaseJs, kHighlightJs, kEntitiesJs, kTrialJs)));
 }
 
 std::string openapi_document() {

@@ -60,6 +60,18 @@ std::string ranked_labels(const Prediction& row, const Call& call, const ModelIn
   return listed(items);
 }
 
+// As transformers' pipeline names the fields.
+std::string entity_groups(const Prediction& row, const Call& call) {
+  std::vector<std::string> items;
+  for (const Entity& entity : row.entities) {
+    if (std::ranges::count(call.ignored, entity.label) > 0) continue;
+    items.push_back(fmt::format(R"({{"entity_group":{},"score":{},"word":{},"start":{},"end":{}}})",
+                                dumped(entity.label), entity.score, dumped(entity.text), entity.start,
+                                entity.end));
+  }
+  return listed(items);
+}
+
 std::string token_list(const Text& text, const Encoding& encoding, const Call& call,
                        const Tokenizer& tokenizer) {
   std::vector<std::string> items;
@@ -96,8 +108,9 @@ std::string answers_body(std::span<const Answer> answers, const Call& call, cons
   std::vector<std::string> items;
   for (const Answer& answer : answers) {
     const auto* row = std::get_if<Prediction>(&answer);
-    items.push_back(row != nullptr ? ranked_labels(*row, call, model)
-                                   : explanation_json(std::get<Explanation>(answer)));
+    items.push_back(row == nullptr                       ? explanation_json(std::get<Explanation>(answer))
+                    : describe_task(model.task).per_word ? entity_groups(*row, call)
+                                                         : ranked_labels(*row, call, model));
   }
   return call.batch ? listed(items) : items.front();
 }
@@ -173,7 +186,8 @@ std::string info_body(const std::string& name, const std::string& precision, int
        {"task", task.name},
        {"probabilities", task.probabilities},
        {"exclusive", task.exclusive},
-       {"long_text", spelling_of(model.long_text)},
+       {"per_word", task.per_word},
+       {"long_text", spelling_of(task.per_word ? LongText::windows : model.long_text)},
        {"temperature", model.temperature},
        {"thresholds", model.thresholds},
        {"text_columns", model.text_columns},

@@ -54,8 +54,9 @@ void Service::enqueue(const Visit& visit, CallKind kind) {
   const Served& served = *visit.served;
   const bool explains = kind == CallKind::explain;
   if (explains && !served.explains)
-    throw Refusal(kNoRoute,
-                  "explanations are off; --max-explanations turns them on, for a trained classifier");
+    throw Refusal(
+        kNoRoute,
+        "explanations are off; --max-explanations turns them on, for a trained classifier of whole texts");
   Scoring scoring{.served = visit.served,
 
                   .began = Clock::now(),
@@ -64,7 +65,8 @@ void Service::enqueue(const Visit& visit, CallKind kind) {
   scoring.method = call.batch ? "batch" : "single";
   meters_.count(Counter::requests, scoring.method);
   if (!explains) meters_.count(Counter::inputs, {}, std::ssize(call.texts));
-  if (call.kind == CallKind::classify && !call.zero_shot) call.batch = true;
+  if (call.kind == CallKind::classify && !call.zero_shot && !describe_task(served.model.info().task).per_word)
+    call.batch = true;
   Batcher& batcher = explains ? explanations_ : predictions_;
   const auto overloaded = [] { return Refusal(kOverloaded, "the queue is full; try again shortly"); };
   // Asked before tokenizing too, so that a refusal takes little from the requests that were admitted.
@@ -113,11 +115,26 @@ Reply Service::reply_to(const Scoring& scoring, const Outcome& outcome) {
   return reply;
 }
 
+void Service::count_entities(std::span<const Entity> entities, const ModelInfo& model) {
+  for (const Entity& entity : entities) {
+    const auto first_tag = std::ranges::find_if(
+        model.labels, [&](const std::string& tag) { return tag.ends_with(entity.label); });
+    meters_.count(Counter::labels, settings_.api_key.empty()
+                                       ? entity.label
+                                       : std::to_string(first_tag - model.labels.begin()));
+    meters_.observe(Histogram::confidence, entity.score);
+  }
+}
+
 void Service::count_answers(std::span<const Answer> answers, const ModelInfo& model, Reply& reply) {
   std::int64_t handed_on = 0;
   std::int64_t abstained = 0;
   for (const Answer& answer : answers) {
     const auto& row = std::get<Prediction>(answer);
+    if (describe_task(model.task).per_word) {
+      count_entities(row.entities, model);
+      continue;
+    }
     handed_on += row.handed_on ? 1 : 0;
     abstained += row.abstained ? 1 : 0;
     // /metrics needs no key, so it names the labels only where /info would too.

@@ -28,7 +28,9 @@ std::shared_ptr<const Served> Served::load(const Origin& origin, const Settings&
   const Model model = origin.load(origin.name, origin.options);
   const ModelInfo& info = model.info();
   Settings limits = settings;
-  if (info.head.empty() || info.head == "zero-shot" || info.head == "setfit") limits.max_explanations = 0;
+  if (info.head.empty() || info.head == "zero-shot" || info.head == "setfit" ||
+      describe_task(info.task).per_word)
+    limits.max_explanations = 0;
   auto served = std::make_shared<const Served>(Served{
       .generation = generation,
       .model = model,

@@ -73,6 +73,7 @@ class Service {
   void enqueue(const Visit& visit, CallKind kind);
   Reply reply_to(const Scoring& scoring, const Outcome& outcome);
   void count_answers(std::span<const Answer> answers, const ModelInfo& model, Reply& reply);
+  void count_entities(std::span<const Entity> entities, const ModelInfo& model);
 
   const Settings settings_;
   Meters meters_;

@@ -24,12 +24,14 @@ struct Score {
   std::optional<Interval> interval;  // 95%
 };
 
+// Of a label; or for a tagger, of a type of entity.
 struct ClassMetrics {
   std::string label;
   std::int64_t support = 0;
   double precision = 0;
   double recall = 0;
   double f1 = 0;
+  std::vector<Score> with_intervals;  // for a tagger, the same three figures again
 };
 
 struct Metrics {

@@ -85,6 +85,14 @@ struct ModelInfo {
   EmbeddingInfo embedding;
 };
 
+struct Entity {
+  std::string label;  // its type, such as PER
+  std::string text;
+  float score = 0;         // the mean of its words' probabilities
+  std::int64_t start = 0;  // in characters (code points) of the text
+  std::int64_t end = 0;
+};
+
 struct Prediction {
   // Indices into ModelInfo::labels: exactly one for a single-label task, any number for a multi-label one,
   // and none for regression or where the model abstains.
@@ -95,6 +103,9 @@ struct Prediction {
   bool handed_on = false;  // a cascade's large model answered
   bool abstained = false;
   float novelty = 0;  // of a model that abstains: the distance from the texts that it knows, from 0 to 2
+  // A tagger's. It has a label for each of `words`, and its scores and logits are [words, labels].
+  std::vector<Entity> entities;
+  std::vector<Offset> words;
 };
 
 enum class ColumnChoice {
@@ -111,6 +122,17 @@ struct OutputColumn {
 
 // Of a table of predictions. They refer to `model`, which must outlive them.
 std::vector<OutputColumn> output_columns(const ModelInfo& model, ColumnChoice choice, bool logits);
+
+// One line of JSON, as `tamis predict` writes a row's entities.
+std::string entities_json(std::span<const Entity> entities);
+
+struct TaggedText {
+  std::string text;
+  std::vector<Entity> entities;
+};
+
+// One HTML document that needs no network. `model` is the name to show.
+std::string entity_page(std::span<const TaggedText> texts, const std::string& model);
 
 struct ZeroShotOptions {
   std::vector<std::string> classes;

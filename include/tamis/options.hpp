@@ -51,7 +51,7 @@ struct LoadOptions {
   std::optional<Task> task;      // what the logits mean, for a folder that does not say or says wrongly
 };
 
-enum class FileFormat { automatic, csv, tsv, jsonl, json, fasttext, lines, parquet, arrow, xlsx };
+enum class FileFormat { automatic, csv, tsv, jsonl, json, fasttext, lines, parquet, arrow, xlsx, conll };
 
 // Rows that the caller holds. Cells are UTF-8, and are read as a CSV file's would be.
 struct MemoryTable {

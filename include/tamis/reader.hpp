@@ -21,6 +21,7 @@ struct ReaderOptions {
   std::vector<std::string> keep;  // columns to pass through
   Observer* observer = nullptr;   // told which columns were chosen; must outlive the reader
   bool keep_all = false;          // every column is passed through, in place of `keep`
+  bool for_tagger = false;        // CoNLL is read as such, and a text may be a list of words
 };
 
 struct TextRow {

@@ -21,7 +21,8 @@ struct Tokens {
 struct Text {
   std::string first;
   std::optional<std::string> second;
-  std::optional<Tokens> tokens;  // if set, a model checks and reads these in place of the strings
+  std::optional<Tokens> tokens;   // if set, a model checks and reads these in place of the strings
+  bool split_into_words = false;  // a tagger gives one tag to all that lies between two spaces of `first`
 
   bool operator==(const Text&) const = default;
 };

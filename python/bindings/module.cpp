@@ -52,6 +52,30 @@ nb::dict predict_texts(const Model& model, TextColumns columns) {
   return as_arrays(without_gil([&] { return model.predict(texts_of(std::move(columns))); }));
 }
 
+nb::list find_entities(const Model& model, TextColumns columns, bool split_into_words) {
+  std::vector<Text> texts = texts_of(std::move(columns));
+  for (Text& text : texts) text.split_into_words = split_into_words;
+  nb::list rows;
+  for (const Prediction& row : without_gil([&] { return model.predict(texts); }))
+    rows.append(as_list(row.entities));
+  return rows;
+}
+
+nb::str page_of_entities(const std::vector<std::string>& texts, const nb::list& rows,
+                         const std::string& title) {
+  std::vector<TaggedText> tagged;
+  for (const nb::handle row : rows) {
+    TaggedText& own = tagged.emplace_back(TaggedText{texts.at(tagged.size())});
+    for (const nb::handle entity : row) {
+      own.entities.push_back({.label = nb::cast<std::string>(entity["label"]),
+                              .score = nb::cast<float>(entity["score"]),
+                              .start = nb::cast<std::int64_t>(entity["start"]),
+                              .end = nb::cast<std::int64_t>(entity["end"])});
+    }
+  }
+  return as_text(without_gil([&] { return entity_page(tagged, title); }));
+}
+
 nb::object select_texts(const Model& model, TextColumns columns, TextColumns labelled, const nb::dict& given,
                         nb::handle listener) {
   Relay relay(listener);
@@ -198,9 +222,11 @@ void define_module(nb::module_& module) {
   module.def("calibrate", calibrate_model);
   module.def("convert", convert_model);
   module.def("replace_folder", replace_folder);
+  module.def("entity_page", page_of_entities);
   nb::class_<Model>(module, "Model")
       .def("info", [](const Model& model) { return as_dict(model.info()); })
       .def("predict", predict_texts)
+      .def("entities", find_entities)
       .def("select", select_texts)
       .def("compare", compare_on_rows)
       .def("embed", embed_texts)

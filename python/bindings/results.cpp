@@ -78,6 +78,20 @@ nb::dict as_arrays(std::span<const Prediction> predictions) {
   return d;
 }
 
+nb::list as_list(std::span<const Entity> entities) {
+  nb::list list;
+  for (const Entity& entity : entities) {
+    nb::dict d;
+    d["label"] = as_text(entity.label);
+    d["text"] = as_text(entity.text);
+    d["score"] = entity.score;
+    d["start"] = entity.start;
+    d["end"] = entity.end;
+    list.append(d);
+  }
+  return list;
+}
+
 nb::dict as_dict(const ModelInfo& info) {
   nb::dict d;
   d["folder"] = info.folder;
@@ -91,6 +105,7 @@ nb::dict as_dict(const ModelInfo& info) {
   d["task"] = info.head.empty() ? nb::none() : nb::object(as_text(task.name));
   d["probabilities"] = task.probabilities;
   d["exclusive"] = task.exclusive;
+  d["per_word"] = task.per_word;
   d["labels"] = info.labels;
   d["base_model"] = as_text(info.base_model);
   d["text_columns"] = info.text_columns;
@@ -115,6 +130,11 @@ nb::dict as_dict(const Metrics& metrics) {
     figures["precision"] = one.precision;
     figures["recall"] = one.recall;
     figures["f1"] = one.f1;
+    for (const auto& [name, value, interval] : one.with_intervals) {
+      if (!interval) continue;
+      figures[as_text(name + "_low")] = interval->low;
+      figures[as_text(name + "_high")] = interval->high;
+    }
     classes[as_text(one.label)] = figures;
   }
   nb::dict d;

@@ -24,6 +24,7 @@ nb::object as_array(std::vector<T> values) {
 // "handed_on", "abstained" and "novelty", with a value for each text.
 nb::dict as_arrays(std::span<const Prediction> predictions);
 
+nb::list as_list(std::span<const Entity> entities);
 nb::dict as_dict(const ModelInfo& info);
 nb::dict as_dict(const Metrics& metrics);
 nb::dict as_dict(const Evaluation& evaluation);

@@ -17,6 +17,8 @@ __all__ = [
     "Conversion",
     "Distillation",
     "Embedder",
+    "Entities",
+    "Entity",
     "Error",
     "Evaluation",
     "Explanation",
@@ -25,6 +27,7 @@ __all__ = [
     "Model",
     "ModelInfo",
     "Regressor",
+    "Tagger",
     "convert",
     "distill",
     "read_rows",
@@ -45,12 +48,15 @@ if TYPE_CHECKING:
         Comparison,
         Conversion,
         Distillation,
+        Entities,
+        Entity,
         Evaluation,
         Explanation,
         Explanations,
         ModelInfo,
     )
     from tamis._rows import read_rows
+    from tamis._tagger import Tagger
 
     __version__: str
 else:
@@ -58,6 +64,7 @@ else:
     _HOMES = {
         "Classifier": "_classifier",
         "Regressor": "_regressor",
+        "Tagger": "_tagger",
         "Embedder": "_embedder",
         "Error": "_errors",
         "InputError": "_errors",

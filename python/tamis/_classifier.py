@@ -145,6 +145,8 @@ class Classifier(ClassifierMixin, ClassifierParameters, Estimator):
             raise InputError(
                 f"{model._name} is a plain encoder; fine-tune it with Classifier(model).fit(X, y)"
             )
+        if model.info.per_word:
+            raise InputError(f"{model._name} finds entities; open it with Tagger.load")
         if not model.info.probabilities:
             raise InputError(f"{model._name} predicts values; open it with Regressor.load")
         classes = _as_array(types.get("classes") or _as_pandas_reads(model.info.labels))

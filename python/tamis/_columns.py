@@ -70,8 +70,8 @@ def _find_names(names: list[Any], preferred: Sequence[str]) -> list[Any]:
     return found
 
 
-def _split(data: Any, what: str, preferred: Sequence[str] = ()) -> list[Column]:
-    """Of a table that has all the `preferred` columns, just those."""
+def _split(data: Any, what: str, preferred: Sequence[str] = (), *, lists: bool = False) -> list[Column]:
+    """Of a table that has all the `preferred` columns, just those. With `lists`, a list is one value."""
     if listing := column_listing(data):
         if not _offered(data, "__len__"):
             raise InputError(
@@ -85,13 +85,13 @@ def _split(data: Any, what: str, preferred: Sequence[str] = ()) -> list[Column]:
         data = data.toarray()
     if _offered(data, "__array__") and not isinstance(data, Iterable):
         data = np.asarray(data)
-    if isinstance(data, np.ndarray) and data.ndim == 2:
+    if isinstance(data, np.ndarray) and data.ndim == 2 and not lists:
         return [_column(column) for column in np.asarray(data).T]
     scalar = isinstance(data, str | bytes) or getattr(data, "ndim", 1) == 0
     if scalar or isinstance(data, Mapping | Set) or not isinstance(data, Iterable):
         raise InputError(f"{what} must be a list or a column with one entry a row, not {reprlib.repr(data)}")
     whole = _column(data, getattr(data, "name", None))
-    if not whole.values or not _is_row(whole.values[0]):
+    if lists or not whole.values or not _is_row(whole.values[0]):
         return [whole]
     if what == "y" and are_label_sets(whole.values, len(preferred) > 1):
         return [whole]
@@ -175,6 +175,13 @@ def read_one_column(data: Any, what: str) -> Column:
         raise InputError(f"{what} has {len(columns)} columns; give one")
     _check_values(columns, what)
     return columns[0]
+
+
+def read_column_of_lists(data: Any, what: str, preferred: Sequence[str] = ()) -> list[Any]:
+    columns = _split(data, what, preferred, lists=True)
+    if len(columns) != 1:
+        raise InputError(f"{what} has {len(columns)} columns; give one")
+    return columns[0].values
 
 
 def cell_of(value: object) -> str:

@@ -22,6 +22,7 @@ from tamis._model import PICKLE_FORMAT, Location, Model, TaskName, by_row, check
 from tamis._parameters import Parameters
 from tamis._progress import Listener
 from tamis._results import Attention, Audit, Comparison, Evaluation, Explanations
+from tamis._tagged_rows import tagged_table
 
 Options = dict[str, Any]
 # What a model's folder cannot say: the classes as Python had them, in label-id order, and their dtype.
@@ -158,19 +159,25 @@ class Estimator(Parameters, BaseEstimator):
     ) -> tuple[Options, LabelTypes]:
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        labels = read_labels(y)
-        table = Table("the training data", read_texts(X), labels)
+        table, labels = self._training_table(X, y)
         options = self._train_options()
         for option, name, column in (("group", "groups", groups), ("weight", "sample_weight", weights)):
             if column is not None:
                 options[option] = table.add(read_one_column(column, name), option, name)
-        others = [] if valid is None else [validation_table(valid, table)]
+        others = [] if valid is None else [self._validation_table(valid, table)]
         options |= table.options(*others) | {
             "data": [table.name],
             "valid": others[0].name if others else None,
         }
         task, types = self._read_labels(labels, table.label, folder)
         return options | task, types
+
+    def _training_table(self, X: Any, y: Any) -> tuple[Table, list[Column]]:
+        labels = read_labels(y)
+        return Table("the training data", read_texts(X), labels), labels
+
+    def _validation_table(self, valid: Any, train: Table) -> Table:
+        return validation_table(valid, train)
 
     def _train_options(self) -> Options:
         options = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -201,10 +208,12 @@ class Estimator(Parameters, BaseEstimator):
         return {}
 
 
-def validation_table(valid: tuple[Any, Any], train: Table) -> Table:
+def validation_table(valid: tuple[Any, Any], train: Table, *, tagged: bool = False) -> Table:
     if not isinstance(valid, tuple | list) or len(valid) != 2:
         raise InputError("valid must be a pair (X, y); valid_fraction sets a share to hold out")
     try:
+        if tagged:
+            return tagged_table("valid", valid[0], valid[1])
         labels = read_labels(valid[1], train.label)
         return Table("valid", read_texts(valid[0], train.text), labels)
     except InputError as error:

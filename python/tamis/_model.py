@@ -44,15 +44,18 @@ from tamis._results import (
     CascadeInfo,
     Comparison,
     Conversion,
+    Entities,
+    Entity,
     Evaluation,
     Explanation,
     Explanations,
     ModelInfo,
 )
+from tamis._tagged_rows import read_sentences, tagged_table
 
 Location = str | os.PathLike[str]
 LongText = Literal["head", "head-tail", "windows"]
-TaskName = Literal["single-label", "multi-label", "regression"]
+TaskName = Literal["single-label", "multi-label", "regression", "tags"]
 Pool = Literal["auto", "mean", "cls"]
 Precision = Literal["auto", "f32", "bf16", "int8", "int16"]
 Device = Literal["auto", "cpu", "cuda", "reference"]
@@ -193,6 +196,12 @@ class Model:
     def logits(self, X: Any) -> NDArray[np.float32]:
         """[texts, info.labels], as the head gives them."""
         return self._predict(X)["logits"]
+
+    def entities(self, X: Any) -> Entities:
+        """A tagger's, with a page that shows them. X is texts, lists of words, or one string."""
+        texts, words = read_sentences([X] if isinstance(X, str) else X, self.info.text_columns)
+        rows = self._entities(texts, words is not None)
+        return Entities(rows, html=_core.entity_page(texts, rows, self._name))
 
     def top_k(self, X: Any, k: int) -> tuple[NDArray[Any], NDArray[np.float32]]:
         """Each text's `k` best labels, the best first, and their scores: both [texts, k]."""
@@ -367,6 +376,8 @@ class Model:
         return read_labels(y, self.info.labels if lists else self.info.label_columns)
 
     def _table(self, name: str, X: Any, y: Any) -> Table:
+        if self.info.per_word:
+            return tagged_table(name, X, y, self.info.text_columns)
         labels = self._labels(y)
         if len(labels) == len(self.info.labels) > 1 and not any(column.name for column in labels):
             for column, label in zip(labels, self.info.labels, strict=True):
@@ -383,7 +394,15 @@ class Model:
                 listener.scored(rows.stop, len(columns[0]))
         return results
 
+    def _entities(self, texts: list[str], split_into_words: bool) -> list[list[Entity]]:
+        if not self.info.per_word:
+            raise InputError(f"{self._name}: is no tagger, so it finds no entities; see Tagger")
+        parts = self._in_pieces(texts, lambda part: self._core.entities(part, split_into_words))
+        return [row for part in parts for row in part]
+
     def _predict(self, X: Any) -> Answers:
+        if self.info.per_word:
+            raise InputError(f"{self._name}: is a tagger, and has no scores of whole texts; call entities")
         parts = self._in_pieces(X, self._core.predict)
         whole = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
         return by_row(whole, len(self.info.labels))

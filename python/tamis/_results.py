@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from html import escape
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Generic, Self, TypedDict, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tamis._errors import InputError
+
+_Row = TypeVar("_Row")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -73,11 +75,13 @@ class ModelInfo:
     parameters: int
     max_length: int
     task: str | None
-    """"single-label", "multi-label" or "regression"; None for a plain encoder."""
+    """"single-label", "multi-label", "regression" or "tags"; None for a plain encoder."""
     probabilities: bool = field(default=False, repr=False)
     """Scores lie from 0 to 1 and choose labels."""
     exclusive: bool = field(default=False, repr=False)
     """Exactly one label is chosen."""
+    per_word: bool = field(default=False, repr=False)
+    """It is a tagger: those two hold of each word, and its answer is entities."""
     labels: list[str]
     base_model: str
     text_columns: list[str]
@@ -98,7 +102,7 @@ class Evaluation(Page):
     intervals: dict[str, tuple[float, float]] = field(repr=False)
     """At 95%."""
     classes: dict[str, dict[str, float]] = field(repr=False)
-    """Each label's support, precision, recall and f1."""
+    """Each label's support, precision, recall and f1. A tagger's types add f1_low, f1_high and so on."""
     confusion: list[list[int]] = field(repr=False)
     """[true][predicted], in the order of `classes`."""
     positive: str | None = field(repr=False)
@@ -160,10 +164,8 @@ class Explanation:
 
 
 @dataclass(frozen=True)
-class Explanations(Page):
-    """One Explanation for each text, in order."""
-
-    _items: list[Explanation]
+class _Rows(Page, Generic[_Row]):
+    _items: list[_Row]
 
     def __repr__(self) -> str:
         return repr(self._items)
@@ -171,11 +173,29 @@ class Explanations(Page):
     def __len__(self) -> int:
         return len(self._items)
 
-    def __iter__(self) -> Iterator[Explanation]:
+    def __iter__(self) -> Iterator[_Row]:
         return iter(self._items)
 
-    def __getitem__(self, index: int) -> Explanation:
+    def __getitem__(self, index: int) -> _Row:
         return self._items[index]
+
+
+class Explanations(_Rows[Explanation]):
+    """One Explanation for each text, in order."""
+
+
+class Entity(TypedDict):
+    """text[start:end] is the entity, and `score` the mean of its words' probabilities."""
+
+    label: str
+    text: str
+    score: float
+    start: int
+    end: int
+
+
+class Entities(_Rows[list[Entity]]):
+    """A list of Entity for each text, in order."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -226,6 +246,8 @@ for _result in (
     Attention,
     Explanation,
     Explanations,
+    Entity,
+    Entities,
     Audit,
     Distillation,
     Conversion,

@@ -92,6 +92,9 @@ Engine::Engine(const std::string& name, const LoadOptions& options)
   const Precision precision = options.runtime.precision;
   explaining.fast = precision == Precision::automatic || precision == Precision::int8;
   load(model, options);
+  if (model.source.settings.is_tagger() && (options.long_text || options.max_windows > 0))
+    note(options.observer,
+         "a tagger reads all of a text, so @long_text and @max_windows apply only to its embeddings");
   if (members.cascade) load(members.cascade->small(), options);
   if (const auto& abstention = model.source.settings.abstention; abstention && abstention->known)
     novelty_.emplace(*runtime.backend, abstention->known);
@@ -113,9 +116,10 @@ void Engine::load(infer::OpenedModel& opened, const LoadOptions& options) {
 infer::Outputs Engine::answer(const data::Texts& texts, Observer* observer) {
   if (members.cascade) return members.cascade->answer(tape, texts, runtime.pool, observer);
   if (members.setfit() != nullptr) return members.embedder->answer(tape, texts, runtime.pool, observer);
-  const infer::TokenRows rows = model.tokenize(texts, runtime.pool);
+  const infer::TokenRows rows = model.tokenize_for_head(texts, runtime.pool);
   if (novelty_) return novelty_->answer(model, tape, rows, observer);
-  return {model.logits(tape, rows, observer), rows.truncation()};
+  return {
+      .logits = model.logits(tape, rows, observer), .truncated = rows.truncation(), .words = rows.words()};
 }
 
 infer::OpenedModel& Engine::answering(const Text& text) {

@@ -9,6 +9,7 @@
 #include "report/report.hpp"
 #include "tasks/kind.hpp"
 #include "tasks/pairing.hpp"
+#include "tasks/tag_set.hpp"
 
 namespace tamis {
 namespace {
@@ -39,7 +40,32 @@ struct Side {
   }
 
   Prediction answer(std::size_t row) const { return tasks::decide(scored().logits_of(row), scored().rule()); }
+
+  // A tagger's, for the truth or its own answer.
+  std::string entities(std::size_t row, bool own) const {
+    const tasks::TagSet tags(settings.labels);
+    const data::TaggedRows& rows = judgement.rows.targets.tagged.value();
+    std::vector<data::Mention> listed;
+    if (own) {
+      for (const auto& found :
+           tags.decode(scored().logits_of(row), rows.words[row], settings.viterbi).entities)
+        listed.push_back(found.mention);
+    }
+    return tasks::spelled_entities(judgement.rows.source.texts[row].first, own ? listed : rows.entities[row],
+                                   tags);
+  }
 };
+
+std::vector<DifferingRow> differing_entities(const Side& one, const Side& other) {
+  const data::Dataset& source = one.judgement.rows.source;
+  std::vector<DifferingRow> rows;
+  for (std::size_t row = 0; row < source.size(); ++row) {
+    DifferingRow differing{source.places[row].line, source.texts[row], one.entities(row, /*own=*/false),
+                           one.entities(row, /*own=*/true), other.entities(row, /*own=*/true)};
+    if (differing.answer != differing.other_answer) rows.push_back(std::move(differing));
+  }
+  return rows;
+}
 
 std::vector<DifferingRow> differing_rows(const Side& one, const Side& other) {
   const data::Dataset& source = one.judgement.rows.source;
@@ -125,7 +151,7 @@ PairedEvaluation Model::evaluate_against(const Model& other, const std::filesyst
   PairedEvaluation paired{
       first.judgement.evaluation, second.judgement.evaluation,
       tasks::paired_differences(first.scored(), second.scored(), state_->engine->runtime.pool),
-      differing_rows(first, second)};
+      own.is_tagger() ? differing_entities(first, second) : differing_rows(first, second)};
   // Of two classes it is the positive one's, and that may be another for each.
   if (data::label_key(paired.model.metrics.positive) != data::label_key(paired.other.metrics.positive))
     std::erase_if(paired.differences, [](const Score& score) { return score.name == "average_precision"; });

@@ -14,7 +14,8 @@ namespace tamis {
 std::vector<Prediction> Model::State::predict(std::span<const Text> texts) const {
   const infer::Outputs outputs = answer(texts, nullptr);
   std::vector<Prediction> predictions(texts.size());
-  for (std::size_t row = 0; row < texts.size(); ++row) predictions[row] = outputs.prediction(row, settings());
+  for (std::size_t row = 0; row < texts.size(); ++row)
+    predictions[row] = outputs.prediction(row, settings(), texts[row].first);
   return predictions;
 }
 
@@ -83,7 +84,8 @@ Text Model::prompted(const Text& text, const Prompt& prompt) const {
 std::vector<SelectedRow> Model::select(std::span<const Text> texts, const SelectOptions& options) const {
   api::Engine& engine = *state_->engine;
   infer::Predictor predictor;
-  if (state_->settings().head) predictor = std::bind_front(&State::predict, state_);
+  if (state_->settings().head && !state_->settings().is_tagger())
+    predictor = std::bind_front(&State::predict, state_);
   const std::lock_guard lock(engine.turn);
   return infer::select_rows(texts, options, predictor, state_->settings(), engine.model, engine.tape,
                             engine.runtime.pool);
@@ -100,6 +102,7 @@ std::vector<Explanation> Model::explain(std::span<const Text> texts, const Expla
   if (state_->zero_shot)
     refuse("a zero-shot answer cannot be explained; train a model with @classes, and explain that");
   engine.model.source.require_classifier();
+  engine.model.source.refuse_tagger("explain");
   infer::check_explain_options(engine.model, options);
   std::vector<Explanation> explanations;
   for (const Text& text : texts) {

@@ -17,11 +17,11 @@ class Switchboard {
  public:
   Switchboard(infer::OpenedModel& model, const data::Dataset& rows, const Bench& bench)
       : model_(model), bench_(bench), layers_(model.network.tensors().dense_layers()) {
+    const infer::TokenRows all = model.tokenize_for_head(rows.texts, bench.pool).by_window();
     // Files are often sorted by label or by language.
-    std::vector<std::size_t> order(rows.size());
+    std::vector<std::size_t> order(all.size());
     std::iota(order.begin(), order.end(), 0);
     shuffle(std::span(order), RandomKey());
-    const infer::TokenRows all = model.tokenize(rows.texts, bench.pool);
     order.resize(all.subset(order).end_of_batch(0, infer::kSampleTokens));
     sample_ = all.subset(order);
     fitted_ = infer::fit_int8_weights(model.network, bench.tape, sample_);

@@ -13,7 +13,7 @@ Answers answer(const infer::OpenedModel& model, const data::Dataset& rows, const
   const Stored<float> logits = model.logits(bench.tape, labelled.tokens, &bench.observer);
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
   return {{infer::evaluate_logits(logits, labelled, settings, nullptr), spent.count()},
-          {logits, labelled.tokens.truncation()},
+          {.logits = logits, .truncated = labelled.tokens.truncation(), .words = labelled.tokens.words()},
           settings};
 }
 

@@ -81,6 +81,7 @@ class Distillation {
     infer::OpenedModel& teacher = teacher_.emplace(
         options_.teacher, LoadOptions{.revision = options_.teacher_revision, .observer = &bench_.observer});
     teacher.source.require_classifier();
+    teacher.source.refuse_tagger("distill");
     if (teacher.source.settings.abstention && !options_.cascade)
       warn(&bench_.observer, "the teacher abstains, and the student will not until it is calibrated");
     const data::Texts texts = read_texts();

@@ -46,7 +46,11 @@ Answers answers_of(infer::OpenedModel& model, std::span<const Text> texts, Tape&
   Answers answers{.ids = rows.ids().to_vector()};
   for (const Embedding& row : infer::compute_embeddings(model.network, tape, rows, Pooling::none))
     answers.hidden.insert(answers.hidden.end(), row.values.begin(), row.values.end());
-  if (model.network.head()) answers.logits = infer::compute_logits(model.network, tape, rows).to_vector();
+  if (model.network.per_token()) {
+    answers.logits = infer::compute_token_logits(model.network, tape, rows);
+  } else if (model.network.head()) {
+    answers.logits = infer::compute_logits(model.network, tape, rows).to_vector();
+  }
   return answers;
 }
 
@@ -74,9 +78,10 @@ Answers answers_of_onnx(const fs::path& file, const infer::OpenedModel& original
     answers.logits = output.values;
     return answers;
   }
+  std::vector<float>& by_token = original.network.per_token() ? answers.logits : answers.hidden;
   for (Index i = 0; i < std::ssize(output.values); ++i) {
     const Index token = i / output.shape[2];
-    if (token >= std::ssize(mask) || mask[token] == 1) answers.hidden.push_back(output.values[i]);
+    if (token >= std::ssize(mask) || mask[token] == 1) by_token.push_back(output.values[i]);
   }
   return answers;
 }

@@ -133,6 +133,8 @@ class Conversion {
     model::Source source = model::open_source(
         name, revision, observer, options_.encoder_only || !head.empty() ? std::optional(head) : std::nullopt,
         {.takes_modules = options_.format == ModelFormat::hf});
+    // That layout has no head for tokens, which is then left out with a warning.
+    if (source.settings.is_tagger() && options_.format == ModelFormat::tf) source.settings = {};
     if (source.has_modules && !source.settings.head && options_.format != ModelFormat::hf)
       note(observer, "{}: only its encoder is converted, without the pooling and the rest of modules.json",
            name);

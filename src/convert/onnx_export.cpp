@@ -37,7 +37,9 @@ class Exporter final : public nn::Tracer {
   const OnnxGraph& build(Backend& backend) {
     Tape tape(backend);
     tape.tracer = this;
-    if (network_.head()) {
+    if (network_.per_token()) {
+      graph_.output("logits", whole(network_.logits(tape, {})), {"batch", "length", network_.outputs()});
+    } else if (network_.head()) {
       graph_.output("logits", whole(network_.logits(tape, {})), {"batch", network_.outputs()});
     } else {
       graph_.output("last_hidden_state", whole(network_.hidden_states(tape, {}, /*firsts_only=*/false)),

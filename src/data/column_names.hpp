@@ -21,6 +21,11 @@ inline constexpr std::array<std::string_view, 2> kLabelNames{
 
 inline constexpr std::string_view kSpacyLabelName = "cats";
 
+// Of a tagger's rows: the words, and in order of preference their tags or spans.
+inline constexpr std::string_view kWordsNames = "tokens words token word";
+inline constexpr std::string_view kTaggedNames =
+    "nertags ner tags labels label entities spans ents tag nerlabels biotags slots annotations";
+
 inline constexpr std::array<std::array<std::string_view, 2>, 11> kPairNames{{
     {"sentence1", "sentence2"},
     {"sentencea", "sentenceb"},

@@ -8,8 +8,10 @@
 #include "data/declared_labels.hpp"
 #include "data/label_filter.hpp"
 #include "data/limits.hpp"
+#include "data/marks.hpp"
 #include "data/spelling.hpp"
 #include "data/split_names.hpp"
+#include "data/tagged_columns.hpp"
 #include "data/text_columns.hpp"
 
 namespace tamis::data {
@@ -25,7 +27,8 @@ std::vector<std::string> name_if_given(const std::string& name) {
 }
 
 std::unique_ptr<Table> open_labelled(const fs::path& file, const DatasetOptions& options) {
-  TableRequest request{options.table.text, options.preferred_text, /*labelled=*/true, options.observer};
+  TableRequest request{options.table.text, options.preferred_text, /*labelled=*/true, options.observer,
+                       options.tagged};
   append_all(request.required, options.table.label);
   append_all(request.required, name_if_given(options.table.by));
   append_all(request.required, name_if_given(options.group));
@@ -115,8 +118,11 @@ void append_file(Dataset& dataset, const fs::path& file, const DatasetOptions& o
   const Columns group = require_columns(*table, name_if_given(options.group), "@group");
   const Columns weight = require_columns(*table, name_if_given(options.weight), "@weight");
   Columns labels = require_columns(*table, options.table.label, "@label");
+  const std::optional<TaggedColumns> tagged = find_tagged_columns(*table, labels, options);
+  if (tagged) labels = {tagged->label};
   if (labels.empty()) labels = find_preferred(*table, options.preferred_label);
-  const TextColumns text(*table, {options.table.text, options.preferred_text, labels, options.observer});
+  const TextColumns text(*table, {options.table.text, tagged ? tagged->text : options.preferred_text, labels,
+                                  options.observer, tagged.has_value()});
   if (labels.empty()) {
     Columns taken = text.strings();
     append_all(taken, group);
@@ -137,22 +143,28 @@ void append_file(Dataset& dataset, const fs::path& file, const DatasetOptions& o
 
   const std::size_t first_row = dataset.size();
   LabelFilter filter(*table, labels, options.table.skip_label, options.every_row);
-  const bool choices = labels.size() == 1 && holds_choices(*table, labels.front());
+  const bool choices = !tagged && labels.size() == 1 && holds_choices(*table, labels.front());
   if (labels.size() == 1) declare_classes(dataset, table->class_names(table->columns()[labels.front()]));
+  MarkReader marks(dataset, *table, labels.front());
   Row last;
   for (Row row; !is_full(dataset, options) && filter.next(row); std::swap(row, last)) {
     for (const std::size_t column : weight) dataset.weights.push_back(weight_in(*table, row, column));
-    for (const std::size_t column : labels) dataset.label_cells.push_back(row.cells[column]);
+    for (const std::size_t column : labels) {
+      if (!tagged) dataset.label_cells.push_back(row.cells[column]);
+    }
     for (const std::size_t column : by) dataset.by.push_back(trimmed(row.cells[column]));
     for (const std::size_t column : group) dataset.groups.push_back(trimmed(row.cells[column]));
-    dataset.add_text(text.take(*table, row),
+    std::vector<Word> words;
+    Text taken = text.take(*table, row, &words);
+    if (tagged) marks.read(row, taken, std::move(words));
+    dataset.add_text(taken,
                      {dataset.files.size(), row.line, table->has_decimal_commas(), table->is_in_memory()});
   }
   table->report();
   filter.report(options.observer);
   dataset.files.push_back(table->name());
   if (choices) declare_choices(dataset, first_row);
-  check_not_totals(dataset, first_row, last);
+  if (!tagged) check_not_totals(dataset, first_row, last);
   const auto is_empty = [](const Text& row) { return !row.tokens && trimmed(row.first).empty(); };
   if (dataset.size() - first_row > 1 &&
       std::ranges::all_of(Texts(dataset.texts).range(first_row, dataset.size() - first_row), is_empty)) {
@@ -172,7 +184,8 @@ Dataset Dataset::subset(const RowList& rows) const {
           by.subset(rows),      groups.subset(rows),
           places.subset(rows),  files,
           text_columns,         label_columns,
-          weights.subset(rows), declared};
+          weights.subset(rows), declared,
+          marks.subset(rows),   mark_names};
 }
 
 void Dataset::add_text(const Text& text, const RowPlace& place) {
@@ -191,6 +204,7 @@ Dataset read_dataset(std::span<const fs::path> files, const DatasetOptions& opti
     append_file(dataset, file, current);
     current.preferred_text = dataset.text_columns;
     current.preferred_label = dataset.label_columns;
+    current.tagged = dataset.is_tagged();
   }
   if (dataset.weights.empty()) return dataset;
   // A row that weighs nothing is as if it were not there.

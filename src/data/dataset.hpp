@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "data/mention.hpp"
 #include "data/texts.hpp"
 #include "tamis/options.hpp"
 
@@ -20,8 +21,9 @@ struct DatasetOptions {
   std::int64_t limit = 0;  // only the first so many rows, over all files; 0: all
   std::string group;       // a column whose equal values a split keeps together
   Observer* observer = nullptr;
-  std::string weight;      // a column that says how much each row counts
-  bool every_row = false;  // also those that an export marks as rejected or unannotated
+  std::string weight;          // a column that says how much each row counts
+  bool every_row = false;      // also those that an export marks as rejected or unannotated
+  std::optional<bool> tagged;  // whether the labels are of words or spans; unset: told from the first file
 };
 
 struct RowPlace {
@@ -51,7 +53,12 @@ struct Dataset {
 
   Stored<float> weights;  // one a row, above 0; or empty if no such column was asked for
   DeclaredLabels declared;
+  // For a tagger, in place of `label_cells`: each row's words with their tags, in order. A span is one word
+  // with the tag S-TYPE.
+  Ragged<Mention> marks;
+  std::vector<std::string> mark_names;
 
+  bool is_tagged() const { return !marks.empty(); }
   std::size_t size() const { return texts.size(); }
 
   std::string_view label_cell(std::size_t row, std::size_t column = 0) const {

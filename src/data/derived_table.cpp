@@ -123,7 +123,7 @@ class DerivedTable final : public Table {
     const auto last = first + std::ssize(derived_);
     std::vector<std::string> cells{std::move_iterator(first), std::move_iterator(last)};
     row.cells.erase(first, last);
-    inner_->set_text_columns(std::move(own_texts));
+    inner_->set_text_columns(std::move(own_texts), takes_words());
     inner_->finish(row);
     std::ranges::move(cells, std::back_inserter(row.cells));
   }
@@ -173,9 +173,10 @@ void check_text_fields(const Table& table, const Row& row, std::span<const std::
              in_quotes(name));
     }
     if (std::ranges::count(row.nested, column) == 0) continue;
+    const Literal value = nested_cell(table, row, column).value_or(Literal());
+    if (table.takes_words() && is_flat_list(value)) continue;
     refuse("{}: {} holds a list or an object, not a text; give @text a path into it, such as {}",
-           table.where(row.line), in_quotes(name),
-           quoted_list(paths_in(nested_cell(table, row, column).value_or(Literal()), name)));
+           table.where(row.line), in_quotes(name), quoted_list(paths_in(value, name)));
   }
 }
 

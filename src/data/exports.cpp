@@ -43,7 +43,7 @@ std::optional<std::size_t> annotation_id_column(const Table& table) {
 // Prodigy's, and not any column of that name.
 std::optional<std::size_t> answer_column(const Table& table) {
   const auto is_prodigys = [](const std::string& name) {
-    return is_one_of(name, "text label answer accept options meta spans");
+    return is_one_of(name, "text label answer accept options meta spans tokens");
   };
   const auto is_mark = [](const std::string& name) {
     return is_one_of(name, "_input_hash _task_hash _session_id _view_id _annotator_id");
@@ -57,12 +57,13 @@ bool are_verdicts(const std::deque<Row>& rows, std::size_t column) {
   return std::ranges::any_of(rows, [&](const Row& row) { return is_one_of(row.cells[column], kVerdicts); });
 }
 
-std::vector<std::string> questions_in(const Table& table, const std::deque<Row>& rows) {
+std::vector<std::string> questions_in(const Table& table, const std::deque<Row>& rows,
+                                      Question kind = Question::of_texts) {
   std::vector<std::string> questions;
   const std::optional<std::size_t> column = annotations_column(table);
   for (const Row& row : rows) {
     if (const auto annotations = column ? nested_cell(table, row, *column) : std::nullopt)
-      add_questions(*annotations, questions);
+      add_questions(*annotations, kind, questions);
   }
   return questions;
 }
@@ -76,13 +77,14 @@ std::vector<DerivedColumn> columns_of_tasks(const Table& table, const std::deque
     return std::ranges::none_of(table.columns(), is_same) &&
            std::ranges::none_of(columns, is_same, &DerivedColumn::name);
   };
-  for (const std::string& question : questions_in(table, rows)) {
-    if (!is_free(question)) continue;
+  const auto add_question = [&](const std::string& question) {
+    if (!is_free(question)) return;
     columns.push_back({question, [&table, question, column = *annotations_column(table)](const Row& row) {
                          const std::optional<Literal> annotations = nested_cell(table, row, column);
                          return annotations ? answer_to(*annotations, question).label : std::nullopt;
                        }});
-  }
+  };
+  std::ranges::for_each(questions_in(table, rows), add_question);
   // A path reaches any other field.
   constexpr std::size_t kMostFields = 50;
   const std::size_t data = *exact_column(table, "data");
@@ -95,6 +97,7 @@ std::vector<DerivedColumn> columns_of_tasks(const Table& table, const std::deque
       if (is_free(field.key)) columns.push_back(column_of_field(table, field.key, data, {&field.key, 1}));
     }
   }
+  std::ranges::for_each(questions_in(table, rows, Question::of_spans), add_question);
   return columns;
 }
 
@@ -163,7 +166,10 @@ bool holds_choices(Table& table, std::size_t column) {
 
 ExportedRows::ExportedRows(Table& table, const Columns& labels)
     : table_(table), label_(labels.front()), annotation_id_(annotation_id_column(table)) {
-  if (!questions_in(table, table.sample()).empty()) annotations_ = annotations_column(table);
+  if (!questions_in(table, table.sample()).empty() ||
+      std::ranges::count(questions_in(table, table.sample(), Question::of_spans), table.columns()[label_]) >
+          0)
+    annotations_ = annotations_column(table);
   const std::optional<std::size_t> verdicts = verdicts_column(table);
   if (verdicts == label_) judged_ = exact_column(table, "label");
   answer_ = verdicts ? exact_column(table, "answer") : answer_column(table);

@@ -104,6 +104,7 @@ LabelKind kind_of_columns(const Dataset& dataset, const LabelOptions& options) {
 }  // namespace
 
 LabelKind find_label_kind(const Dataset& dataset, const LabelOptions& options) {
+  if (dataset.is_tagged()) return LabelKind::marks;
   if (dataset.label_columns.size() > 1) return kind_of_columns(dataset, options);
   if (const auto declared = declared_kind(dataset, options))
     return options.task ? LabelKind::classes : *declared;

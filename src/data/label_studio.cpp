@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include <fmt/ranges.h>
 #include "data/json_row.hpp"
 #include "data/label_list.hpp"
 #include "data/spelling.hpp"
@@ -32,6 +33,12 @@ const Literal* choice_in(const Literal& result) {
   return found == value->items.end() ? nullptr : &*found;
 }
 
+const Literal* span_in(const Literal& result) {
+  const Literal* value = result.find("value");
+  const bool marks = value != nullptr && value->find("start") != nullptr && value->find("labels") != nullptr;
+  return marks && result.find("from_name") != nullptr ? value : nullptr;
+}
+
 // One choice is a name, as in Label Studio's CSV. Several are sorted, so that equal answers are equal cells.
 Field cell_of_choice(const Literal& choice) {
   if (!choice.is_nested()) return field_of(choice);
@@ -45,21 +52,27 @@ Field cell_of_choice(const Literal& choice) {
   return field;
 }
 
+// Spans are sorted too.
 Field answer_in(const Literal& annotation, std::string_view question) {
+  std::set<std::string_view> spans;
   for (const Literal& result : results_of(annotation)) {
+    const Literal* span = span_in(result);
+    if (span != nullptr && result.find("from_name")->text == question) spans.insert(span->source);
     const Literal* choice = choice_in(result);
     if (choice != nullptr && result.find("from_name")->text == question) return cell_of_choice(*choice);
   }
-  return {};
+  if (spans.empty()) return {};
+  return {fmt::format("[{}]", fmt::join(spans, ",")), /*nested=*/true};
 }
 
 }  // namespace
 
-void add_questions(const Literal& annotations, std::vector<std::string>& names) {
+void add_questions(const Literal& annotations, Question kind, std::vector<std::string>& names) {
   constexpr std::size_t kMostQuestions = 1000;
   for (const Literal& annotation : annotations.items) {
     for (const Literal& result : results_of(annotation)) {
-      if (choice_in(result) == nullptr || names.size() == kMostQuestions) continue;
+      const Literal* answer = kind == Question::of_texts ? choice_in(result) : span_in(result);
+      if (answer == nullptr || names.size() == kMostQuestions) continue;
       const std::string& name = result.find("from_name")->text;
       if (std::ranges::count(names, name) == 0) names.push_back(name);
     }

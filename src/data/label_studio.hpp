@@ -5,8 +5,10 @@
 
 namespace tamis::data {
 
-// Appends the names of the questions that label a whole text, unless `names` has them.
-void add_questions(const Literal& annotations, std::vector<std::string>& names);
+enum class Question { of_texts, of_spans };
+
+// Appends the names of the questions of that kind, unless `names` has them.
+void add_questions(const Literal& annotations, Question kind, std::vector<std::string>& names);
 
 struct TaskAnswer {
   std::optional<Field> label;  // nothing if every annotation was cancelled; empty if nothing was chosen

@@ -20,30 +20,6 @@
 namespace tamis::data {
 namespace {
 
-std::vector<std::string> read_label_names(const fs::path& file, const std::string& encoding) {
-  Input input(file, encoding);
-  std::vector<std::string> names;
-  std::map<std::string, std::int64_t> lines;
-  while (const std::optional<Line> line = input.take_line()) {
-    const std::string_view name = trimmed(line->text);
-    if (name.empty()) continue;
-    if (line->number != std::ssize(names) + 1) {
-      refuse("{}: the line is empty, which leaves the later ids in doubt; remove it",
-             input.where(std::ssize(names) + 1));
-    }
-    if (const auto [first, added] = lines.emplace(label_key(name), line->number); !added) {
-      refuse("{}: {} is also on line {}; give each label its own name", input.where(line->number),
-             in_quotes(name), first->second);
-    }
-    if (names.size() == kMaxLabels)
-      refuse("{}: more names than the limit of {} labels", input.name(), kMaxLabels);
-    names.emplace_back(name);
-  }
-  if (names.size() < 2)
-    refuse("{}: it has {}; write one a line, in id order", input.name(), counted(names.size(), "label name"));
-  return names;
-}
-
 LabelCounts count_labels(const Dataset& dataset, Cells cells, LabelKind kind, const LabelOptions& options) {
   const bool lists = kind == LabelKind::classes && are_written_lists(cells);
   const LabelIndex declared(dataset.declared.names);
@@ -198,6 +174,30 @@ void check_label_columns(const Dataset& dataset) {
 }
 
 }  // namespace
+
+std::vector<std::string> read_label_names(const fs::path& file, const std::string& encoding) {
+  Input input(file, encoding);
+  std::vector<std::string> names;
+  std::map<std::string, std::int64_t> lines;
+  while (const std::optional<Line> line = input.take_line()) {
+    const std::string_view name = trimmed(line->text);
+    if (name.empty()) continue;
+    if (line->number != std::ssize(names) + 1) {
+      refuse("{}: the line is empty, which leaves the later ids in doubt; remove it",
+             input.where(std::ssize(names) + 1));
+    }
+    if (const auto [first, added] = lines.emplace(label_key(name), line->number); !added) {
+      refuse("{}: {} is also on line {}; give each label its own name", input.where(line->number),
+             in_quotes(name), first->second);
+    }
+    if (names.size() == kMaxLabels)
+      refuse("{}: more names than the limit of {} labels", input.name(), kMaxLabels);
+    names.emplace_back(name);
+  }
+  if (names.size() < 2)
+    refuse("{}: it has {}; write one a line, in id order", input.name(), counted(names.size(), "label name"));
+  return names;
+}
 
 LabelSet model_labels(Task task, std::vector<std::string> names) {
   bool named = false;

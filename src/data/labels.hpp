@@ -39,11 +39,15 @@ enum class LabelKind {
   lists,    // any number of names or ids a row
   columns,  // one column a label, from 0 to 1
   values,   // any numbers
+  marks,    // tags of words, or spans
 };
 
 // Refuses cells that fit two kinds equally well, naming the option that decides. If `options` has a task,
 // the cells are taken to stand for classes.
 LabelKind find_label_kind(const Dataset& dataset, const LabelOptions& options);
+
+// One a line, in id order.
+std::vector<std::string> read_label_names(const fs::path& file, const std::string& encoding);
 
 struct LabelNames {
   LabelKind kind;  // a file of names may show that fractions are classes

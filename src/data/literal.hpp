@@ -1,6 +1,7 @@
 // A value as JSON, Python, NumPy, R or Postgres prints it in a cell.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,6 +29,10 @@ struct Literal {
   // An object's item, or null.
   const Literal* find(std::string_view name) const;
 };
+
+inline bool is_flat_list(const Literal& value) {
+  return value.kind == Literal::Kind::list && std::ranges::none_of(value.items, &Literal::is_nested);
+}
 
 // Whether the cell opens and closes as a list, an object or a call such as `array(...)` does.
 bool is_enclosed(std::string_view cell);

@@ -1,6 +1,8 @@
 // Names and numbers as people type them: what counts as the same, and what a cell is worth.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +12,11 @@ namespace tamis::data {
 
 // Takes one character off the front of `text`, which is not empty. A stray byte gives U+FFFD.
 char32_t take_character(std::string_view& text);
+
+// Code points, of valid UTF-8.
+inline std::int64_t count_characters(std::string_view text) {
+  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; });
+}
 
 // True of white space, and of what shows as nothing: NUL, a zero-width space, a byte-order mark.
 bool is_blank(char32_t character);

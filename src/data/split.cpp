@@ -68,7 +68,7 @@ std::vector<Stratum> strata_by_value(const RowSets& units, const Targets& target
 
 // By their rarest label, if rows have labels.
 std::vector<Stratum> stratify(const RowSets& units, const Targets& targets, const LabelStock& stock) {
-  if (targets.labels_of == nullptr) return strata_by_value(units, targets);
+  if (targets.labels_of == nullptr && !targets.tagged) return strata_by_value(units, targets);
   std::vector<Stratum> strata(targets.width + 1);
   for (std::uint32_t unit = 0; unit < units.size(); ++unit) strata[stock.rarest(units[unit])].push_back(unit);
   return strata;

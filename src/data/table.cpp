@@ -134,6 +134,10 @@ std::unique_ptr<Table> open_table(const fs::path& file, const TableOptions& opti
     return open_sheet(file, options.sheet, make_hints(FileFormat::csv, options, request), request.observer);
 
   Input input(file, options.encoding);
+  if (options.format == FileFormat::conll ||
+      (options.format == FileFormat::automatic && request.tagged != false &&
+       (request.labelled || file != "-") && is_conll(input)))
+    return open_conll(std::move(input));
   FileFormat format =
       options.format == FileFormat::automatic ? format_by_extension(input.name()) : options.format;
   if (format == FileFormat::automatic) {

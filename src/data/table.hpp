@@ -51,7 +51,12 @@ class Table {
   const std::deque<Row>& sample();
 
   // Says which columns hold text, so that next() can check and mend them.
-  void set_text_columns(std::vector<std::size_t> columns) { text_columns_ = std::move(columns); }
+  // With `words`, a text may be a list of them.
+  void set_text_columns(std::vector<std::size_t> columns, bool words = false) {
+    text_columns_ = std::move(columns);
+    takes_words_ = words;
+  }
+  bool takes_words() const { return takes_words_; }
 
   bool next(Row& row);
   bool ready() { return !sample_.empty() || row_ready(); }
@@ -87,6 +92,7 @@ class Table {
   std::vector<std::size_t> text_columns_;
   std::deque<Row> sample_;
   bool sampled_ = false;
+  bool takes_words_ = false;
 };
 
 struct TableRequest {
@@ -94,6 +100,7 @@ struct TableRequest {
   std::vector<std::string> preferred;  // others to expect in a header
   bool labelled = false;               // plain lines will not do
   Observer* observer = nullptr;
+  std::optional<bool> tagged;  // whether the rows are for a tagger, if that is known
 };
 
 // The format is `options.format`, else that of a binary file's first bytes, else the extension's, else what

@@ -17,6 +17,12 @@ std::unique_ptr<Table> open_json(Input input, bool lines, const TableRequest& re
 // The columns "text" and "label". If the format was `guessed`, refuses labels that run into their texts.
 std::unique_ptr<Table> open_fasttext(Input input, bool guessed);
 
+// By its extension or its first lines.
+bool is_conll(Input& input);
+
+// A row for each sentence, whose cells are lists. Two of the columns are called "tokens" and "tags".
+std::unique_ptr<Table> open_conll(Input input);
+
 // The column "text".
 std::unique_ptr<Table> open_lines(Input input);
 

@@ -1,6 +1,7 @@
 #include "data/targets.hpp"
 
 #include <numeric>
+#include <set>
 
 namespace tamis::data {
 
@@ -14,6 +15,11 @@ Targets Targets::one_hot(std::size_t labels, Stored<std::uint32_t> classes) {
 }
 
 std::vector<int> Targets::labels(std::size_t index) const {
+  if (tagged) {
+    std::set<int> types;
+    for (const Mention& entity : tagged->entities[index]) types.insert(static_cast<int>(entity.label));
+    return {types.begin(), types.end()};
+  }
   if (labels_of == nullptr) return {};
   return lone_one_.empty() ? labels_of(row(index)) : std::vector{static_cast<int>(classes_[index])};
 }
@@ -35,6 +41,10 @@ Targets Targets::subset(const RowList& indices) const {
   part.values_ = values_.subset(indices, width);
   part.classes_ = classes_.subset(indices);
   part.weights = weights.subset(indices);
+  if (tagged) {
+    part.tagged = {tagged->tags, tagged->entities.subset(indices), tagged->words.subset(indices),
+                   tagged->ids.subset(indices)};
+  }
   return part;
 }
 

@@ -5,9 +5,21 @@
 #include <span>
 #include <vector>
 
+#include <optional>
+#include <string>
 #include "base/stored.hpp"
+#include "base/word.hpp"
+#include "data/mention.hpp"
 
 namespace tamis::data {
+
+// A tagger's targets. The last two are empty until the rows have been tokenized: see tasks::align_targets.
+struct TaggedRows {
+  std::vector<std::string> tags;  // the model's
+  Ragged<Mention> entities;       // in order, by their types
+  Ragged<Word> words;
+  Ragged<float> ids;  // of each word's tag, or -1 if the model has none for it
+};
 
 class Targets {
  public:
@@ -21,10 +33,13 @@ class Targets {
   static Targets one_hot(std::size_t labels, Stored<std::uint32_t> classes);
 
   std::span<const float> row(std::size_t index) const {
+    if (tagged) return tagged->ids[index];
     if (lone_one_.empty()) return values_.view(index * width, width);
     return std::span(lone_one_).subspan(width - 1 - classes_[index], width);
   }
-  // By `labels_of`.
+  // How many answers the rows before this one have: one each, or one for each word. `index` may be `rows`.
+  std::size_t start(std::size_t index) const { return tagged ? tagged->ids.start(index) : index; }
+  // By `labels_of`; or the types of its entities.
   std::vector<int> labels(std::size_t index) const;
 
   double weight(std::size_t index) const { return weights.empty() ? 1 : weights[index]; }
@@ -42,6 +57,7 @@ class Targets {
   // The labels that a row counts for in a split. Null: rows are spread by their first value.
   LabelsOf labels_of = nullptr;
   Stored<float> weights;  // how much each row counts in training; empty: 1
+  std::optional<TaggedRows> tagged;
 
  private:
   Stored<float> values_;

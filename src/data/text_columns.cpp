@@ -6,6 +6,7 @@
 #include "base/notes.hpp"
 #include "data/column_names.hpp"
 #include "data/column_profile.hpp"
+#include "data/literal.hpp"
 
 namespace tamis::data {
 namespace {
@@ -30,24 +31,58 @@ std::vector<std::int32_t> parse_id_list(const Table& table, const Row& row, std:
   return ids;
 }
 
+Columns words_column(const Table& table) {
+  const auto found = std::ranges::find_if(
+      table.columns(), [](const std::string& name) { return is_one_of(column_key(name), kWordsNames); });
+  return found == table.columns().end() ? Columns()
+                                        : Columns{static_cast<std::size_t>(found - table.columns().begin())};
+}
+
+// Outside JSON and Parquet, only the column's name tells a list from a text that looks like one.
+std::optional<Literal> listed_words(const Table& table, const Row& row, std::size_t column) {
+  if (std::ranges::count(row.nested, column) == 0 &&
+      !is_one_of(column_key(table.columns()[column]), kWordsNames))
+    return std::nullopt;
+  std::optional<Literal> list = parse_literal(row.cells[column]);
+  return list && is_flat_list(*list) ? list : std::nullopt;
+}
+
+Text joined_words(const Literal& list, std::vector<Word>* words) {
+  Text text{.split_into_words = true};
+  for (const Literal& item : list.items) {
+    if (&item != list.items.data()) text.first += ' ';
+    const auto begin = static_cast<std::uint32_t>(text.first.size());
+    text.first += item.text;
+    if (words != nullptr) words->push_back({begin, static_cast<std::uint32_t>(text.first.size())});
+  }
+  return text;
+}
+
 }  // namespace
 
 TextColumns::TextColumns(Table& table, const TextRequest& request) {
   if (request.named.size() > 2)
     refuse("@text takes one column, or two for a pair, not {}", request.named.size());
-  const std::optional<std::size_t> ids = find_column(table, kIdsName);
+  const std::optional<std::size_t> ids = request.words ? std::nullopt : find_column(table, kIdsName);
   strings_ = ids ? find_columns(table, request.named) : require_columns(table, request.named, "@text");
   if (ids && strings_ == Columns{*ids}) strings_.clear();
   if (!strings_.empty()) {
-    table.set_text_columns(strings_);
+    table.set_text_columns(strings_, request.words);
     return;
   }
 
   const bool pair_wanted = request.preferred.size() == 2 && !table.is_plain_lines();
   strings_ = find_preferred(table, request.preferred);
+  // A list of words gives way to the text itself, since offsets are wanted in that.
+  const auto names_text = [](const std::string& name) { return is_text_name(column_key(name)); };
+  if (request.words && std::ranges::none_of(table.columns(), names_text)) {
+    if (strings_.empty()) strings_ = words_column(table);
+  } else if (request.words && request.taken.empty() && strings_ == words_column(table)) {
+    strings_.clear();
+  }
   const bool preferred = !strings_.empty();
   if (!preferred) strings_ = obvious_text_columns(table, request.taken, pair_wanted);
-  table.set_text_columns(strings_);
+  table.set_text_columns(strings_, request.words);
   if (ids) {
     ids_ = ids;
     mask_ = find_column(table, kMaskName);
@@ -99,7 +134,11 @@ Tokens TextColumns::parse_tokens(const Table& table, const Row& row) const {
   return tokens;
 }
 
-Text TextColumns::take(const Table& table, Row& row) const {
+Text TextColumns::take(const Table& table, Row& row, std::vector<Word>* words) const {
+  if (table.takes_words() && strings_.size() == 1) {
+    if (const std::optional<Literal> list = listed_words(table, row, strings_[0]))
+      return joined_words(*list, words);
+  }
   Text text;
   if (ids_) text.tokens = parse_tokens(table, row);
   if (strings_.size() == 2) text.second = row.cells[strings_[1]];

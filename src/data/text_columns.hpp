@@ -1,6 +1,7 @@
 // Where a table's rows keep what a model reads: a text, a pair, or the ids of Kaggle's pre-tokenized files.
 #pragma once
 
+#include "base/word.hpp"
 #include "data/columns.hpp"
 #include "tamis/text.hpp"
 
@@ -11,6 +12,7 @@ struct TextRequest {
   std::span<const std::string> preferred;  // by a model
   Columns taken;                           // known to be something else
   Observer* observer = nullptr;
+  bool words = false;  // for a tagger: a text may be a list of words, which are joined with spaces
 };
 
 class TextColumns {
@@ -21,8 +23,8 @@ class TextColumns {
   // None if the table has only ids.
   const Columns& strings() const { return strings_; }
 
-  // Moves the text out of `row`.
-  Text take(const Table& table, Row& row) const;
+  // Moves the text out of `row`. If it was a list, `words` gets where each item lies.
+  Text take(const Table& table, Row& row, std::vector<Word>* words = nullptr) const;
 
  private:
   Tokens parse_tokens(const Table& table, const Row& row) const;

@@ -10,8 +10,10 @@
 namespace tamis::data {
 
 TextSource::TextSource(const fs::path& file, const ReaderOptions& options) : observer_(options.observer) {
-  TableRequest request{
-      .required = options.table.text, .preferred = options.preferred_text, .observer = observer_};
+  TableRequest request{.required = options.table.text,
+                       .preferred = options.preferred_text,
+                       .observer = observer_,
+                       .tagged = options.for_tagger};
   // Plain lines have a column "text" too, so asking to keep it is no sign of a table.
   for (const std::string& name : options.keep)
     (name == "text" ? request.preferred : request.required).push_back(name);
@@ -30,9 +32,10 @@ TextSource::TextSource(const fs::path& file, const ReaderOptions& options) : obs
   const std::span<const CellType> types = table_->types();
   for (std::size_t i = 0; !types.empty() && i < kept_.size(); ++i)
     kept_types_.push_back(kept_[i] < types.size() ? types[kept_[i]] : CellType::text);
-  text_.emplace(
-      *table_,
-      TextRequest{.named = options.table.text, .preferred = options.preferred_text, .observer = observer_});
+  text_.emplace(*table_, TextRequest{.named = options.table.text,
+                                     .preferred = options.preferred_text,
+                                     .observer = observer_,
+                                     .words = options.for_tagger});
   pairs_in_lines_ = table_->is_plain_lines() && options.preferred_text.size() == 2;
 }
 

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include "base/notes.hpp"
+#include "tasks/alignment.hpp"
 
 namespace tamis::infer {
 
 LabelledRows tokenize_labelled(const data::Dataset& rows, data::Targets targets, const model::Source& source,
-                               const text::Fit& fit, ThreadPool& pool) {
+                               const text::Fit& fit, ThreadPool& pool, Observer* observer) {
   tasks::check_groups(rows.by);
-  return {TokenRows(rows.texts, source, fit, pool), std::move(targets), rows.by};
+  TokenRows tokens(rows.texts, source, fit, pool);
+  tasks::align_targets(targets, tokens.words(), rows, observer);
+  return {std::move(tokens), std::move(targets), rows.by};
 }
 
 data::LabelSet label_set(const model::Settings& settings) {
@@ -25,7 +28,8 @@ data::Dataset read_labelled_file(const fs::path& file, const TableOptions& table
                                          .preferred_label = settings.label_columns,
                                          .limit = limit,
                                          .observer = observer,
-                                         .every_row = every_row});
+                                         .every_row = every_row,
+                                         .tagged = settings.is_tagger()});
 }
 
 tasks::Scored scored_view(const Stored<float>& logits, const LabelledRows& rows,
@@ -35,13 +39,18 @@ tasks::Scored scored_view(const Stored<float>& logits, const LabelledRows& rows,
           .logits = logits,
           .targets = rows.targets,
           .temperature = settings.temperature,
-          .thresholds = settings.thresholds};
+          .thresholds = settings.thresholds,
+          .viterbi = settings.viterbi};
 }
 
 Evaluation evaluate_logits(const Stored<float>& logits, const LabelledRows& rows,
                            const model::Settings& settings, Observer* observer) {
   Evaluation evaluation = tasks::evaluate(scored_view(logits, rows, settings), rows.groups);
   evaluation.truncated_rows = rows.tokens.truncated_rows();
+  const auto occurs = [](const ClassMetrics& type) { return type.support > 0; };
+  if (settings.is_tagger() && evaluation.metrics.find("recall") == 0 &&
+      std::ranges::any_of(evaluation.metrics.classes, occurs))
+    warn(observer, "the model finds none of the entities; it may need more steps, or another @lr");
   const auto only = tasks::only_predicted_label(evaluation.metrics);
   if (only) {
     warn(observer,

@@ -20,7 +20,7 @@ struct LabelledRows {
 };
 
 LabelledRows tokenize_labelled(const data::Dataset& rows, data::Targets targets, const model::Source& source,
-                               const text::Fit& fit, ThreadPool& pool);
+                               const text::Fit& fit, ThreadPool& pool, Observer* observer = nullptr);
 
 data::LabelSet label_set(const model::Settings& settings);
 

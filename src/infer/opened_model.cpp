@@ -14,7 +14,8 @@ OpenedModel::OpenedModel(const std::string& name, const LoadOptions& options)
 OpenedModel::OpenedModel(model::Source opened, const LoadOptions& options)
     : source(std::move(opened)),
       fit(source.fit(options.max_length, options.long_text, options.max_windows)),
-      network(*source.family, source.config, source.settings.head, source.settings.outputs()) {
+      network(*source.family, source.config, source.settings.head, source.settings.outputs(),
+              source.settings.is_tagger()) {
   bind_weights(network, source.checkpoint);
 }
 
@@ -26,7 +27,7 @@ OpenedModel& OpenedModel::load(Backend& backend) {
 
 LabelledRows OpenedModel::labelled(const data::Dataset& rows, ThreadPool& pool, Observer* observer) const {
   return tokenize_labelled(rows, tasks::encode_labels(rows, label_set(source.settings), observer), source,
-                           fit, pool);
+                           head_fit(), pool, observer);
 }
 
 Stored<float> OpenedModel::logits(Tape& tape, const TokenRows& rows, Observer* observer) const {

@@ -17,9 +17,16 @@ struct OpenedModel {
   OpenedModel& load(Backend& backend);
 
   TokenRows tokenize(const data::Texts& texts, ThreadPool& pool) const { return {texts, source, fit, pool}; }
+  // The same, but as its head reads them: a tagger's covers all of a text.
+  TokenRows tokenize_for_head(const data::Texts& texts, ThreadPool& pool) const {
+    return {texts, source, head_fit(), pool};
+  }
+  text::Fit head_fit() const {
+    return {fit.max_length, fit.policy, fit.max_windows, source.settings.word_rule()};
+  }
   LabelledRows labelled(const data::Dataset& rows, ThreadPool& pool, Observer* observer) const;
 
-  // [rows, outputs]. Refuses weights that give NaN.
+  // [rows or words, outputs]. Refuses weights that give NaN.
   Stored<float> logits(Tape& tape, const TokenRows& rows, Observer* observer) const;
   void require_finite(const auto& values) const {
     if (!all_finite(values)) refuse_weights();

@@ -15,7 +15,17 @@ Outputs Outputs::subset(const RowList& rows) const {
   return part;
 }
 
-Prediction Outputs::prediction(std::size_t row, const model::Settings& settings) const {
+Prediction Outputs::prediction(std::size_t row, const model::Settings& settings,
+                               std::string_view text) const {
+  if (!words.empty()) {
+    const std::size_t width = settings.labels.size();
+    return tasks::decide(logits.view(words.start(row) * width, words[row].size() * width),
+                         {.task = settings.task,
+                          .labels = settings.labels,
+                          .viterbi = settings.viterbi,
+                          .words = words[row],
+                          .text = text});
+  }
   std::vector<float> own(logits.size() / size());
   logits.read(row * own.size(), own);
   Prediction answer = tasks::decide(own, {settings.task, settings.temperature, settings.thresholds});

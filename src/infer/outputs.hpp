@@ -10,10 +10,11 @@
 namespace tamis::infer {
 
 struct Outputs {
-  Stored<float> logits;  // [rows, outputs]
+  Stored<float> logits;  // [rows or words, outputs]
   std::vector<bool> truncated;
   std::vector<bool> handed_on;  // empty unless it is a cascade
   Stored<float> novelty;        // empty unless it knows texts
+  Ragged<Word> words;           // empty unless it is a tagger
 
   std::size_t size() const { return truncated.size(); }
   std::span<const float> logits_of(std::size_t row) const {
@@ -22,8 +23,8 @@ struct Outputs {
   }
   Outputs subset(const RowList& rows) const;
 
-  // By the temperature, the thresholds and the abstention of `settings`.
-  Prediction prediction(std::size_t row, const model::Settings& settings) const;
+  // By the temperature, the thresholds and the abstention of `settings`. A tagger's entities need the `text`.
+  Prediction prediction(std::size_t row, const model::Settings& settings, std::string_view text = {}) const;
 };
 
 }  // namespace tamis::infer

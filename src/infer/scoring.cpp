@@ -32,18 +32,17 @@ void for_each_batch(const model::Network& network, Tape& tape, const TokenRows& 
   results.flush();
 }
 
-// Calls `read` with each row's mean over its windows of what compute(batch) gives.
+// Calls `read` with each row's share of what compute(batch) gives: see TokenRows::read_logits.
 template <class Compute, class Read>
 void for_each_row(const model::Network& network, Tape& tape, const TokenRows& rows, Observer* observer,
                   const Compute& compute, const Read& read) {
-  std::vector<float> mean;
+  std::vector<float> own;
   for_each_batch(network, tape, rows, observer, compute,
                  [&](const Matrix& result, std::size_t begin, std::size_t end) {
-                   mean.resize(result.cols);
-                   Index window = 0;
-                   for (std::size_t row = begin; row < end; window += rows.windows(row++)) {
-                     pool_windows(result.row_range(window, rows.windows(row)), mean);
-                     read(std::span<const float>(mean));
+                   Index first = 0;
+                   for (std::size_t row = begin; row < end; first += rows.output_rows(row++)) {
+                     rows.read_logits(row, result.row_range(first, rows.output_rows(row)), own);
+                     read(std::span<const float>(own));
                    }
                  });
 }
@@ -55,8 +54,21 @@ Stored<float> compute_logits(const model::Network& network, Tape& tape, const To
   Stored<float> logits;
   logits.reserve(rows.size() * network.outputs());
   for_each_row(
-      network, tape, rows, observer, [&](const PackedBatch& batch) { return network.logits(tape, batch); },
+      network, tape, rows.by_window(), observer,
+      [&](const PackedBatch& batch) { return network.logits(tape, batch); },
       [&](std::span<const float> row) { logits.append(row); });
+  return logits;
+}
+
+std::vector<float> compute_token_logits(const model::Network& network, Tape& tape, const TokenRows& rows) {
+  std::vector<float> logits;
+  for_each_batch(
+      network, tape, rows, nullptr, [&](const PackedBatch& batch) { return network.logits(tape, batch); },
+      [&](const Matrix& result, std::size_t begin, std::size_t end) {
+        Index tokens = 0;
+        for (std::size_t row = begin; row < end; ++row) tokens += rows.tokens(row);
+        logits.insert(logits.end(), result.floats(), result.floats(tokens));
+      });
   return logits;
 }
 

@@ -13,9 +13,12 @@
 
 namespace tamis::infer {
 
-// [rows, outputs]. The observer hears of the progress, and may stop it.
+// [rows or words, outputs]. The observer hears of the progress, and may stop it.
 Stored<float> compute_logits(const model::Network& network, Tape& tape, const TokenRows& rows,
                              Observer* observer = nullptr);
+
+// [tokens, outputs], of a tagger.
+std::vector<float> compute_token_logits(const model::Network& network, Tape& tape, const TokenRows& rows);
 
 // One row's way through a classifier.
 struct Readout {

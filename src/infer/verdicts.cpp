@@ -4,6 +4,7 @@
 
 #include "base/notes.hpp"
 #include "metrics/intervals.hpp"
+#include "tasks/alignment.hpp"
 #include "tasks/kind.hpp"
 
 namespace tamis::infer {
@@ -105,6 +106,7 @@ LabelledRows labelled_rows(const data::Dataset& rows, const RowList& in_scope,
 
 Judgement judge(const Outputs& outputs, const RowList& in_scope, LabelledRows rows,
                 const model::Settings& settings, Observer* observer) {
+  tasks::align_targets(rows.targets, outputs.words, rows.source, observer);
   Outputs own = in_scope.size() == outputs.size() ? outputs : outputs.subset(in_scope);
   Judgement judgement{.evaluation = evaluate_outputs(own, rows, settings, observer)};
   if (settings.abstention) {

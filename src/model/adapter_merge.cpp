@@ -175,6 +175,7 @@ class Merger {
 
   void commit() {
     const bool has_head = changed(fmt::format("{}.weight", family_.standard_head.output)) != nullptr ||
+                          changed("classifier.weight") != nullptr ||
                           changed("tamis_head.output.weight") != nullptr;
     base_.translate([&](const std::string& name, StoredTensor tensor) {
       const bool replaced = changed(table_name(name, family_.tensor_prefix)) != nullptr;

@@ -60,6 +60,7 @@ struct Config {
   bool head_dense_bias = true;
   std::optional<op::Activation> head_activation;
   std::optional<float> head_input_dropout;  // if it is not `head_dropout`
+  std::optional<float> token_head_dropout;  // the same
 
   void set_dropout(float rate) {
     dropout = attention_dropout = rate;

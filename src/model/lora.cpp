@@ -69,7 +69,9 @@ Json adapter_config_of(const Network& network, const Lora& lora, const Source& b
   }
   const bool local = base.commit.empty();
   return {{"peft_type", "LORA"},
-          {"task_type", standard ? "SEQ_CLS" : "FEATURE_EXTRACTION"},
+          {"task_type", network.per_token() ? "TOKEN_CLS"
+                        : standard          ? "SEQ_CLS"
+                                            : "FEATURE_EXTRACTION"},
           {"base_model_name_or_path", local ? fs::weakly_canonical(base.folder).string() : base.name},
           {"revision", local ? Json() : Json(base.commit)},
           {"r", lora.rank},

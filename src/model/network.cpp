@@ -13,16 +13,22 @@ HeadLayout head_layout(const Family& family, Head head) {
           .output = "tamis_head.output"};
 }
 
+HeadLayout token_head_layout(const Family& family) {
+  return family.standard_head.pretrained ? family.standard_head : HeadLayout{.output = "classifier"};
+}
+
 Index recomputed_layers(const Config& config, const Backend& backend, Index longest) {
   const Index affordable = backend.traits().training_tokens;
   return longest <= affordable ? 0 : config.layers - config.layers * affordable / longest;
 }
 
-Network::Network(const Family& family, const Config& config, std::optional<Head> head, Index outputs)
+Network::Network(const Family& family, const Config& config, std::optional<Head> head, Index outputs,
+                 bool per_token)
     : family_(family),
       config_(config),
       head_(head),
       outputs_(outputs),
+      per_token_(per_token),
       encoder_(family.declare(tensors_, config)) {
   const Index level = config.layers + 1;
   if (family.has_pooler && head != Head::standard) {
@@ -31,7 +37,7 @@ Network::Network(const Family& family, const Config& config, std::optional<Head>
     tensors_.dense({"pooler.dense"}, config.hidden, config.hidden);
   }
   if (!head) return;
-  layout_ = head_layout(family, *head);
+  layout_ = per_token ? token_head_layout(family) : head_layout(family, *head);
   const bool standard = head == Head::standard;
   if (standard) layout_.activation = config.head_activation.value_or(layout_.activation);
   tensors_.enter({.level = level,
@@ -93,17 +99,20 @@ Tensor Network::hidden_states(Tape& tape, const PackedBatch& batch, bool firsts_
 
 Tensor Network::logits(Tape& tape, const PackedBatch& batch, Tensor* summary, Tensor* head_input) const {
   const bool standard = head_ == Head::standard;
-  const bool pooled = standard ? config_.head_takes_mean : head_ != Head::cls;
+  const bool pooled = !per_token_ && (standard ? config_.head_takes_mean : head_ != Head::cls);
   const auto dropout = [&](const Tensor& input, std::optional<float> rate) {
-    return nn::dropout(tape, input, tape.dropout(rate.value_or(config_.head_dropout), batch.firsts()));
+    return nn::dropout(
+        tape, input,
+        tape.dropout(rate.value_or(config_.head_dropout), per_token_ ? batch.tokens() : batch.firsts()));
   };
-  Tensor features = hidden_states(tape, batch, /*firsts_only=*/!pooled, summary);
+  Tensor features = hidden_states(tape, batch, /*firsts_only=*/!pooled && !per_token_, summary);
   if (pooled) features = nn::pool(tape, features, batch.tokens(), /*with_maximum=*/head_ == Head::mean_max);
   if (layout_.dropout_before_dense)
     features = dropout(features, standard ? config_.head_input_dropout : std::nullopt);
   if (dense_.weight != nullptr) features = nn::linear(tape, features, dense_, layout_.activation);
   if (norm_.gain != nullptr) features = nn::layer_norm(tape, features, norm_);
-  if (layout_.dropout_before_output) features = dropout(features, std::nullopt);
+  if (layout_.dropout_before_output)
+    features = dropout(features, per_token_ ? config_.token_head_dropout : std::nullopt);
   if (head_input != nullptr) *head_input = features;
   return nn::linear(tape, features, output_);
 }

@@ -14,6 +14,8 @@ inline constexpr std::string_view kHeadNorm = "tamis_head.norm";
 inline constexpr float kHeadNormEpsilon = 1e-5F;
 
 HeadLayout head_layout(const Family& family, Head head);
+// Of transformers' classifier of tokens.
+HeadLayout token_head_layout(const Family& family);
 
 // How many of the lowest layers keep no activations, in a recorded pass whose longest sequence has so many
 // tokens. The others then keep about as much as all would for a usual pass.
@@ -22,15 +24,16 @@ Index recomputed_layers(const Config& config, const Backend& backend, Index long
 // Declares its tensors; weights.hpp gives them values.
 class Network {
  public:
-  // With no `head`, a plain encoder.
-  Network(const Family& family, const Config& config, std::optional<Head> head, Index outputs);
+  // With no `head`, a plain encoder. With `per_token`, the head is the standard one for tokens.
+  Network(const Family& family, const Config& config, std::optional<Head> head, Index outputs,
+          bool per_token = false);
 
   // The last ones, in f32: of every token, or of each sequence's first.
   // `summary` gets each sequence's mean hidden state, two thirds of the way up.
   Tensor hidden_states(Tape& tape, const PackedBatch& batch, bool firsts_only,
                        Tensor* summary = nullptr) const;
 
-  // [sequences, outputs], in f32. `head_input` gets what the last dense layer reads.
+  // [sequences or tokens, outputs], in f32. `head_input` gets what the last dense layer reads.
   Tensor logits(Tape& tape, const PackedBatch& batch, Tensor* summary = nullptr,
                 Tensor* head_input = nullptr) const;
   const Dense& output_layer() const { return output_; }
@@ -44,6 +47,7 @@ class Network {
   const Config& config() const { return config_; }
   std::optional<Head> head() const { return head_; }
   Index outputs() const { return outputs_; }
+  bool per_token() const { return per_token_; }
   TensorTable& tensors() { return tensors_; }
   const TensorTable& tensors() const { return tensors_; }
 
@@ -73,6 +77,7 @@ class Network {
   Config config_;
   std::optional<Head> head_;
   Index outputs_;
+  bool per_token_;
   Backend* backend_ = nullptr;
   Arena memory_;
   std::optional<Arena> device_memory_;

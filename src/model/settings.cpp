@@ -21,7 +21,8 @@ std::optional<Enum> read_choice(const JsonFields& fields, std::string_view key,
   const auto name = fields.string(key);
   if (!name) return std::nullopt;
   const auto found = std::ranges::find(names, *name);
-  if (found == names.end()) refuse("{}: {} is no known {}", fields.where(), in_quotes(*name), key);
+  if (found == names.end() || name->empty())
+    refuse("{}: {} is no known {}", fields.where(), in_quotes(*name), key);
   return static_cast<Enum>(found - names.begin());
 }
 
@@ -96,7 +97,8 @@ Settings read_settings_file(const fs::path& folder) {
       .training = training != nullptr && training->is_object() ? training->dump() : "",
       .sentence_encoder = fields.boolean("sentence_encoder").value_or(false),
       .calibrated_for = fields.string("calibrated_for").value_or(""),
-      .read_as = read_task(fields, "read_as", [](auto& facts) { return facts.info.name; })};
+      .read_as = read_task(fields, "read_as", [](auto& facts) { return facts.info.name; }),
+      .viterbi = fields.boolean("viterbi").value_or(false)};
   if (const Json* rule = fields.find("abstention"))
     settings.abstention = read_abstention(JsonFields(*rule, fields.where()), folder);
   if (settings.temperature <= 0) refuse("{}: the temperature must be above 0", fields.where());
@@ -118,6 +120,7 @@ void write_settings_file(const fs::path& folder, const Settings& settings) {
                  {"thresholds", settings.thresholds},
                  {"base_model", settings.base_model},
                  {"base_commit", settings.base_commit}};
+  if (settings.viterbi) object["viterbi"] = true;
   if (!settings.training.empty()) object["training"] = Json::parse(settings.training);
   if (settings.abstention) object["abstention"] = write_abstention(*settings.abstention, folder);
   if (const std::string weights = settings.is_calibrated() ? checksum_of_weights(folder) : "";
@@ -146,7 +149,7 @@ Json saved_config(const Json& base, const Family& family, const Settings& settin
   config["architectures"] = {
       fmt::format("{}{}", family.class_prefix, standard ? task.architecture : "Model")};
   if (standard) {
-    if (!settings.bare_score) config["problem_type"] = task.problem_type;
+    if (!settings.bare_score && !task.problem_type.empty()) config["problem_type"] = task.problem_type;
     for (std::size_t id = 0; id < settings.labels.size(); ++id) {
       config["id2label"][std::to_string(id)] = settings.labels[id];
       config["label2id"][settings.labels[id]] = id;

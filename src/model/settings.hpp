@@ -37,7 +37,12 @@ struct Settings {
   std::string calibrated_for;     // as read: the checksum of the weights that the calibration was fitted to
   bool bare_score = false;        // see ModelInfo
   std::optional<Task> read_as;    // of a copy that was loaded with another task than its files state
+  bool viterbi = false;           // a tagger that Tamis trained: it has its own words, and only valid tags
 
+  bool is_tagger() const { return describe_task(task).per_word; }
+  text::WordRule word_rule() const {
+    return !is_tagger() ? text::WordRule::none : viterbi ? text::WordRule::letters : text::WordRule::pipeline;
+  }
   bool is_calibrated() const { return temperature != 1 || !thresholds.empty() || abstention; }
   void drop_calibration() {
     temperature = 1;

@@ -72,7 +72,7 @@ Settings complete_settings(Settings settings, const fs::path& folder, const Conf
   }
   if (!task) task = settings.read_as;
   if (settings.head.value_or(Head::standard) == Head::standard)
-    read_standard_head({folder, file.fields, file.family, checkpoint}, task.has_value(), settings, observer);
+    read_standard_head({folder, file.fields, file.family, checkpoint}, task, settings, observer);
   if (task && settings.head) impose_task(*task, folder.string(), settings, observer);
   if (settings.head && settings.labels.size() < tasks::kind_of(settings.task).facts.fewest_labels) {
     refuse("{}: the model has a classifier but too few labels", folder.string());
@@ -159,6 +159,11 @@ void Source::require_classifier() const {
   if (!settings.head)
     refuse("{}: has no classifier head; fine-tune it with `tamis train`, name @classes, or use `tamis embed`",
            name);
+}
+
+void Source::refuse_tagger(const char* command) const {
+  if (settings.is_tagger())
+    refuse("{}: is a tagger, and `{}` is for models that label whole texts", name, command);
 }
 
 void Source::require_float(const char* purpose) const {

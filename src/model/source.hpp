@@ -33,6 +33,7 @@ struct Source {
 
   // Refuses a plain encoder.
   void require_classifier() const;
+  void refuse_tagger(const char* command) const;
   // Refuses a quantized model. `purpose` ends the sentence "an int8 model cannot be ...".
   void require_float(const char* purpose) const;
 

@@ -6,6 +6,7 @@
 
 #include "base/notes.hpp"
 #include "formats/module_list.hpp"
+#include "model/network.hpp"
 #include "tasks/kind.hpp"
 
 namespace tamis::model {
@@ -113,6 +114,33 @@ void read_simple_arguments(const HeadFiles& files, Settings& settings, Observer&
   }
 }
 
+// A tagger with layers of its own, such as a CRF, stays a plain encoder.
+void read_token_head(const HeadFiles& files, Settings& settings, Observer& observer) {
+  const auto* output =
+      files.checkpoint.find(fmt::format("{}.weight", token_head_layout(files.family).output));
+  const auto is_extra = [](const auto& item) {
+    return item.first.find("crf") != std::string::npos || item.first.find("lstm") != std::string::npos;
+  };
+  if (output == nullptr || output->shape.size() != 2 ||
+      std::ranges::any_of(files.checkpoint.tensors(), is_extra)) {
+    warn(&observer, "{}: its head for tokens is not transformers' own, so it is not used",
+         files.folder.string());
+    return;
+  }
+  settings.head = Head::standard;
+  const auto is_per_word = [](const tasks::Kind* kind) { return kind->facts.info.per_word; };
+  settings.task = (*std::ranges::find_if(tasks::all_kinds(), is_per_word))->facts.task;
+  settings.labels = read_label_names(files.config, output->shape[0], observer);
+  const fs::path file = files.folder / formats::kSimpleArgumentsFile;
+  const Json object = read_json_if_present(file);
+  const JsonFields arguments(object, file.string());
+  if (const LabelNames listed =
+          arguments.string("model_class") == "NERModel" ? arguments.strings("labels_list") : LabelNames();
+      listed.size() == settings.labels.size() && settings.labels == numbered_labels(std::ssize(listed)))
+    settings.labels = listed;
+  make_distinct(settings.labels, files.config.where(), observer);
+}
+
 }  // namespace
 
 Task task_with(bool probabilities, bool exclusive) {
@@ -141,7 +169,8 @@ void make_distinct(std::vector<std::string>& labels, const std::string& where, O
     warn(&observer, "{}: labels share a name, so the later ones are called {}", where, quoted_list(renamed));
 }
 
-void read_standard_head(const HeadFiles& files, bool trusted, Settings& settings, Observer& observer) {
+void read_standard_head(const HeadFiles& files, std::optional<Task> asked, Settings& settings,
+                        Observer& observer) {
   const auto* output = files.checkpoint.find(fmt::format("{}.weight", files.family.standard_head.output));
   const bool ours = settings.head.has_value();
   // Heads for tokens and for multiple choice have the same tensor names, so the class decides.
@@ -150,9 +179,13 @@ void read_standard_head(const HeadFiles& files, bool trusted, Settings& settings
     return std::ranges::any_of(classes, [&](const std::string& name) { return name.ends_with(ending); });
   };
   const bool several = output != nullptr && is_a("ForMultiLabelSequenceClassification");
-  if (!ours && !several && !is_a("ForSequenceClassification")) {
-    if (is_a("ForTokenClassification") || is_a("ForMultipleChoice")) return;
-    if (output == nullptr || (!classes.empty() && !trusted)) {
+  const bool of_texts = several || is_a("ForSequenceClassification");
+  if (ours ? settings.is_tagger()
+           : !of_texts && (is_a("ForTokenClassification") || (asked && describe_task(*asked).per_word)))
+    return read_token_head(files, settings, observer);
+  if (!ours && !of_texts) {
+    if (is_a("ForMultipleChoice")) return;
+    if (output == nullptr || (!classes.empty() && !asked)) {
       // The mean-norm head leaves a tensor of that name with nothing in it.
       const auto in_head = [](const auto& item) {
         return item.first.starts_with("classifier.") && !item.second.bytes.empty();
@@ -187,6 +220,10 @@ void impose_task(Task task, const std::string& name, Settings& settings, Observe
   if (!settings.head) refuse("{}: has no classifier head, so it has no @task", name);
   settings.bare_score = false;
   if (task == settings.task) return;
+  if (settings.is_tagger() || describe_task(task).per_word) {
+    refuse("{}: its head is for {}, so @task cannot be {}", name,
+           settings.is_tagger() ? "tokens" : "whole texts", describe_task(task).name);
+  }
   const Index outputs = settings.outputs();
   settings.task = task;
   if (settings.outputs() != outputs || settings.labels.size() < tasks::kind_of(task).facts.fewest_labels) {

@@ -15,8 +15,9 @@ struct HeadFiles {
 };
 
 // If the model has its family's head, gives `settings` that, with its task and labels. A head of a class that
-// is not known is warned of, or with `trusted` taken to be the family's.
-void read_standard_head(const HeadFiles& files, bool trusted, Settings& settings, Observer& observer);
+// is not known is warned of, or with an `asked` task taken to be the family's for that.
+void read_standard_head(const HeadFiles& files, std::optional<Task> asked, Settings& settings,
+                        Observer& observer);
 
 // Refuses a task that the head cannot have. What was fitted to another task is dropped.
 void impose_task(Task task, const std::string& name, Settings& settings, Observer& observer);

@@ -50,8 +50,8 @@ Option::Choice in_order(Target& target, std::span<const std::string_view> names)
 }
 
 constexpr std::string_view kPrecisions[] = {"auto", "f32", "bf16", "int8", "int16"};
-constexpr std::string_view kFileFormats[] = {"auto",     "csv",   "tsv",     "jsonl", "json",
-                                             "fasttext", "lines", "parquet", "arrow", "xlsx"};
+constexpr std::string_view kFileFormats[] = {"auto",  "csv",     "tsv",   "jsonl", "json", "fasttext",
+                                             "lines", "parquet", "arrow", "xlsx",  "conll"};
 constexpr std::string_view kModelFormats[] = {"hf", "torch", "tf", "onnx"};
 constexpr std::string_view kSchedules[] = {"linear", "constant"};
 

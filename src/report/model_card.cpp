@@ -62,9 +62,10 @@ std::string front_matter(const model::Source& model, std::span<const CardSplit> 
 std::string card_opening(const model::Source& model) {
   const model::Settings& settings = model.settings;
   std::string text = fmt::format(
-      "\n# {}\n\nA {} model for {}, fine-tuned with Tamis from {}{}. It reads {} tokens of a row at a "
+      "\n# {}\n\nA {} for {}, fine-tuned with Tamis from {}{}. It reads {} tokens of a row at a "
       "time.\n",
-      markdown_text(public_name(model.name, "")), describe_task(settings.task).name,
+      markdown_text(public_name(model.name, "")),
+      settings.is_tagger() ? "tagger" : fmt::format("{} model", describe_task(settings.task).name),
       settings.text_columns.size() == 2 ? "pairs of texts" : "texts",
       settings.base_commit.empty() ? "a local model, " : "",
       markdown_text(public_name(settings.base_model, settings.base_commit)), settings.max_length);
@@ -79,6 +80,12 @@ std::string card_opening(const model::Source& model) {
     return text + "- It is a LoRA adapter, and needs its base. peft loads it" +
            (settings.head == Head::standard ? "" : " without its head") +
            ", and `tamis convert MODEL MERGED --to hf` gives a whole model.\n";
+  }
+  if (settings.is_tagger()) {
+    return text +
+           "- transformers' `AutoModelForTokenClassification` gives the same logits. Only each word's first "
+           "token "
+           "was trained, so give its pipeline `aggregation_strategy=\"first\"`.\n";
   }
   if (settings.head == Head::standard) {
     return text + fmt::format(
@@ -112,7 +119,20 @@ std::string results_table(const CardSplit& split) {
   return text;
 }
 
+std::string types_table(const model::Settings& settings, const CardSplit* split) {
+  std::string text = fmt::format("\n## Labels\n\nIn id order: {}.\n", markdown_list(settings.labels));
+  if (split == nullptr) return text;
+  text += fmt::format("\n| type | {} entities | precision | recall | F1 |\n| --- | --- | --- | --- | --- |\n",
+                      split->name);
+  for (const ClassMetrics& type : split->metrics.classes) {
+    text += fmt::format("| {} | {} | {:.4f} | {:.4f} | {:.4f} |\n", markdown_text(type.label), type.support,
+                        type.precision, type.recall, type.f1);
+  }
+  return text;
+}
+
 std::string labels_table(const model::Settings& settings, const CardSplit* split) {
+  if (settings.is_tagger()) return types_table(settings, split);
   if (!describe_task(settings.task).probabilities) return "";
   const bool thresholds = !settings.thresholds.empty();
   std::string text =

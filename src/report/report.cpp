@@ -24,18 +24,20 @@ std::string report_page(const model::Source& model, const model::Settings& setti
       {"task", task.info.name},
       {"probabilities", task.info.probabilities},
       {"exclusive", task.info.exclusive},
+      {"per_word", task.info.per_word},
       {"headlines", task.headlines},
       {"labels", settings.labels},
       {"temperature", settings.temperature},
       {"training", log ? log_curves(*log) : Json()},
       {"evaluation", judged ? evaluation_json(model.tokenizer, settings, *judged) : Json()},
-      {"coverage", judged && task.info.exclusive ? coverage_json(settings, *judged) : Json()}};
+      {"coverage",
+       judged && task.info.exclusive && !task.info.per_word ? coverage_json(settings, *judged) : Json()}};
   return sealed_markup(
       make_page({.title = "Report",
                  .body = kReportHtml,
-                 .style = kReportCss,
+                 .style = std::string(kReportCss).append(kEntitiesCss),
                  .scripts = {kReportPartsJs, kReportChartsJs, kReportCurvesJs, kReportThresholdJs,
-                             kReportConfusionJs, kReportTablesJs, kReportJs}},
+                             kReportConfusionJs, kReportTablesJs, kEntitiesJs, kReportEntitiesJs, kReportJs}},
                 data));
 }
 

@@ -20,6 +20,9 @@ struct Judged {
 // The page's data about those rows.
 Json evaluation_json(const text::Tokenizer& tokenizer, const model::Settings& settings, const Judged& judged);
 
+// Its part for a tagger: the rows with mistakes, and how many there are of each kind.
+Json entity_mistakes_json(const model::Settings& settings, const Judged& judged);
+
 // Accuracy against coverage, for classes.
 Json coverage_json(const model::Settings& settings, const Judged& judged);
 

@@ -231,7 +231,8 @@ class RowDescriber {
 Json evaluation_json(const text::Tokenizer& tokenizer, const model::Settings& settings,
                      const Judged& judged) {
   const Evaluation& evaluation = judged.evaluation;
-  Json json = RowDescriber(tokenizer, settings, judged).describe();
+  Json json = settings.is_tagger() ? entity_mistakes_json(settings, judged)
+                                   : RowDescriber(tokenizer, settings, judged).describe();
   json["role"] = judged.role;
   json["count"] = evaluation.metrics.rows;
   json["truncated"] = evaluation.truncated_rows;
@@ -246,6 +247,8 @@ Json evaluation_json(const text::Tokenizer& tokenizer, const model::Settings& se
                                {"precision", label.precision},
                                {"recall", label.recall},
                                {"f1", label.f1}});
+    if (settings.is_tagger())
+      json["classes"].back().update({{"type", label.label}, {"scores", scores_json(label.with_intervals)}});
   }
   for (const std::string& file : judged.rows.source.files)
     json["files"].push_back(fs::path(file).filename().string());

@@ -31,6 +31,8 @@ std::vector<float> class_weights(std::string_view request, const data::LabelSet&
   std::vector<float> weights(labels.names.size(), 1);
   if (data::trimmed(request).empty()) return weights;
   const Kind& kind = kind_of(labels.task);
+  if (kind.facts.info.per_word)
+    refuse("@class_weights is for classes of whole texts, and not for a tagger; leave it out");
   if (!kind.facts.info.probabilities)
     refuse("@class_weights needs classes, but the task is {}; leave it out", kind.facts.info.name);
   if (data::folded(request) == "balanced") return balanced_weights(kind, targets);

@@ -15,7 +15,7 @@ struct TargetSheet;
 struct Facts {
   Task task;
   TaskInfo info;
-  std::string_view problem_type;                                // in config.json
+  std::string_view problem_type;                                // in config.json; empty if there is none
   std::string_view architecture = "ForSequenceClassification";  // there, after the family's prefix
   std::string_view pipeline = "text-classification";            // in the model card
   std::size_t fewest_labels = 1;
@@ -71,10 +71,15 @@ class Kind {
   virtual double fit_temperature(const Scored& /*scored*/) const { return 1; }
   virtual std::vector<float> fit_thresholds(const Scored& /*scored*/) const { return {}; }
   // The size of a mistake in the report; negative if there is none at this label.
-  virtual float error(const metrics::Outcomes& outcomes, std::size_t row, std::size_t label) const = 0;
+  virtual float error(const metrics::Outcomes& /*outcomes*/, std::size_t /*row*/,
+                      std::size_t /*label*/) const {
+    return -1;
+  }
   // What the audit ranks rows by. Unless overridden, the largest difference at any label.
   virtual float doubt(Floats scores, Floats targets) const;
 };
+
+double log_sum_exp(Floats logits);
 
 // In the order of the enumeration.
 std::span<const Kind* const> all_kinds();

@@ -42,7 +42,7 @@ std::vector<std::size_t> ids_of_columns(const data::Dataset& dataset, const data
 }
 
 bool may_be_lists(const data::Dataset& dataset, const data::LabelOptions& options) {
-  return dataset.label_columns.size() == 1 &&
+  return dataset.label_columns.size() == 1 && !dataset.is_tagged() &&
          (!options.task || kind_of(*options.task).suits(dataset, data::LabelKind::lists));
 }
 
@@ -117,6 +117,8 @@ data::Targets encode_labels(const data::Dataset& dataset, const data::LabelSet& 
     note(observer, "{}: the numbers in column {} are taken as label ids, counted from 0: {}",
          dataset.files.front(), in_quotes(dataset.label_columns[0]), quoted_list(labels.names));
   }
+  sheet.targets.weights = dataset.weights;
+  if (sheet.targets.tagged) return sheet.targets;
   if (sheet.classes.empty() && dataset.size() > 0) sheet.at(0, 0);
   data::Targets targets = sheet.classes.empty() ? data::Targets(width, std::move(sheet.values))
                                                 : data::Targets::one_hot(width, std::move(sheet.classes));

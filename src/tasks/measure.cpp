@@ -15,7 +15,7 @@ namespace {
 
 void check_scored(const Scored& scored) {
   const bool one_logit = describe_task(scored.task).is_binary(scored.labels.size()) && scored.outputs() == 1;
-  if (scored.logits.size() != scored.rows() * (one_logit ? 1 : scored.labels.size())) {
+  if (scored.logits.size() != scored.answers() * (one_logit ? 1 : scored.labels.size())) {
     fail("{} logits do not fit {} rows of {} labels", scored.logits.size(), scored.rows(),
          scored.labels.size());
   }
@@ -38,7 +38,8 @@ Prediction decide(Floats logits, const DecisionRule& rule) {
 
 Scored Scored::subset(const RowList& chosen) const {
   Scored part = *this;
-  part.logits = logits.subset(chosen, outputs());
+  part.logits = {};
+  for (const std::size_t row : chosen) part.logits.append(logits_of(row));
   part.targets = targets.subset(chosen);
   return part;
 }
@@ -104,6 +105,13 @@ Evaluation evaluate(const Scored& scored, const StoredStrings& groups) {
 double fit_temperature(const Scored& scored) { return kind_of(scored.task).fit_temperature(scored); }
 std::vector<float> fit_thresholds(const Scored& scored) {
   return kind_of(scored.task).fit_thresholds(scored);
+}
+
+double log_sum_exp(Floats logits) {
+  const double top = std::ranges::max(logits);
+  double sum = 0;
+  for (const float logit : logits) sum += std::exp(logit - top);
+  return top + std::log(sum);
 }
 
 float Kind::doubt(Floats scores, Floats targets) const {

@@ -18,6 +18,11 @@ struct DecisionRule {
   Task task{};
   double temperature = 1;  // divides the logits of probabilities
   Floats thresholds;       // a label is chosen when its score is above its own. Empty: 0.5 for all
+  // For a tagger.
+  std::span<const std::string> labels;
+  bool viterbi = false;  // see TagSet::decode
+  std::span<const Word> words;
+  std::string_view text;  // without it, there are no entities
 };
 
 // Fills `labels`, `scores` and the raw `logits`.
@@ -27,7 +32,7 @@ Prediction decide(Floats logits, const DecisionRule& rule);
 struct Scored {
   Task task{};
   std::span<const std::string> labels;
-  Stored<float> logits;   // [rows, outputs]; outputs is labels.size(), or 1 for two classes
+  Stored<float> logits;   // [rows or words, outputs]; outputs is labels.size(), or 1 for two classes
   data::Targets targets;  // as the task read them
   double temperature = 1;
   Floats thresholds;  // as in DecisionRule
@@ -35,10 +40,16 @@ struct Scored {
   std::uint64_t seed = 0;  // of the intervals' resampling
   bool confusion = true;
   bool absent_classes = true;  // Metrics::classes has also those that no row has or was given
+  bool viterbi = false;
 
   std::size_t rows() const { return targets.rows; }
-  std::size_t outputs() const { return rows() == 0 ? 0 : logits.size() / rows(); }
-  Floats logits_of(std::size_t row) const { return logits.view(row * outputs(), outputs()); }
+  std::size_t answers() const { return targets.start(rows()); }
+  std::size_t outputs() const { return answers() == 0 ? 0 : logits.size() / answers(); }
+  Floats logits_of(std::size_t row) const {
+    const std::size_t first = targets.start(row);
+    const std::size_t width = outputs();
+    return logits.view(first * width, (targets.start(row + 1) - first) * width);
+  }
   Floats targets_of(std::size_t row) const { return targets.row(row); }
   Scored subset(const RowList& chosen) const;
   DecisionRule rule() const { return {task, temperature, thresholds}; }

@@ -8,9 +8,10 @@ namespace tamis::tasks {
 const Kind& single_label();
 const Kind& multi_label();
 const Kind& regression();
+const Kind& tags();
 
 std::span<const Kind* const> all_kinds() {
-  static const std::array all{&single_label(), &multi_label(), &regression()};
+  static const std::array all{&single_label(), &multi_label(), &regression(), &tags()};
   return all;
 }
 

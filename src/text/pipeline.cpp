@@ -45,11 +45,8 @@ class Pass {
     word_starts.push_back(pieces.size());
     pieces.push_back({id, token.origin(0, token.text.size())});
     if (!pipeline_->trim_offsets) return;
-    const auto chars = [](std::string_view part) {
-      return part.size() - std::count_if(part.begin(), part.end(), is_continuation);
-    };
-    trim(pieces.size() - 1, chars(token.text.substr(0, skip_spaces(token.text, 0))),
-         chars(token.text.substr(skip_spaces_back(token.text, token.text.size()))));
+    trim(pieces.size() - 1, count_chars(token.text.substr(0, skip_spaces(token.text, 0))),
+         count_chars(token.text.substr(skip_spaces_back(token.text, token.text.size()))));
   }
 
   void add_words(const AlignedView& part) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/errors.hpp"
+#include "text/covering.hpp"
 #include "text/definition.hpp"
 #include "text/fitting.hpp"
 
@@ -54,6 +55,15 @@ std::vector<Encoding> Tokenizer::fit(const Text& text, const Fit& fit) const {
     if (text.second) check_text(*text.second, "second text");
   }
   return fit_row(state_->pipeline, state_->frames, text, fit);
+}
+
+Covering Tokenizer::cover(const Text& text, const Fit& fit) const {
+  if (text.second) refuse("a tagger reads single texts, and not pairs; give @text one column");
+  if (text.tokens)
+    refuse("{}: a tagger needs the text, and not its ids; name it with @text", text.tokens->origin);
+  check_text(text.first, "text");
+  const Pieces all = state_->pipeline.read(text.first, SIZE_MAX / 2, TextEnd::head);
+  return cover_pieces(all.items, text, state_->definition, state_->frames.single, fit);
 }
 
 std::string Tokenizer::token(std::int32_t id) const {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "base/word.hpp"
 #include "tamis/options.hpp"
 #include "tamis/text.hpp"
 
@@ -17,10 +18,25 @@ namespace tamis::text {
 
 struct Tables;
 
+// How a tagger's tokens make words. docs/entities.md describes both.
+enum class WordRule {
+  none,      // the model is no tagger
+  letters,   // see text/words.hpp
+  pipeline,  // as transformers' token-classification pipeline has it
+};
+
 struct Fit {
   int max_length = 0;
   LongText policy = LongText::head;
   int max_windows = 1;
+  WordRule words = WordRule::none;  // with another, rows are covered and not cut: see Tokenizer::cover
+};
+
+// All of a text, in overlapping windows. Each word is read in one of them, away from its edges.
+struct Covering {
+  std::vector<Encoding> windows;
+  std::vector<std::vector<std::int32_t>> firsts;  // in each window, the first tokens of its own words
+  std::vector<Word> words;
 };
 
 // Immutable: any number of threads may call it at once, and copies share one set of tables.
@@ -37,6 +53,9 @@ class Tokenizer {
   // One encoding, or with LongText::windows up to max_windows of them. `truncated` is set on all if any token
   // was left out.
   std::vector<Encoding> fit(const Text& text, const Fit& fit) const;
+
+  // By `fit.max_length` and `fit.words`. Refuses a pair, and a row that was tokenized elsewhere.
+  Covering cover(const Text& text, const Fit& fit) const;
 
   // The vocabulary's spelling of a token. An id that stands for none is refused.
   std::string token(std::int32_t id) const;

@@ -1,6 +1,7 @@
 // Characters as the `tokenizers` library sees them, and stepping through valid UTF-8.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -68,6 +69,11 @@ std::size_t skip_spaces_back(std::string_view text, std::size_t at);
 bool is_utf8(std::string_view text);
 
 std::string to_utf8(char32_t c);
+
+// Of valid UTF-8.
+inline std::size_t count_chars(std::string_view text) {
+  return text.size() - std::ranges::count_if(text, is_continuation);
+}
 
 // The few characters that one becomes.
 struct Expansion {

@@ -83,7 +83,15 @@ AuditResult run_audit(const AuditOptions& options, Backend& backend, ThreadPool&
     refuse("@folds is {}, and must be from 2 to {}", options.folds, kMostFolds);
 
   data::Dataset rows = data::read_dataset(
-      asked.data, {.table = asked.table, .limit = asked.limit, .group = asked.group, .observer = &observer});
+      asked.data, {.table = asked.table,
+                   .limit = asked.limit,
+                   .group = asked.group,
+                   .observer = &observer,
+                   .tagged = asked.task ? std::optional(describe_task(*asked.task).per_word) : std::nullopt});
+  if (rows.is_tagged())
+    refuse(
+        "`audit` is for labels of whole texts; for a tagger's rows, the report of `eval` shows where it "
+        "disagrees");
   const data::LabelSet labels = labels_in(rows, asked, observer);
   data::Targets targets = tasks::encode_labels(rows, labels, &observer);
   auto folds = data::fold_rows(rows, targets, options.folds, asked.seed);

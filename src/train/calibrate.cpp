@@ -50,6 +50,7 @@ class Calibration {
         model_(options.model, options.load),
         settings_(model_.source.settings) {
     model_.source.require_classifier();
+    model_.source.refuse_tagger("calibrate");
     if (!describe_task(settings_.task).probabilities)
       refuse("{}: predicts values, which have no accuracy to calibrate for", model_.source.name);
     settings_.abstention.reset();

@@ -53,7 +53,7 @@ std::vector<std::optional<std::size_t>> shared_labels(const TrainOptions& option
                                                       const data::LabelSet& found,
                                                       const model::Settings& base) {
   const model::Settings changed{.head = base.head, .task = base.task, .labels = found.names};
-  if (!has_same_head(options, found, base) || !describe_task(found.task).probabilities ||
+  if (!has_same_head(options, found, base) || !describe_task(found.task).probabilities || base.is_tagger() ||
       changed.outputs() != std::ssize(found.names))
     return {};
   const data::LabelIndex index(base.labels);

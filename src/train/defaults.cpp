@@ -64,7 +64,9 @@ Chooser::Chooser(const TrainOptions& asked, const data::Dataset& rows, const dat
       texts_(rows.texts),
       observer_(observer),
       rows_(static_cast<double>(rows.size())),
-      labels_(std::max<double>(2, static_cast<double>(labels.names.size()))),
+      tags_(describe_task(labels.task).per_word),
+      // Each of a tagger's rows teaches it many words, and it has no fitted head for when they are few.
+      labels_(tags_ ? 2 : std::max<double>(2, static_cast<double>(labels.names.size()))),
       recipe_{asked} {
   if (!asked.time.empty()) work_ = parse_duration(asked.time) * measure_speed(asked, backend);
 }
@@ -77,7 +79,9 @@ double Chooser::tokens_of_a_row(int max_length) const {
     const auto bytes = static_cast<double>(text.first.size() + (text.second ? text.second->size() : 0));
     total += std::min<double>(
         text.tokens ? static_cast<double>(text.tokens->ids.size()) : 2 + bytes / kBytesAToken,
-        asked_.max_length > 0 ? asked_.max_length : max_length);
+        tags_                   ? INT32_MAX
+        : asked_.max_length > 0 ? asked_.max_length
+                                : max_length);
   }
   return total / static_cast<double>(texts_.size());
 }
@@ -90,7 +94,7 @@ std::string Chooser::choose_model() {
   std::string& model = recipe_.options.model;
   if (!model.empty()) return model;
   const bool unlabelled = !asked_.classes.empty();
-  const bool few = rows_ < kLargeModelsRows * labels_;
+  const bool few = !tags_ && rows_ < kLargeModelsRows * labels_;
   const bool hurried = rows_in_time(kLargeModelsWeights, kHurriedLength) < kLargeModelsVisits * labels_;
   // These were given with the large model in mind.
   const bool implied = asked_.freeze_layers > 0 || asked_.lora > 0 || !asked_.revision.empty();
@@ -111,6 +115,20 @@ std::string Chooser::choose_model() {
 }
 
 Recipe Chooser::choose_rest(const model::Source& base, Start start) {
+  tags_ ? choose_for_tags(base.config) : choose_for_texts(base, start);
+  if (work_ > 0) choose_for_time(base.config);
+  recipe_.stored = describe_choices(asked_, recipe_);
+  return recipe_;
+}
+
+// Most words are outside any entity, so the rare tags need more steps and a higher rate than classes do.
+void Chooser::choose_for_tags(const model::Config& config) {
+  TrainOptions& options = recipe_.options;
+  unless_given(options.batch_size, 16);
+  unless_given(options.learning_rate, usual_learning_rate(options, config) * 5 / 3);
+}
+
+void Chooser::choose_for_texts(const model::Source& base, Start start) {
   TrainOptions& options = recipe_.options;
   const bool unlabelled = !asked_.classes.empty();
   // Whoever names a model and its schedule has a recipe of their own, and expects transformers' head.
@@ -142,9 +160,6 @@ Recipe Chooser::choose_rest(const model::Source& base, Start start) {
         &observer_,
         "with so few rows, leaving out @model would start from a fitted head, which scores higher as a rule");
   }
-  if (work_ > 0) choose_for_time(base.config);
-  recipe_.stored = describe_choices(asked_, recipe_);
-  return recipe_;
 }
 
 void Chooser::choose_for_no_labels(const model::Source& base, double labelling_cost, bool fitted) {
@@ -194,7 +209,7 @@ void Chooser::choose_for_time(const model::Config& config) {
   const double weights = dense_weights(config);
   const auto longest = static_cast<int>(config.length_limit());
   // The start of a text says the most, so more rows are worth more than their ends.
-  if (rows_in_time(weights, longest) < rows_ && !options.long_text)
+  if (rows_in_time(weights, longest) < rows_ && !options.long_text && !tags_)
     unless_given(options.max_length, std::min(kHurriedLength, longest));
   const double visits = rows_in_time(weights, options.max_length > 0 ? options.max_length : longest);
   // It needs a few hundred steps more than it needs even gradients.

@@ -30,6 +30,8 @@ class Chooser {
  private:
   double tokens_of_a_row(int max_length) const;
   double rows_in_time(double weights, int max_length) const;
+  void choose_for_tags(const model::Config& config);
+  void choose_for_texts(const model::Source& base, Start start);
   void choose_for_no_labels(const model::Source& base, double labelling_cost, bool fitted);
   void choose_for_few_rows(const model::Config& config, bool relabels);
   void choose_for_fitted_head(const model::Config& config);
@@ -39,6 +41,7 @@ class Chooser {
   data::Texts texts_;
   Observer& observer_;
   double rows_;
+  bool tags_;
   double labels_;
   double work_ = 0;  // that the time allows, in tokens times weights; 0 with no limit
   bool small_ = false;

@@ -18,8 +18,7 @@ GradientComputer::GradientComputer(const model::Network& network, Tape& tape, co
       loss_(std::move(loss)),
       token_budget_(token_budget),
       mean_weight_(rows.targets.mean_weight()),
-      matched_(teacher != nullptr && teacher->match_hidden > 0 ? teacher : nullptr),
-      row_logits_(network.outputs()) {}
+      matched_(teacher != nullptr && teacher->match_hidden > 0 ? teacher : nullptr) {}
 
 GradientComputer::Result GradientComputer::compute(std::span<const std::size_t> rows, RandomKey key,
                                                    std::optional<double> typical) {
@@ -65,19 +64,18 @@ Tensor GradientComputer::score(Pass rows, RandomKey key, double scale, bool samp
                                std::vector<double>& sizes) {
   shares_.clear();
   if (rows.empty()) return {};
-  for (const std::size_t row : rows)
-    shares_.push_back({row, scale * rows_.targets.weight(row), std::vector<float>(row_logits_.size())});
+  for (const std::size_t row : rows) shares_.push_back({row, scale * rows_.targets.weight(row)});
   if (sampling) tape_.replay().start_keeping();
   Tensor logits = forward(key);
   const Fetched all_logits(tape_.backend(), logits.value);
   const Fetched all_projected(tape_.backend(), projected_.value);
 
-  for (Index window = 0; Share & share : shares_) {
-    const Index windows = rows_.tokens.windows(share.row);
-    infer::pool_windows(all_logits.row_range(window, windows), row_logits_);
-    if (matched_ != nullptr)
-      result.loss += share.scale * match(all_projected.row_range(window, windows), share);
-    window += windows;
+  for (Index first = 0; Share & share : shares_) {
+    const Index count = rows_.tokens.output_rows(share.row);
+    rows_.tokens.read_logits(share.row, all_logits.row_range(first, count), row_logits_);
+    if (matched_ != nullptr) result.loss += share.scale * match(all_projected.row_range(first, count), share);
+    first += count;
+    share.gradient.resize(row_logits_.size());
     result.loss += share.scale * loss_.value(row_logits_, rows_.targets.row(share.row), share.gradient);
     double square = 0;
     for (const std::vector<float>* slopes : {&share.gradient, &share.summary_gradient})
@@ -135,22 +133,18 @@ bool GradientComputer::drop_rows(std::span<const float> weights) {
   return true;
 }
 
-// The rows' gradients, spread over their windows.
+// The rows' gradients, spread over their windows or tokens.
 Buffer GradientComputer::gathered(const Tensor& output, std::vector<float> Share::*of_row) {
   Buffer gradient = tape_.like(output.value);
   fill_from_host(tape_.backend(), gradient, [&](const Matrix& slopes) {
-    Index window = 0;
+    Index first = 0;
     for (const Share& share : shares_) {
-      const Index windows = rows_.tokens.windows(share.row);
-      for (const Index end = window + windows; window < end; ++window) {
-        for (Index col = 0; col < gradient.cols; ++col) {
-          slopes.floats(window)[col] =
-              static_cast<float>((share.*of_row)[col] * share.scale / static_cast<double>(windows));
-        }
-      }
+      const Index count = rows_.tokens.output_rows(share.row);
+      rows_.tokens.spread_gradient(share.row, share.*of_row, share.scale, slopes.row_range(first, count));
+      first += count;
     }
     // The sequences that rounded the batch out teach nothing.
-    std::fill(slopes.floats(window), slopes.floats(slopes.rows), 0.F);
+    std::fill(slopes.floats(first), slopes.floats(slopes.rows), 0.F);
   });
   return gradient;
 }

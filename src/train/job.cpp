@@ -20,12 +20,16 @@ data::Dataset read_training_files(const TrainOptions& options, bool every_row, O
   TableOptions table = options.table;
   // The groups are those of the validation rows, and training files often lack the column.
   if (!options.valid.empty() || (options.valid_fraction == 0 && !options.test.empty())) table.by.clear();
-  return data::read_dataset(options.data, {.table = table,
-                                           .limit = options.limit,
-                                           .group = options.group,
-                                           .observer = &observer,
-                                           .weight = options.weight,
-                                           .every_row = every_row});
+  const std::optional<data::LabelSet> resumed = resumed_labels(options);
+  const std::optional<Task> task = options.task || !resumed ? options.task : resumed->task;
+  return data::read_dataset(options.data,
+                            {.table = table,
+                             .limit = options.limit,
+                             .group = options.group,
+                             .observer = &observer,
+                             .weight = options.weight,
+                             .every_row = every_row,
+                             .tagged = task ? std::optional(describe_task(*task).per_word) : std::nullopt});
 }
 
 // Gives the base model's classifier the new labels, with its own rows for those that remain.
@@ -105,7 +109,8 @@ void hold_out(Job& job, data::Dataset& rows, data::Targets& targets, ThreadPool&
   note(&job.observer, "holding out {} of {} rows for validation (@valid, @valid_fraction)",
        split.valid.size(), rows.size());
   data::Dataset held_out = rows.subset(split.valid);
-  job.valid = infer::tokenize_labelled(held_out, targets.subset(split.valid), job.base, job.fit, pool);
+  job.valid =
+      infer::tokenize_labelled(held_out, targets.subset(split.valid), job.base, job.fit, pool, &job.observer);
   job.valid->source = std::move(held_out);
   rows = rows.subset(split.train);
   targets = targets.subset(split.train);
@@ -143,9 +148,9 @@ void add_few_rows(Job& job, data::Dataset rows, ThreadPool& pool) {
     warn(&job.observer,
          "too few rows to hold any out, so the model is not validated; give a file with @valid");
   }
-  job.without_names = job.train;
+  job.as_given = job.train;
   add_class_names(job, rows.texts.front(), pool);
-  job.without_names->source = std::move(rows);
+  job.as_given->source = std::move(rows);
 }
 
 // A new class takes rows from the old ones that are like it. Counting theirs double moves the borders back.
@@ -165,6 +170,39 @@ void guard_old_classes(const Job& job, data::Targets& targets) {
          counted(count, "label"));
 }
 
+// A tagger learns from each window as from a row, so that a long text fills many steps and not the memory.
+void set_windows_apart(Job& job) {
+  const infer::LabelledRows& whole = job.train;
+  infer::LabelledRows apart{whole.tokens.by_window(), {whole.targets.width, {}}};
+  if (apart.tokens.size() == whole.tokens.size()) return;
+  apart.targets.rows = apart.tokens.size();
+  Ragged<float>& ids = apart.targets.tagged.emplace(data::TaggedRows()).ids;
+  const Ragged<Word>& words = apart.tokens.words();
+  for (std::size_t row = 0; row < whole.tokens.size(); ++row) {
+    std::span<const float> left = whole.targets.row(row);
+    for (Index window = 0; window < whole.tokens.windows(row); ++window) {
+      const std::size_t count = words[ids.size()].size();
+      ids.push_back(left.first(count));
+      left = left.subspan(count);
+      if (!whole.targets.weights.empty()) apart.targets.weights.push_back(whole.targets.weights[row]);
+    }
+  }
+  note(&job.observer,
+       "the training rows make {} windows of up to {} tokens (@max_length), and each counts as a row",
+       apart.tokens.size(), job.fit.max_length);
+  job.as_given = std::exchange(job.train, std::move(apart));
+}
+
+void check_tagger_options(const TrainOptions& options) {
+  const char* given = options.head.value_or(Head::standard) != Head::standard              ? "@head"
+                      : options.long_text.value_or(LongText::windows) != LongText::windows ? "@long_text"
+                      : options.max_windows > 0                                            ? "@max_windows"
+                                                                                           : nullptr;
+  if (given != nullptr)
+    refuse("{} is not for a tagger, which has one head and reads all of a text; leave it out",
+           MarkedText(given));
+}
+
 void add_rows(Job& job, data::Dataset rows, data::Targets targets, const data::LabelSet& labels,
               ThreadPool& pool) {
   const TrainOptions& options = job.options;
@@ -177,12 +215,13 @@ void add_rows(Job& job, data::Dataset rows, data::Targets targets, const data::L
   if (!options.class_weights.empty())
     job.class_weights = tasks::class_weights(options.class_weights, labels, targets);
   guard_old_classes(job, targets);
-  job.train = infer::tokenize_labelled(rows, std::move(targets), job.base, job.fit, pool);
+  job.train = infer::tokenize_labelled(rows, std::move(targets), job.base, job.fit, pool, &job.observer);
   if (const std::int64_t cut = job.train.tokens.truncated_rows(); cut > 0) {
     note(&job.observer, "{} of {} training rows were cut to {} tokens{} (@max_length, @long_text)", cut,
          rows.size(), job.fit.max_length,
          job.fit.max_windows > 1 ? fmt::format(" in {} windows", job.fit.max_windows) : "");
   }
+  set_windows_apart(job);
   if (job.method.few_labels) add_few_rows(job, std::move(rows), pool);
 }
 
@@ -190,6 +229,11 @@ void add_rows(Job& job, data::Dataset rows, data::Targets targets, const data::L
 
 void Job::complete_settings() {
   settings.head = options.head.value_or(base.settings.head.value_or(Head::standard));
+  if (settings.is_tagger()) {
+    settings.head = Head::standard;
+    settings.viterbi = true;
+    fit = {.max_length = fit.max_length, .words = settings.word_rule()};
+  }
   settings.set_fit(fit);
   settings.base_model = base.name;
   settings.base_commit = base.commit;
@@ -202,8 +246,8 @@ infer::LabelledRows Job::read_judged(const fs::path& file, std::string_view role
     warn(&observer, "{} of the {} {} rows also occur in the training data, which flatters the scores", shared,
          rows.size(), role);
   }
-  infer::LabelledRows labelled =
-      infer::tokenize_labelled(rows, tasks::encode_labels(rows, labels, &observer), base, fit, pool);
+  infer::LabelledRows labelled = infer::tokenize_labelled(rows, tasks::encode_labels(rows, labels, &observer),
+                                                          base, fit, pool, &observer);
   labelled.source = std::move(rows);
   return labelled;
 }
@@ -227,6 +271,7 @@ Job prepare_job(const TrainOptions& asked, Observer& observer, Backend& backend,
   data::LabelSet labels =
       labelled ? labels_in(rows, asked, observer)
                : data::LabelSet{asked.task.value_or(Task{}), asked.classes, true, asked.label_separator};
+  if (describe_task(labels.task).per_word) check_tagger_options(asked);
   Job job = choose_job(asked, rows, labels, observer, backend);
   job.every_row = every_row;
   const TrainOptions& options = job.options;

@@ -46,13 +46,13 @@ struct Job {
   std::string choices;  // as Recipe::stored
   std::vector<bool>
       kept_rows;  // if the labels have changed: those that have the base model's row of the head
-  std::optional<infer::LabelledRows> without_names;  // if class names may follow them in `train`
-  std::vector<std::vector<std::size_t>> folds;       // of those, to cross-validate the head
-  std::string labeller;                              // the model that labelled the rows, if one did
+  std::optional<infer::LabelledRows> as_given;  // if `train` has class names too, or a row for each window
+  std::vector<std::vector<std::size_t>> folds;  // of those, to cross-validate the head
+  std::string labeller;                         // the model that labelled the rows, if one did
   std::optional<TimeLimit> limit;
   bool every_row = false;  // see reads_every_row()
 
-  const infer::LabelledRows& own_rows() const { return without_names ? *without_names : train; }
+  const infer::LabelledRows& own_rows() const { return as_given ? *as_given : train; }
   // Of the tensors that are trained: see model::Section.
   Index lowest_level() const { return options.freeze_layers > 0 ? options.freeze_layers + 1 : 0; }
   model::Lora lora() const {

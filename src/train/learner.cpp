@@ -17,7 +17,8 @@ namespace {
 
 model::Config with_dropout(model::Config config, const TrainOptions& options) {
   if (options.dropout) config.set_dropout(static_cast<float>(*options.dropout));
-  if (options.head_dropout) config.head_dropout = static_cast<float>(*options.head_dropout);
+  if (options.head_dropout)
+    config.token_head_dropout = config.head_dropout = static_cast<float>(*options.head_dropout);
   return config;
 }
 
@@ -110,7 +111,7 @@ Index token_budget(const Job& job, Backend& backend) {
 Learner::Learner(const Job& job, Backend& backend)
     : job_(job),
       network_(*job.base.family, with_dropout(job.base.config, job.options), job.settings.head,
-               job.settings.outputs()),
+               job.settings.outputs(), job.settings.is_tagger()),
       optimizer_(loaded(network_, job, backend), backend, job.options.weight_decay, job.options.clip),
       tape_(backend),
       gradients_(network_, tape_, job.train,

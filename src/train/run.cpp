@@ -177,8 +177,9 @@ class Reporter {
  private:
   const std::vector<float>* earlier(const char* key, const infer::LabelledRows& rows) const {
     const auto found = progress_.logits.find(key);
-    const bool whole = found != progress_.logits.end() &&
-                       found->second.size() == rows.tokens.size() * job_.settings.outputs();
+    const bool whole =
+        found != progress_.logits.end() &&
+        found->second.size() == rows.targets.start(rows.tokens.size()) * job_.settings.outputs();
     return whole ? &found->second : nullptr;
   }
 

@@ -83,7 +83,7 @@ void Trainer::resume(const std::optional<SavedState>& state) {
 
 Progress Trainer::run() {
   if (job_.valid && job_.valid->tokens.size() < kFewestCalibrationRows &&
-      describe_task(job_.settings.task).probabilities) {
+      describe_task(job_.settings.task).probabilities && !job_.settings.is_tagger()) {
     note(&job_.observer, "with fewer than {} validation rows, no temperature or thresholds are fitted",
          kFewestCalibrationRows);
   }

@@ -30,6 +30,8 @@ void check_unlabelled_options(const TrainOptions& options) {
     return;
   }
   infer::check_zero_shot(zero_shot_options(options));
+  if (options.task && describe_task(*options.task).per_word)
+    refuse("@classes labels whole texts, and a tagger needs rows with entities; leave it out");
   if (options.task && !describe_task(*options.task).probabilities)
     refuse("@classes cannot give values; leave out @task");
   if (options.classes.size() < 2 && !zero_shot_options(options).multi_label)

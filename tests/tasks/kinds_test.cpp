@@ -25,9 +25,11 @@ TEST(Kinds, AreInTheOrderOfTheEnumerationAndHaveTheirOwnNames) {
 }
 
 TEST(Kinds, GradientsAreTheSlopesOfTheirLosses) {
-  const std::vector targets{0.25F, 0.0F, 0.75F};
   const std::vector weights{2.0F, 1.0F, 0.5F};
   for (const Kind* kind : all_kinds()) {
+    // A tagger's row is one word, with the last of three tags.
+    const std::vector targets =
+        kind->facts.info.per_word ? std::vector{2.0F} : std::vector{0.25F, 0.0F, 0.75F};
     std::vector<float> gradient(3);
     const auto loss = [&](std::size_t id, float step) {
       std::vector logits{0.5F, -1.0F, 2.0F};

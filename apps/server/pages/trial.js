@@ -74,7 +74,18 @@ async function explain(label, signal) {
   byId("words").replaceChildren(highlighted(answer));
 }
 
+async function tag(signal) {
+  const text = inputs()[0];
+  byId("entities").hidden = !text.trim();
+  if (!text.trim()) return;
+  await pause(SCORES_AFTER_MS, signal);
+  const { answer } = await call("predict", { inputs: text }, signal);
+  const types = [...new Set(Object.values(model.model_type.classifier.id2label).map((name) => name.replace(/^[A-Z][-_]/, "")))];
+  byId("entities").replaceChildren(marked(text, answer.map((entity) => ({ ...entity, label: entity.entity_group })), entityLook(types)));
+}
+
 async function classify(signal) {
+  if (model.per_word) return tag(signal);
   const classes = byId("classes").value.toWellFormed().split("\n").map((name) => name.trim()).filter(Boolean);
   const asksClasses = !byId("zero-shot").hidden;
   if (!inputs().join("").trim() || (asksClasses && !classes.length)) {
@@ -109,6 +120,7 @@ async function start(signal) {
   byId("zero-shot").hidden = labels > 0;
   byId("paired").checked ||= model.text_columns.length === 2;
   byId("pair").hidden = !byId("paired").checked;
+  byId("pairing").hidden = model.per_word;
   byId("why").hidden = !model.max_explanations;
   byId("unlock").hidden = true;
   byId("entry").hidden = false;

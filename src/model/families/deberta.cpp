@@ -70,7 +70,8 @@ Config read_deberta_config(const ConfigReader& reader) {
                 .absolute_positions = reader.flag("position_biased_input", true),
                 .relative_table = read_relative_table(reader, positions),
                 .head_activation = reader.activation("pooler_hidden_act"),
-                .head_input_dropout = reader.fraction("pooler_dropout", 0)};
+                .head_input_dropout = reader.fraction("pooler_dropout", 0),
+                .token_head_dropout = dropout};
   reader.require_number("conv_kernel_size", 0);
   reader.require_number("embedding_size", config.hidden);
   reader.require_number("pooler_hidden_size", config.hidden);

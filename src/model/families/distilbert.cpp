@@ -18,7 +18,8 @@ Config read_distilbert_config(const ConfigReader& reader) {
           .dropout = reader.fraction("dropout", 0.1F),
           .attention_dropout = reader.fraction("attention_dropout", 0.1F),
           .head_dropout = reader.fraction("seq_classif_dropout", 0.2F),
-          .initial_deviation = reader.fraction("initializer_range", 0.02F)};
+          .initial_deviation = reader.fraction("initializer_range", 0.02F),
+          .token_head_dropout = reader.fraction("dropout", 0.1F)};
 }
 
 const PostNormLayout kDistilBertLayout = {.layers = "transformer.layer",

@@ -5,6 +5,7 @@ function sections() {
   const training = data.training ? trainingCard(data.training) : [];
   if (!result) return training;
   const groups = result.groups.length ? groupsCard() : [];
+  if (data.per_word) return [tiles(), typesCard(), entityMistakesCard(), training, groups];
   if (hasValues) return [tiles(), fitCard(), training, groups, mistakesCard()];
   const few = result.confusion?.length <= FEW_CLASSES;
   const pairs = !isBinary && result.pairs?.length ? pairsCard() : [];
@@ -16,7 +17,7 @@ function sections() {
 }
 
 function introduce() {
-  const task = hasValues ? data.task : labelsOverlap ? `${counted(data.labels.length, "label")}, several a row` : counted(data.labels.length, "class", "classes");
+  const task = hasValues ? data.task : data.per_word ? counted(data.labels.length, "tag") : labelsOverlap ? `${counted(data.labels.length, "label")}, several a row` : counted(data.labels.length, "class", "classes");
   byId("about").append(html("b", {}, userText(data.model)), ...data.base ? [" from ", userText(data.base)] : [], ` · ${task}`);
   document.title = `${visible(data.model)} · ${document.title}`;
   if (!result) return byId("caveats").append("No rows were scored. For the rest of the report, run tamis eval with --report.");

@@ -2,7 +2,7 @@
 const result = data.evaluation;
 const hasValues = !data.probabilities;
 const labelsOverlap = data.probabilities && !data.exclusive;
-const isBinary = data.exclusive && data.labels.length === 2;
+const isBinary = data.exclusive && !data.per_word && data.labels.length === 2;
 
 const METRIC_NAMES = {
   accuracy: labelsOverlap ? "All labels right" : "Accuracy", f1: "Macro F1", precision: "Macro precision",
@@ -10,6 +10,7 @@ const METRIC_NAMES = {
   auc: "ROC AUC", average_precision: "Average precision", mcc: "Matthews correlation", loss: "Loss",
   calibration_error: "Calibration error", mse: "Mean squared error", mae: "Mean absolute error",
   pearson: "Pearson", spearman: "Spearman",
+  ...data.per_word && { f1: "F1", precision: "Precision", recall: "Recall", macro_f1: "Macro F1" },
 };
 const metricName = (key) => METRIC_NAMES[key] ?? visible(key);
 const HEADLINES = isBinary ? ["auc", "average_precision", "accuracy", "f1"] : data.headlines.split(" ");
@@ -62,14 +63,17 @@ function sortableTable(name, columns, rows, firstOrder) {
   return scrolling(name, html("table", {}, html("thead", {}, html("tr", {}, heads)), body));
 }
 
+function placeOf(row) {
+  const place = `${result.files.length > 1 ? visible(result.files[row.file]) + ", " : ""}line ${row.line}`;
+  return html("span", { class: "place muted" }, row.group === undefined ? [] : [userText(row.group), " · "], userText(place));
+}
+
 // A row of the file, under a line about it.
 function quoted(key, ...about) {
   const row = result.texts[key];
-  const place = `${result.files.length > 1 ? visible(result.files[row.file]) + ", " : ""}line ${row.line}`;
   const paragraph = (text) => html("p", { class: "quote", dir: "auto" }, visible(text));
   return html("li", {},
-    html("p", { class: "about" }, ...about,
-      html("span", { class: "place muted" }, row.group === undefined ? [] : [userText(row.group), " · "], userText(place))),
+    html("p", { class: "about" }, ...about, placeOf(row)),
     paragraph(row.text), row.second === undefined ? [] : paragraph(row.second));
 }
 const chip = (kind, ...children) => html("span", { class: "chip " + kind }, ...children);

@@ -157,10 +157,7 @@ class SingleLabel : public Classification {
   double loss(Floats logits, const Wanted& wanted, std::span<float> gradient) const override {
     if (logits.size() == 1)
       return binary_cross_entropy(logits[0], wanted.weighted(0), wanted.weighted(1), gradient[0]);
-    const double top = std::ranges::max(logits);
-    double sum = 0;
-    for (const float logit : logits) sum += std::exp(logit - top);
-    const double log_sum = top + std::log(sum);
+    const double log_sum = log_sum_exp(logits);
     const double row_share = share(wanted);
     double total = 0;
     for (std::size_t id = 0; id < logits.size(); ++id) {
