@@ -79,9 +79,11 @@ struct ConllSample {
   std::optional<std::size_t> tags_column() const {
     std::optional<std::size_t> found;
     for (std::size_t column = 1; column < width() && !(found && is_numbered()); ++column) {
-      if (most_have(
-              [&](const ConllFields& fields) { return column < fields.size() && is_tag(fields[column]); }))
-        found = column;
+      const auto has_tag = [&](const ConllFields& fields) {
+        return column < fields.size() && is_tag(fields[column]);
+      };
+      // In IO, only O is sure to be one.
+      if (3 * std::ranges::count_if(lines, has_tag) > std::ssize(lines)) found = column;
     }
     return found;
   }

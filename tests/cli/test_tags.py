@@ -210,7 +210,7 @@ def test_what_does_not_apply_says_so(tamis, tagger, conll, sentiment_model, tmp_
         (["explain", tagger], "`explain`"),
         (["calibrate", tagger, "--valid", conll, "--accuracy", 0.9, *out], "`calibrate`"),
         (["distill", tagger, "--data", conll, "--valid", conll, *out], "`distill`"),
-        (["audit", "--model", TINY, "--data", conll], "`audit`"),
+        (["audit", "--model", TINY, "--data", conll, "--out", tmp_path / "a.csv"], "`audit`"),
         (["predict", tagger, "--top-k", 2], "--top-k"),
         (["predict", tagger, "--task", "single-label"], "its head is for tokens"),
         (["predict", sentiment_model, "--task", "tags"], "its head is for whole texts"),

@@ -122,7 +122,7 @@ def test_entities_are_the_pipelines_with_each_kind_of_tokenizer(tamis, tmp_path,
     tokenizer = AutoTokenizer.from_pretrained(vocabulary)
     sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
     config = AutoConfig.for_model(
-        "bert", vocab_size=len(tokenizer), id2label=dict(enumerate(TAGS)), initializer_range=1.0, **sizes
+        "bert", vocab_size=len(tokenizer), id2label=dict(enumerate(TAGS)), initializer_range=0.9, **sizes
     )
     torch.manual_seed(0)
     AutoModelForTokenClassification.from_config(config).save_pretrained(tmp_path)

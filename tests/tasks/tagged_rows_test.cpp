@@ -112,7 +112,7 @@ TEST(TaggedRows, LabelsOfWholeTextsComeFirstUnlessTagsAreAskedFor) {
 
 TEST(TaggedRows, FaultsAreRefusedWithTheirLine) {
   const std::pair<const char*, const char*> cases[] = {
-      {R"([[0, 4, "A"], [3, 6, "B"]])", "overlap"},
+      {R"([[0, 5, "A"], [4, 7, "B"]])", "overlap"},
       {R"([{"start": 0, "end": 3, "labels": ["A", "B"]}])", "overlap"},
       {R"([[4, 8, "A"]])", "lies outside the text, which has 7 characters"},
       {R"([[-1, 2, "A"]])", "lies outside"},

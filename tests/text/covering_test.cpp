@@ -26,7 +26,7 @@ TEST(Covering, OwnWordsAreTheSameWithAnyTokenizer) {
 
 TEST(Covering, ThePipelinesWordsEndAtSpacesUnlessTheVocabularyMarksThem) {
   EXPECT_EQ(words_of(load_files(bert_files()), {"aab ab! a"}, WordRule::pipeline), "|aab|ab|!|a");
-  EXPECT_EQ(words_of(load_files(roberta_files()), {"aab ab! a"}, WordRule::pipeline), "|aab|ab!|a");
+  EXPECT_EQ(words_of(load_files(roberta_files()), {"aab b! a"}, WordRule::pipeline), "|aab|b!|a");
 }
 
 TEST(Covering, AGivenWordKeepsWhatTheTokenizerDrops) {
