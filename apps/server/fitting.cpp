@@ -78,6 +78,10 @@ void fit_text(Text& text, const Call& call, const Tokenizer& tokenizer, const Mo
                               windows.size() > 1 ? fmt::format(" in each of {} windows", windows.size()) : "",
                               call.truncate ? "ask for no greater `max_length`" : "set `truncate` to true"));
   }
+  if (cut && call.keep_end && read != text)
+    throw Refusal(
+        kInvalid,
+        "cutting a text's start would cut its prompt; shorten it, or leave out `truncation_direction`");
   if (cut && call.keep_end) windows = {last_tokens(read, tokenizer, length)};
   fitted.truncated += static_cast<int>(cut);
   int& tokens = fitted.tokens.emplace_back();

@@ -143,7 +143,9 @@ std::string info_body(const std::string& name, const std::string& precision, int
     classifier["id2label"][std::to_string(id)] = model.labels[id];
     classifier["label2id"][model.labels[id]] = id;
   }
-  nlohmann::json kinds{{"classifier", classifier}};
+  nlohmann::json kinds;
+  if (!embeds(model) || !model.labels.empty() || !settings.classes.classes.empty())
+    kinds["classifier"] = classifier;
   if (embeds(model)) {
     kinds["embedding"] = {{"pooling", model.embedding.pooling},
                           {"dimensions", model.embedding.width},

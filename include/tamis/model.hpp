@@ -79,9 +79,10 @@ struct ModelInfo {
 
   std::optional<CascadeInfo> cascade;
   std::optional<AbstentionInfo> abstention;
-  bool zero_shot = false;   // it is a sentence encoder or an NLI model, which is what with_classes() needs
-  bool nli = false;         // it is the second, and so reads a text once for each class
-  bool bare_score = false;  // it has one output and states no task, so the sigmoid is its answer
+  bool zero_shot = false;  // it is a sentence encoder or an NLI model, which is what with_classes() needs
+  bool nli = false;        // it is the second, and so reads a text once for each class
+  // It has one output and states no task, so its answer is a number: the sigmoid, or a CrossEncoder's logit.
+  bool bare_score = false;
   EmbeddingInfo embedding;
 };
 

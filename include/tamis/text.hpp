@@ -21,8 +21,9 @@ struct Tokens {
 struct Text {
   std::string first;
   std::optional<std::string> second;
-  std::optional<Tokens> tokens;   // if set, a model checks and reads these in place of the strings
-  bool split_into_words = false;  // a tagger gives one tag to all that lies between two spaces of `first`
+  std::optional<Tokens> tokens;  // if set, a model checks and reads these in place of the strings
+  // If `first` is a list of words, the byte after each, in order. No entity starts or ends inside one.
+  std::vector<std::uint32_t> word_ends;
 
   bool operator==(const Text&) const = default;
 };

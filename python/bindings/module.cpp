@@ -52,9 +52,11 @@ nb::dict predict_texts(const Model& model, TextColumns columns) {
   return as_arrays(without_gil([&] { return model.predict(texts_of(std::move(columns))); }));
 }
 
-nb::list find_entities(const Model& model, TextColumns columns, bool split_into_words) {
+nb::list find_entities(const Model& model, TextColumns columns,
+                       std::vector<std::vector<std::uint32_t>> word_ends) {
   std::vector<Text> texts = texts_of(std::move(columns));
-  for (Text& text : texts) text.split_into_words = split_into_words;
+  for (std::size_t row = 0; row < word_ends.size(); ++row)
+    texts.at(row).word_ends = std::move(word_ends[row]);
   nb::list rows;
   for (const Prediction& row : without_gil([&] { return model.predict(texts); }))
     rows.append(as_list(row.entities));

@@ -106,6 +106,7 @@ nb::dict as_dict(const ModelInfo& info) {
   d["probabilities"] = task.probabilities;
   d["exclusive"] = task.exclusive;
   d["per_word"] = task.per_word;
+  d["bare_score"] = info.bare_score;
   d["labels"] = info.labels;
   d["base_model"] = as_text(info.base_model);
   d["text_columns"] = info.text_columns;

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -129,6 +129,8 @@ class Estimator(Parameters, BaseEstimator):
         estimator = cls(path, **params)
         loading = {name: value for name, value in vars(estimator).items() if name in _LOADING}
         model = Model(path, task=task, **loading)
+        if is_classifier(estimator) and model.info.bare_score and not model.info.probabilities:
+            model = Model(path, task="multi-label", **loading)
         estimator._adopt(model, _saved_types(model))
         return estimator
 

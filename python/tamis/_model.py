@@ -4,6 +4,7 @@ import json
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -51,7 +52,7 @@ from tamis._results import (
     Explanations,
     ModelInfo,
 )
-from tamis._tagged_rows import read_sentences, tagged_table
+from tamis._tagged_rows import read_sentences, tagged_table, word_ends
 
 Location = str | os.PathLike[str]
 LongText = Literal["head", "head-tail", "windows"]
@@ -200,7 +201,7 @@ class Model:
     def entities(self, X: Any) -> Entities:
         """A tagger's, with a page that shows them. X is texts, lists of words, or one string."""
         texts, words = read_sentences([X] if isinstance(X, str) else X, self.info.text_columns)
-        rows = self._entities(texts, words is not None)
+        rows = self._entities(texts, words)
         return Entities(rows, html=_core.entity_page(texts, rows, self._name))
 
     def top_k(self, X: Any, k: int) -> tuple[NDArray[Any], NDArray[np.float32]]:
@@ -394,10 +395,13 @@ class Model:
                 listener.scored(rows.stop, len(columns[0]))
         return results
 
-    def _entities(self, texts: list[str], split_into_words: bool) -> list[list[Entity]]:
+    def _entities(self, texts: list[str], words: list[list[str]] | None) -> list[list[Entity]]:
         if not self.info.per_word:
             raise InputError(f"{self._name}: is no tagger, so it finds no entities; see Tagger")
-        parts = self._in_pieces(texts, lambda part: self._core.entities(part, split_into_words))
+        ends = map(word_ends, words or ())
+        parts = self._in_pieces(
+            texts, lambda part: self._core.entities(part, list(islice(ends, len(part[0]))))
+        )
         return [row for part in parts for row in part]
 
     def _predict(self, X: Any) -> Answers:

@@ -81,6 +81,7 @@ class ModelInfo:
     exclusive: bool = field(default=False, repr=False)
     """Exactly one label is chosen."""
     per_word: bool = field(default=False, repr=False)
+    bare_score: bool = field(default=False, repr=False)
     """It is a tagger: those two hold of each word, and its answer is entities."""
     labels: list[str]
     base_model: str

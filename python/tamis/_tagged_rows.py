@@ -3,6 +3,7 @@
 import json
 import reprlib
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,11 @@ def read_sentences(X: Any, preferred: Sequence[str] = ()) -> tuple[list[str], li
         if not isinstance(row, list | tuple | np.ndarray) or not all(isinstance(word, str) for word in row):
             raise InputError(f"X[{index}] is {reprlib.repr(row)}, which is not a list of words as X[0] is")
     return read_texts([" ".join(row) for row in rows])[0].values, [list(map(str, row)) for row in rows]
+
+
+def word_ends(words: list[str]) -> list[int]:
+    """In bytes of the words joined with spaces."""
+    return [end - 1 for end in accumulate(len(word.encode()) + 1 for word in words)]
 
 
 def _as_json(value: object, where: str) -> str:

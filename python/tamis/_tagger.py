@@ -24,7 +24,7 @@ class Tagger(Estimator):
         """In the form of y: each text's entities, or for lists of words their tags in BIO."""
         model = self._fitted()
         texts, words = read_sentences(X, model.info.text_columns)
-        found = model._entities(texts, words is not None)
+        found = model._entities(texts, words)
         return found if words is None else list(map(tags_of, words, found))
 
     def entities(self, X: Any) -> Entities:

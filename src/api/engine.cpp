@@ -95,6 +95,8 @@ Engine::Engine(const std::string& name, const LoadOptions& options)
   if (model.source.settings.is_tagger() && (options.long_text || options.max_windows > 0))
     note(options.observer,
          "a tagger reads all of a text, so @long_text and @max_windows apply only to its embeddings");
+  else if (options.max_windows > 0 && model.fit.policy != LongText::windows)
+    warn(options.observer, "@max_windows has no effect without @long_text windows");
   if (members.cascade) load(members.cascade->small(), options);
   if (const auto& abstention = model.source.settings.abstention; abstention && abstention->known)
     novelty_.emplace(*runtime.backend, abstention->known);

@@ -96,12 +96,13 @@ std::vector<DifferingRow> differing_rows(const Side& one, const Side& other) {
 }  // namespace
 
 infer::Judgement Model::State::judge(const data::Dataset& rows, Observer* observer) const {
-  const RowList in_scope = judged_rows(rows, settings(), observer);
-  infer::LabelledRows labelled = infer::labelled_rows(rows, in_scope, settings(), observer);
+  const model::Settings own = infer::scored_as(rows, settings());
+  const RowList in_scope = judged_rows(rows, own, observer);
+  infer::LabelledRows labelled = infer::labelled_rows(rows, in_scope, own, observer);
   std::unique_lock lock(engine->turn);
   const infer::Outputs outputs = answer(rows.texts, observer);
   lock.unlock();
-  return infer::judge(outputs, in_scope, std::move(labelled), settings(), observer);
+  return infer::judge(outputs, in_scope, std::move(labelled), own, observer);
 }
 
 Evaluation Model::evaluate(const std::filesystem::path& file, const TableOptions& table,
@@ -114,9 +115,9 @@ Evaluation Model::evaluate(const std::filesystem::path& file, const TableOptions
 Report Model::report(const std::filesystem::path& file, const TableOptions& table, Observer* observer) const {
   require_classifier();
   const model::Source& source = state_->engine->model.source;
-  const model::Settings& settings = state_->settings();
-  const auto [rows, logits, evaluation, verdicts] =
-      state_->judge(infer::read_labelled_file(file, table, settings, observer), observer);
+  const data::Dataset all = infer::read_labelled_file(file, table, state_->settings(), observer);
+  const model::Settings settings = infer::scored_as(all, state_->settings());
+  const auto [rows, logits, evaluation, verdicts] = state_->judge(all, observer);
   std::optional<report::Judged> judged;
   if (!logits.empty()) judged.emplace(report::Judged{rows, logits, evaluation, table.by, "", verdicts});
   return {evaluation,
@@ -128,13 +129,14 @@ PairedEvaluation Model::evaluate_against(const Model& other, const std::filesyst
                                          const TableOptions& table, Observer* observer) const {
   require_classifier();
   other.require_classifier();
-  const model::Settings& own = state_->settings();
-  const model::Settings& others = other.state_->settings();
+  const data::Dataset rows = infer::read_labelled_file(file, table, state_->settings(), observer);
+  const model::Settings own = infer::scored_as(rows, state_->settings());
+  const model::Settings others = infer::scored_as(rows, other.state_->settings());
   if (own.task != others.task) {
     refuse("the task of @against is {}, and the model's is {}; compare two of one task",
            describe_task(others.task).name, describe_task(own.task).name);
   }
-  const data::Dataset rows = infer::read_labelled_file(file, table, own, observer);
+
   // Each reads the columns that it would by itself.
   const bool alike = own.text_columns == others.text_columns || !table.text.empty();
   const data::Dataset others_rows = alike ? rows : infer::read_labelled_file(file, table, others, observer);

@@ -39,11 +39,13 @@ struct Halves {
   data::Dataset held_out;
 };
 
-Halves read_halves(const QuantizeOptions& options, const model::Settings& settings, Observer& observer) {
+// `settings` become those that the rows are scored by.
+Halves read_halves(const QuantizeOptions& options, model::Settings& settings, Observer& observer) {
   const auto read = [&](const fs::path& file) {
     return infer::read_labelled_file(file, options.table, settings, &observer, options.limit);
   };
   data::Dataset valid = read(options.valid);
+  settings = infer::scored_as(valid, settings);
   const data::Targets targets = tasks::encode_labels(valid, infer::label_set(settings), &observer);
   if (!options.test.empty()) {
     data::Dataset test = read(options.test);
@@ -88,9 +90,10 @@ QuantizeResult run_quantize(const QuantizeOptions& options, Backend& backend, Th
   if (model.source.settings.abstention)
     warn(&observer, "int8 moves the scores that {} abstains by; run `tamis calibrate` on the result",
          model.source.name);
+  const Task own_task = model.source.settings.task;
+  const Halves rows = read_halves(options, model.source.settings, observer);
   QuantizeResult result{.metric = budget_metric(options.metric, model.source.settings.task),
                         .original_bytes = weight_bytes(model)};
-  const Halves rows = read_halves(options, model.source.settings, observer);
 
   model.load(backend);
   Tape tape(backend);
@@ -105,9 +108,11 @@ QuantizeResult run_quantize(const QuantizeOptions& options, Backend& backend, Th
     refuse("{}: no int8 form is within {} points of its {}; raise @budget, or give more rows",
            model.source.name, options.budget, result.metric);
   }
+  const Task scored = std::exchange(model.source.settings.task, own_task);
   save_quantized(model, out);
 
   infer::OpenedModel saved(out.path().string(), {});
+  saved.source.settings.task = scored;
   saved.load(backend);
   result.bytes = weight_bytes(saved);
   result.held_out = compare(exact_held_out, answer(saved, rows.held_out, bench));

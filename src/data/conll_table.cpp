@@ -1,6 +1,7 @@
 // CoNLL: a word and its tags on each line, and an empty line after each sentence.
 #include <algorithm>
 
+#include <ranges>
 #include "base/errors.hpp"
 #include "data/column_names.hpp"
 #include "data/json_row.hpp"
@@ -13,11 +14,14 @@ namespace {
 
 using ConllFields = std::vector<std::string>;
 
-// None for an empty line. Tabs part them if the line has any, since a word may then be a space.
+constexpr std::string_view kDocumentStart = "-DOCSTART-";
+
+// None for a line that ends a sentence. Tabs part them if the line has any, since a word may then be a space.
 ConllFields conll_fields(std::string_view line) {
   line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
   const bool tabs = line.find('\t') != std::string_view::npos;
   ConllFields fields;
+  if (line.starts_with(kDocumentStart)) return fields;
   for (const std::string_view field : split_at(line, tabs ? "\t" : " ")) {
     if (fields.empty() ? tabs || !field.empty() : !trimmed(field).empty())
       fields.emplace_back(fields.empty() ? field : trimmed(field));
@@ -25,12 +29,17 @@ ConllFields conll_fields(std::string_view line) {
   return fields;
 }
 
-// Of a line before a sentence. "#" also starts real words, but those have a tag.
+// Of a line before a sentence. "#" also starts real words, but those have a tag, or in IO a type alone.
 bool is_conll_remark(std::string_view line, const ConllFields& fields) {
-  if (fields[0] == "-DOCSTART-") return true;
-  return line.starts_with("# ") && !is_tag(fields.back()) &&
-         (fields.size() > 2 || line.find('=') != std::string_view::npos);
+  if (!line.starts_with('#') || std::ranges::any_of(fields | std::views::drop(1), is_tag))
+    return line.starts_with("# ") && line.find(" = ") != std::string_view::npos;
+  return (fields[0] == "#" || line.starts_with("# ")) &&
+         (fields.size() != 2 || line.find('=') != std::string_view::npos ||
+          fields[1].find(' ') != std::string::npos);
 }
+
+// CoNLL-2003's chunks, which are not its entities.
+bool is_noun_phrase(std::string_view tag) { return is_tag(tag) && parse_tag(tag).type == "NP"; }
 
 bool is_conll_header(const ConllFields& fields) {
   return fields.size() > 1 && is_one_of(column_key(fields[0]), kWordsNames) &&
@@ -39,26 +48,38 @@ bool is_conll_header(const ConllFields& fields) {
 
 struct ConllSample {
   std::vector<ConllFields> lines;
-  bool has_gap = false;
+  bool has_gap = false;  // between two lines
+  bool has_header = false;
 
   explicit ConllSample(Input& input) {
     constexpr std::size_t kLines = 300;
     constexpr std::size_t kBytes = std::size_t{1} << 16U;
     bool starts = true;
+    bool ended = false;
     for (std::size_t offset = 0;
          lines.size() < kLines && offset < kBytes && (offset == 0 || input.line_ready(offset));) {
       const std::optional<Line> line = input.peek_line(offset);
       if (!line || line->bytes() > kBytes) break;
       offset += line->bytes();
       ConllFields fields = conll_fields(line->text);
-      has_gap = has_gap || (fields.empty() && !lines.empty());
       starts = fields.empty() || (starts && is_conll_remark(line->text, fields));
-      if (!starts && !(lines.empty() && is_conll_header(fields))) lines.push_back(std::move(fields));
+      has_gap = has_gap || (!starts && ended);
+      ended = starts && !lines.empty();
+      if (starts) continue;
+      if (lines.empty() && is_conll_header(fields)) {
+        has_header = true;
+      } else {
+        lines.push_back(std::move(fields));
+      }
     }
   }
 
-  bool most_have(const auto& quality) const {
-    return 2 * std::ranges::count_if(lines, quality) > std::ssize(lines);
+  // The share of the lines whose field in `column` has the quality.
+  double share(std::size_t column, const auto& quality) const {
+    const auto has = [&](const ConllFields& fields) {
+      return column < fields.size() && quality(fields[column]);
+    };
+    return static_cast<double>(std::ranges::count_if(lines, has)) / static_cast<double>(lines.size());
   }
 
   // The commonest, so that it is the odd line that is refused.
@@ -72,32 +93,34 @@ struct ConllSample {
   // The first column counts each sentence's words, as in CoNLL-U.
   bool is_numbered() const {
     return width() > 2 &&
-           most_have([](const ConllFields& fields) { return parse_number(fields[0]).has_value(); });
+           share(0, [](const std::string& field) { return parse_number(field).has_value(); }) > 0.5;
   }
 
-  // CoNLL-2003 has its chunks before its entities, and numbered files have nested entities after the outer.
+  // The last that has tags, but numbered files have nested entities after the outer.
   std::optional<std::size_t> tags_column() const {
     std::optional<std::size_t> found;
-    for (std::size_t column = 1; column < width() && !(found && is_numbered()); ++column) {
-      const auto has_tag = [&](const ConllFields& fields) {
-        return column < fields.size() && is_tag(fields[column]);
-      };
+    for (std::size_t column = 0; column < width(); ++column) {
       // In IO, only O is sure to be one.
-      if (3 * std::ranges::count_if(lines, has_tag) > std::ssize(lines)) found = column;
+      const bool tags = share(column, is_tag) > 1. / 3 && share(column, is_outside) > 0;
+      if (tags && (!found || !is_numbered() || share(*found, is_noun_phrase) > 0)) found = column;
     }
     return found;
   }
+
+  std::size_t words_column() const { return is_numbered() || tags_column() == 0U ? 1 : 0; }
 };
 
 class ConllTable final : public Table {
  public:
   explicit ConllTable(Input source) : Table(std::move(source), nullptr) {
     const ConllSample first(input());
-    const std::size_t words = first.is_numbered() ? 1 : 0;
-    const std::size_t tags = first.tags_column().value_or(first.width() - 1);
+    const std::size_t words = first.words_column();
+    const std::optional<std::size_t> tags = first.width() == 2 ? 1 - words : first.tags_column();
     for (std::size_t column = 0; column < first.width(); ++column)
       add_column(column == words ? "tokens" : column == tags ? "tags" : "");
   }
+
+  bool holds_tags() const override { return columns().size() > 1; }
 
  private:
   bool read(Row& row) override {
@@ -136,25 +159,31 @@ class ConllTable final : public Table {
 
 }  // namespace
 
-bool is_conll(Input& input) {
+bool is_conll(Input& input, const TableRequest& request) {
   const std::string extension = extension_of(input.name());
-  if (is_one_of(extension, ".conll .conllu .iob .iob2 .bio")) return true;
+  if (is_one_of(extension, ".conll .iob .iob2 .bio")) return true;
   if (is_one_of(extension, ".csv .json .jsonl .ndjson")) return false;
   const ConllSample first(input);
   const std::optional<std::size_t> tags = first.tags_column();
   if (!tags || first.lines.size() < 2) return false;
-  const std::size_t width = first.width();
-  const std::size_t word = first.is_numbered() ? 1 : 0;
   // A table of texts may have classes called O or B-side too.
-  const bool words = first.most_have([&](const ConllFields& fields) {
-    return fields.size() == width && fields[word].find(' ') == std::string::npos;
-  });
-  const auto has = [&](std::string_view tag) {
-    return std::ranges::any_of(first.lines, [&](const ConllFields& fields) {
-      return *tags < fields.size() && fields[*tags].starts_with(tag);
-    });
+  const auto names_column = [&](const std::string& name) {
+    return is_usual_name(column_key(name)) ||
+           (!parse_number(name) && std::ranges::count(request.required, name) > 0);
   };
-  return words && (first.has_gap || (has("O") && (has("B-") || has("I-") || has("S-"))));
+  const ConllFields& top = first.lines.front();
+  if (!first.has_header && std::ranges::none_of(top, is_tag) && std::ranges::any_of(top, names_column))
+    return false;
+  const std::size_t width = first.width();
+  const auto is_as_wide = [&](const ConllFields& fields) { return fields.size() == width; };
+  if (2 * std::ranges::count_if(first.lines, is_as_wide) <= std::ssize(first.lines)) return false;
+  for (std::size_t column = 0; column < width; ++column) {
+    if (first.share(column, [](const std::string& field) { return field.find(' ') != std::string::npos; }) >
+        0.5)
+      return false;
+  }
+  const auto marks_entity = [](const std::string& field) { return is_tag(field) && !is_outside(field); };
+  return first.has_gap || first.share(*tags, marks_entity) > 0;
 }
 
 std::unique_ptr<Table> open_conll(Input input) { return std::make_unique<ConllTable>(std::move(input)); }

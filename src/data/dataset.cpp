@@ -154,9 +154,8 @@ void append_file(Dataset& dataset, const fs::path& file, const DatasetOptions& o
     }
     for (const std::size_t column : by) dataset.by.push_back(trimmed(row.cells[column]));
     for (const std::size_t column : group) dataset.groups.push_back(trimmed(row.cells[column]));
-    std::vector<Word> words;
-    Text taken = text.take(*table, row, &words);
-    if (tagged) marks.read(row, taken, std::move(words));
+    Text taken = text.take(*table, row);
+    if (tagged) marks.read(row, taken);
     dataset.add_text(taken,
                      {dataset.files.size(), row.line, table->has_decimal_commas(), table->is_in_memory()});
   }

@@ -59,6 +59,7 @@ class DerivedTable final : public Table {
     return inner_->class_names(column);
   }
   bool is_plain_lines() const override { return inner_->is_plain_lines(); }
+  bool holds_tags() const override { return inner_->holds_tags(); }
   bool has_decimal_commas() const override { return inner_->has_decimal_commas(); }
   void report() override { inner_->report(); }
 

@@ -50,7 +50,7 @@ Members members_of(std::string_view object) {
 class ShapeFinder {
  public:
   ShapeFinder(std::string_view object, const TableRequest& request)
-      : members_(members_of(object)), names_(request.required) {
+      : members_(members_of(object)), names_(request.required), tagged_(request.tagged == true) {
     names_.insert(names_.end(), request.preferred.begin(), request.preferred.end());
   }
 
@@ -117,8 +117,9 @@ class ShapeFinder {
     return std::ranges::all_of(members, [](const Member& one) { return parse_number(one.key).has_value(); });
   }
 
-  // It is a text, or a path that was asked for leads through it.
+  // It is a text or a list of words, or a path that was asked for leads through it.
   bool shows_row(const Member& one) const {
+    if (tagged_ && one.is_list_of('"') && is_one_of(column_key(one.key), "tokens words")) return true;
     if (!one.is_object() && !one.is_list()) {
       // Beside the rows, a "comment" or a "message" is about the file.
       const Member* data = member("data");
@@ -160,6 +161,7 @@ class ShapeFinder {
 
   Members members_;
   std::vector<std::string> names_;
+  bool tagged_;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "data/limits.hpp"
 #include "data/literal.hpp"
+#include "data/span_cells.hpp"
 #include "data/spelling.hpp"
 
 namespace tamis::data {
@@ -46,6 +47,11 @@ void check_decimal_marks(const Dataset& dataset, std::size_t column) {
 
 LabelList checked_list(const Dataset& dataset, std::size_t row, LabelList list) {
   const std::string& column = dataset.label_columns.front();
+  if (!list.fault.empty() &&
+      !spans_in(dataset.label_cell(row)).value_or(std::vector<WrittenSpan>()).empty()) {
+    refuse("{}: the label {} {}; to learn its entities, give @task tags", dataset.where(row),
+           in_quotes(dataset.label_cell(row)), list.fault);
+  }
   if (!list.fault.empty()) {
     refuse("{}: the label {} {}; {}", dataset.where(row), in_quotes(dataset.label_cell(row)), list.fault,
            list.field.empty() ? worded("correct it, or check @label")

@@ -4,21 +4,20 @@
 #include <tuple>
 
 #include "base/errors.hpp"
+#include "base/word.hpp"
 #include "data/limits.hpp"
 #include "data/spelling.hpp"
 
 namespace tamis::data {
 namespace {
 
-std::vector<Word> words_between_spaces(std::string_view text) {
+std::vector<std::uint32_t> ends_before_spaces(std::string_view text) {
   constexpr std::string_view kSpaces = " \t\r\n";
-  std::vector<Word> words;
+  std::vector<std::uint32_t> ends;
   for (std::size_t at = 0; (at = text.find_first_not_of(kSpaces, at)) != std::string_view::npos;
-       at = words.back().end) {
-    const std::size_t end = std::min(text.find_first_of(kSpaces, at), text.size());
-    words.push_back({static_cast<std::uint32_t>(at), static_cast<std::uint32_t>(end)});
-  }
-  return words;
+       at = ends.back())
+    ends.push_back(static_cast<std::uint32_t>(std::min(text.find_first_of(kSpaces, at), text.size())));
+  return ends;
 }
 
 // The byte at which each character starts, and then the text's size. With `utf16`, a character beyond the
@@ -114,9 +113,10 @@ std::vector<Mention> MarkReader::placed(std::span<const WrittenSpan> spans, std:
   return marks;
 }
 
-void MarkReader::read(const Row& row, Text& text, std::vector<Word> words) {
+void MarkReader::read(const Row& row, Text& text) {
+  const bool listed = !text.word_ends.empty();
   const std::string& cell = row.cells[column_];
-  if (std::optional<std::vector<WrittenSpan>> spans = text.split_into_words ? std::nullopt : spans_in(cell)) {
+  if (std::optional<std::vector<WrittenSpan>> spans = listed ? std::nullopt : spans_in(cell)) {
     std::ranges::sort(*spans, {},
                       [](const WrittenSpan& span) { return std::tie(span.start, span.end, span.type); });
     return dataset_.marks.push_back(placed(*spans, text.first, row));
@@ -125,9 +125,10 @@ void MarkReader::read(const Row& row, Text& text, std::vector<Word> words) {
   if (!tags) {
     refuse("{}: {} is not {}a list with a tag for each word; correct it, or check @label and @text",
            table_.where(row.line), in_quotes(cell),
-           text.split_into_words ? "" : "a list of spans with a start, an end and a label, nor ");
+           listed ? "" : "a list of spans with a start, an end and a label, nor ");
   }
-  if (!std::exchange(text.split_into_words, true)) words = words_between_spaces(text.first);
+  if (!listed) text.word_ends = ends_before_spaces(text.first);
+  const std::vector<Word> words = given_words(text);
   if (tags->size() != words.size()) {
     refuse("{}: the row has {} and {}; give each word one", table_.where(row.line),
            counted(words.size(), "word"), counted(tags->size(), "tag"));

@@ -3,7 +3,6 @@
 
 #include <unordered_map>
 
-#include "base/word.hpp"
 #include "data/dataset.hpp"
 #include "data/span_cells.hpp"
 #include "data/table.hpp"
@@ -14,9 +13,9 @@ class MarkReader {
  public:
   MarkReader(Dataset& dataset, const Table& table, std::size_t column);
 
-  // Adds one row's. `words` are those of a text that was a list; another is split at its spaces if it has
-  // tags. Refuses spans that overlap or lie outside the text, and tags that are not one for each word.
-  void read(const Row& row, Text& text, std::vector<Word> words);
+  // Adds one row's. A text that has tags and was no list is split at its spaces.
+  // Refuses spans that overlap or lie outside the text, and tags that are not one for each word.
+  void read(const Row& row, Text& text);
 
  private:
   std::uint32_t id_of(const std::string& name, const Row& row);

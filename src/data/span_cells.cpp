@@ -40,6 +40,14 @@ bool add_span(const Literal& item, std::vector<WrittenSpan>& spans) {
   return true;
 }
 
+std::vector<std::string> between_spaces(std::string_view text) {
+  std::vector<std::string> parts;
+  for (const std::string_view part : split_at(text, " ")) {
+    if (!trimmed(part).empty()) parts.emplace_back(trimmed(part));
+  }
+  return parts;
+}
+
 }  // namespace
 
 std::optional<std::vector<WrittenSpan>> spans_in(std::string_view cell) {
@@ -61,11 +69,15 @@ std::optional<std::vector<std::string>> tags_in(std::string_view cell) {
   if (const std::optional<Literal> list = parse_literal(cell)) {
     if (!is_flat_list(*list)) return std::nullopt;
     for (const Literal& item : list->items) tags.emplace_back(item.is_null() ? "" : trimmed(item.text));
+    // NumPy prints numbers with only spaces between.
+    const std::vector<std::string> numbers =
+        tags.size() == 1 ? between_spaces(tags[0]) : std::vector<std::string>();
+    if (numbers.size() > 1 &&
+        std::ranges::all_of(numbers, [](const std::string& one) { return parse_number(one).has_value(); }))
+      return numbers;
     return tags;
   }
-  for (const std::string_view word : split_at(trimmed(cell), " ")) {
-    if (!word.empty()) tags.emplace_back(word);
-  }
+  tags = between_spaces(cell);
   return std::ranges::all_of(tags, is_tag) ? std::optional(tags) : std::nullopt;
 }
 

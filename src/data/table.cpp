@@ -136,7 +136,7 @@ std::unique_ptr<Table> open_table(const fs::path& file, const TableOptions& opti
   Input input(file, options.encoding);
   if (options.format == FileFormat::conll ||
       (options.format == FileFormat::automatic && request.tagged != false &&
-       (request.labelled || file != "-") && is_conll(input)))
+       (request.labelled || file != "-") && is_conll(input, request)))
     return open_conll(std::move(input));
   FileFormat format =
       options.format == FileFormat::automatic ? format_by_extension(input.name()) : options.format;

@@ -57,6 +57,8 @@ class Table {
     takes_words_ = words;
   }
   bool takes_words() const { return takes_words_; }
+  // Its format has no other labels.
+  virtual bool holds_tags() const { return false; }
 
   bool next(Row& row);
   bool ready() { return !sample_.empty() || row_ready(); }

@@ -18,7 +18,7 @@ std::unique_ptr<Table> open_json(Input input, bool lines, const TableRequest& re
 std::unique_ptr<Table> open_fasttext(Input input, bool guessed);
 
 // By its extension or its first lines.
-bool is_conll(Input& input);
+bool is_conll(Input& input, const TableRequest& request);
 
 // A row for each sentence, whose cells are lists. Two of the columns are called "tokens" and "tags".
 std::unique_ptr<Table> open_conll(Input input);

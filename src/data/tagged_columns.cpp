@@ -32,13 +32,14 @@ class MarkFinder {
              !spans_in(row.cells[column]).value_or(std::vector<WrittenSpan>()).empty();
     };
     if (std::ranges::any_of(table_.sample(), has_spans)) return Marks::spans;
-    const bool tags = column != words_ && most_rows([&](const Row& row) {
-                        const std::vector<std::string> items =
-                            tags_in(row.cells[column]).value_or(std::vector<std::string>());
-                        // No set of labels has O twice.
-                        return (words_ && !items.empty() && items.size() == length_of(row, *words_)) ||
-                               (std::ranges::count(items, "O") > 1 && std::ranges::all_of(items, is_tag));
-                      });
+    const bool tags =
+        column != words_ && most_rows([&](const Row& row) {
+          const std::vector<std::string> items =
+              tags_in(row.cells[column]).value_or(std::vector<std::string>());
+          // No set of labels has O twice.
+          return (words_ && !items.empty() && items.size() == length_of(row, *words_)) ||
+                 (std::ranges::count_if(items, is_outside) > 1 && std::ranges::all_of(items, is_tag));
+        });
     return tags ? Marks::tags : Marks::none;
   }
 
@@ -102,7 +103,7 @@ class MarkFinder {
 
 std::optional<TaggedColumns> find_tagged_columns(Table& table, const Columns& named,
                                                  const DatasetOptions& options) {
-  const bool asked = options.tagged.value_or(false);
+  const bool asked = options.tagged.value_or(table.holds_tags());
   if (options.tagged == false || (named.size() > 1 && !asked)) return std::nullopt;
   if (named.size() > 1) refuse("a tagger's labels are in one column, and @label names {}", named.size());
   const MarkFinder finder(table);
@@ -119,10 +120,11 @@ std::optional<TaggedColumns> find_tagged_columns(Table& table, const Columns& na
            in_quotes(table.columns()[*label]));
       return std::nullopt;
     }
+    if (table.holds_tags()) label = finder.named_as_marks();
     if (!label && asked) label = finder.named_as_marks();
     if (label) {
       note(options.observer, "{}: the entities are in column {}@[; @label chooses another@]", table.name(),
-           in_quotes(table.columns()[*label]));
+           table.holds_tags() ? std::to_string(*label + 1) : in_quotes(table.columns()[*label]));
     }
   }
   if (!label && asked) {

@@ -47,13 +47,11 @@ std::optional<Literal> listed_words(const Table& table, const Row& row, std::siz
   return list && is_flat_list(*list) ? list : std::nullopt;
 }
 
-Text joined_words(const Literal& list, std::vector<Word>* words) {
-  Text text{.split_into_words = true};
+Text joined_words(const Literal& list) {
+  Text text;
   for (const Literal& item : list.items) {
-    if (&item != list.items.data()) text.first += ' ';
-    const auto begin = static_cast<std::uint32_t>(text.first.size());
-    text.first += item.text;
-    if (words != nullptr) words->push_back({begin, static_cast<std::uint32_t>(text.first.size())});
+    text.first.append(text.word_ends.empty() ? "" : " ").append(item.text);
+    text.word_ends.push_back(static_cast<std::uint32_t>(text.first.size()));
   }
   return text;
 }
@@ -134,10 +132,9 @@ Tokens TextColumns::parse_tokens(const Table& table, const Row& row) const {
   return tokens;
 }
 
-Text TextColumns::take(const Table& table, Row& row, std::vector<Word>* words) const {
+Text TextColumns::take(const Table& table, Row& row) const {
   if (table.takes_words() && strings_.size() == 1) {
-    if (const std::optional<Literal> list = listed_words(table, row, strings_[0]))
-      return joined_words(*list, words);
+    if (const std::optional<Literal> list = listed_words(table, row, strings_[0])) return joined_words(*list);
   }
   Text text;
   if (ids_) text.tokens = parse_tokens(table, row);

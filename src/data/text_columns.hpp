@@ -1,7 +1,6 @@
 // Where a table's rows keep what a model reads: a text, a pair, or the ids of Kaggle's pre-tokenized files.
 #pragma once
 
-#include "base/word.hpp"
 #include "data/columns.hpp"
 #include "tamis/text.hpp"
 
@@ -23,8 +22,8 @@ class TextColumns {
   // None if the table has only ids.
   const Columns& strings() const { return strings_; }
 
-  // Moves the text out of `row`. If it was a list, `words` gets where each item lies.
-  Text take(const Table& table, Row& row, std::vector<Word>* words = nullptr) const;
+  // Moves the text out of `row`.
+  Text take(const Table& table, Row& row) const;
 
  private:
   Tokens parse_tokens(const Table& table, const Row& row) const;

@@ -13,7 +13,7 @@ enum TextField : protozero::pbf_tag_type {
   origin_field,
   ids_field,
   types_field,
-  split_field
+  word_ends_field
 };
 
 }  // namespace
@@ -23,7 +23,7 @@ void StoredTexts::push_back(const Text& text) {
   protozero::pbf_writer writer(record);
   writer.add_bytes(first_field, text.first);
   if (text.second) writer.add_bytes(second_field, *text.second);
-  if (text.split_into_words) writer.add_bool(split_field, true);
+  writer.add_packed_uint32(word_ends_field, text.word_ends.begin(), text.word_ends.end());
   if (const std::optional<Tokens>& tokens = text.tokens) {
     writer.add_bytes(origin_field, tokens->origin);
     writer.add_packed_int32(ids_field, tokens->ids.begin(), tokens->ids.end());
@@ -40,8 +40,9 @@ Text StoredTexts::operator[](std::size_t row) const {
       text.first = reader.get_bytes();
     } else if (reader.tag() == second_field) {
       text.second = reader.get_bytes();
-    } else if (reader.tag() == split_field) {
-      text.split_into_words = reader.get_bool();
+    } else if (reader.tag() == word_ends_field) {
+      const auto ends = reader.get_packed_uint32();
+      text.word_ends.assign(ends.begin(), ends.end());
     } else if (reader.tag() == origin_field) {
       text.tokens = Tokens{.origin = reader.get_bytes()};
     } else if (text.tokens) {

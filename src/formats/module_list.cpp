@@ -26,4 +26,9 @@ std::vector<ListedModule> read_module_list(const fs::path& folder) {
   return modules;
 }
 
+bool is_cross_encoder(const fs::path& folder) {
+  const Json config = read_json_if_present(folder / kSentenceConfigFile);
+  return JsonFields(config, (folder / kSentenceConfigFile).string()).string("model_type") == "CrossEncoder";
+}
+
 }  // namespace tamis::formats

@@ -28,4 +28,6 @@ struct ListedModule {
 
 std::vector<ListedModule> read_module_list(const fs::path& folder);
 
+bool is_cross_encoder(const fs::path& folder);
+
 }  // namespace tamis::formats

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include "base/notes.hpp"
+#include "data/spelling.hpp"
+#include "model/standard_head.hpp"
 #include "tasks/alignment.hpp"
 
 namespace tamis::infer {
@@ -18,6 +20,16 @@ data::LabelSet label_set(const model::Settings& settings) {
   data::LabelSet labels = data::model_labels(settings.task, settings.labels);
   labels.separator = settings.label_separator;
   return labels;
+}
+
+model::Settings scored_as(const data::Dataset& rows, model::Settings settings) {
+  if (!settings.bare_score || describe_task(settings.task).probabilities) return settings;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const std::optional<double> value = data::parse_number(rows.label_cell(row));
+    if (value && *value != 0 && *value != 1) return settings;
+  }
+  settings.task = model::task_with(/*probabilities=*/true, /*exclusive=*/false);
+  return settings;
 }
 
 data::Dataset read_labelled_file(const fs::path& file, const TableOptions& table,

@@ -24,6 +24,9 @@ LabelledRows tokenize_labelled(const data::Dataset& rows, data::Targets targets,
 
 data::LabelSet label_set(const model::Settings& settings);
 
+// A bare logit is scored as a label's, unless the rows have other values than 0 and 1.
+model::Settings scored_as(const data::Dataset& rows, model::Settings settings);
+
 // Columns that `table` does not name are the model's own if the file has them, or else the obvious ones.
 data::Dataset read_labelled_file(const fs::path& file, const TableOptions& table,
                                  const model::Settings& settings, Observer* observer, Index limit = 0,

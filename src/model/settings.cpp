@@ -149,7 +149,8 @@ Json saved_config(const Json& base, const Family& family, const Settings& settin
   config["architectures"] = {
       fmt::format("{}{}", family.class_prefix, standard ? task.architecture : "Model")};
   if (standard) {
-    if (!settings.bare_score && !task.problem_type.empty()) config["problem_type"] = task.problem_type;
+    if (!(settings.bare_score && task.info.probabilities) && !task.problem_type.empty())
+      config["problem_type"] = task.problem_type;
     for (std::size_t id = 0; id < settings.labels.size(); ++id) {
       config["id2label"][std::to_string(id)] = settings.labels[id];
       config["label2id"][settings.labels[id]] = id;

@@ -118,6 +118,12 @@ Source read_source(const std::string& name, const Location& location, const std:
                 std::move(tokenizer),
                 std::move(stored.checkpoint)};
   source.has_modules = has_modules;
+  if (location.base && !source.settings.head && !has_modules &&
+      fs::exists(location.base->found.folder / kModulesFile)) {
+    warn(&observer,
+         "{}: the pooling and other modules of its base are not applied; copy its {} and their files here",
+         name, kModulesFile);
+  }
   if (source.has_setfit_head() && !reading.takes_modules)
     warn(&observer, "{}: only its encoder is used here, and not SetFit's {}", name, formats::kSetFitHeadFile);
   return source;
@@ -156,6 +162,11 @@ void Source::require_classifier() const {
   if (has_setfit_head())
     refuse("{}: SetFit's {} cannot be used for this; fine-tune the model with `tamis train`", name,
            formats::kSetFitHeadFile);
+  if (has_modules && !settings.head && formats::is_cross_encoder(folder))
+    refuse(
+        "{}: a CrossEncoder whose head is a list of modules is not implemented; only transformers' own head "
+        "is",
+        name);
   if (!settings.head)
     refuse("{}: has no classifier head; fine-tune it with `tamis train`, name @classes, or use `tamis embed`",
            name);

@@ -82,6 +82,25 @@ std::optional<Task> cross_encoder_task(const HeadFiles& files, std::size_t outpu
   return std::nullopt;
 }
 
+// What else CrossEncoder does to a pair before the model reads it.
+void read_cross_encoder_input(const HeadFiles& files, Settings& settings, Observer& observer) {
+  const fs::path file = files.folder / formats::kEncoderConfigFiles.front();
+  const Json object = read_json_if_present(file);
+  const JsonFields encoder(object, file.string());
+  if (settings.max_length == 0)
+    settings.max_length =
+        static_cast<int>(std::clamp<Index>(encoder.integer("max_seq_length").value_or(0), 0, INT32_MAX));
+  if (encoder.boolean("do_lower_case").value_or(false))
+    warn(&observer, "{}: do_lower_case is not applied in a classifier; give it lower-case texts",
+         encoder.where());
+  const fs::path prompts = files.folder / formats::kSentenceConfigFile;
+  const Json own = read_json_if_present(prompts);
+  if (const auto name = JsonFields(own, prompts.string()).string("default_prompt_name")) {
+    warn(&observer, "{}: the default prompt {} is not applied in a classifier; put it before each first text",
+         prompts.string(), in_quotes(*name));
+  }
+}
+
 // simpletransformers keeps all that config.json would say of the head in a file of its own.
 void read_simple_arguments(const HeadFiles& files, Settings& settings, Observer& observer) {
   const fs::path file = files.folder / formats::kSimpleArgumentsFile;
@@ -206,14 +225,15 @@ void read_standard_head(const HeadFiles& files, std::optional<Task> asked, Setti
   make_distinct(settings.labels, files.config.where(), observer);
 
   const std::optional<Task> stated = read_problem_type(files.config);
-  std::optional<Task> task = several ? task_with(/*probabilities=*/true, /*exclusive=*/false) : stated;
-  if (!ours) {
-    if (const auto activated = cross_encoder_task(files, settings.labels.size(), observer)) task = activated;
-  }
-  settings.task = tasks::task_of_head(task, settings.labels.size());
+  const std::optional<Task> task = several ? task_with(/*probabilities=*/true, /*exclusive=*/false) : stated;
+  const std::optional<Task> activated =
+      ours ? std::nullopt : cross_encoder_task(files, settings.labels.size(), observer);
+  settings.task = tasks::task_of_head(activated ? activated : task, settings.labels.size());
+  if (!ours && formats::is_cross_encoder(files.folder)) read_cross_encoder_input(files, settings, observer);
   if (!ours) read_simple_arguments(files, settings, observer);
-  settings.bare_score = settings.labels.size() == 1 && describe_task(settings.task).probabilities &&
-                        !several && stated != settings.task;
+  settings.bare_score = settings.labels.size() == 1 &&
+                        (describe_task(settings.task).probabilities || activated) && !several &&
+                        stated != settings.task;
 }
 
 void impose_task(Task task, const std::string& name, Settings& settings, Observer& observer) {

@@ -113,7 +113,11 @@ data::Targets encode_labels(const data::Dataset& dataset, const data::LabelSet& 
   TargetSheet sheet{dataset, labels, data::LabelIndex(labels.names), observer, {width, {}}};
   sheet.targets.rows = dataset.size();
   kind_of(labels.task).read_targets(sheet);
-  if (sheet.used_ids && labels.named) {
+  if (sheet.used_ids && labels.named && sheet.targets.tagged) {
+    warn(observer,
+         "{}: the numbers in column {} are taken as ids of the model's tags; check that they count {}",
+         dataset.files.front(), in_quotes(dataset.label_columns[0]), quoted_list(labels.names));
+  } else if (sheet.used_ids && labels.named) {
     note(observer, "{}: the numbers in column {} are taken as label ids, counted from 0: {}",
          dataset.files.front(), in_quotes(dataset.label_columns[0]), quoted_list(labels.names));
   }

@@ -41,16 +41,6 @@ bool continues_tagged_word(std::string_view text, const Word& word, Span next) {
   return hangul ? next.begin < word.end : continues_word(text, {word.begin, word.end}, next);
 }
 
-std::size_t space_after(std::string_view text, std::size_t at) {
-  while (at < text.size() && !is_space(char_at(text, at).code)) at += char_at(text, at).size;
-  return at;
-}
-
-std::size_t space_before(std::string_view text, std::size_t at) {
-  while (at > 0 && !is_space(char_before(text, at).code)) at -= char_before(text, at).size;
-  return at;
-}
-
 struct FoundWords {
   std::vector<Word> words;
   std::vector<std::size_t> firsts;  // the piece that speaks for each
@@ -63,29 +53,32 @@ FoundWords find_words(std::span<const Piece> pieces, const Text& row, const Defi
   const PipelineRule pipeline(definition);
   FoundWords found;
   std::vector<Word>& words = found.words;
-  std::size_t given_end = 0;  // of the caller's word
+  const std::vector<Word> given = given_words(row);
+  auto next_given = given.begin();
+  std::uint32_t given_end = 0;  // of the caller's word
   bool after_blank = false;
   for (std::size_t i = 0; i < pieces.size(); ++i) {
-    const bool trims = by_letters || row.split_into_words;
+    const bool trims = by_letters || !given.empty();
     const Span span = trims ? visible_part(text, pieces[i].span) : pieces[i].span;
     // A model that was trained elsewhere has a word's tag on the lone space before it.
     const std::size_t first = after_blank && !by_letters ? i - 1 : i;
     after_blank = trims && span.begin == span.end;
     if (after_blank) continue;
-    if (row.split_into_words && span.begin >= given_end) {
-      if (!words.empty()) words.back().end = static_cast<std::uint32_t>(given_end);
-      given_end = space_after(text, span.begin);
-      words.push_back({static_cast<std::uint32_t>(space_before(text, span.begin)), span.end});
+    while (next_given != given.end() && next_given->end <= span.begin) ++next_given;
+    if (next_given != given.end() && span.begin >= given_end) {
+      if (!words.empty()) words.back().end = given_end;
+      given_end = next_given->end;
+      words.push_back({next_given->begin, std::max(span.end, next_given->begin)});
     } else if (words.empty() || !(by_letters ? continues_tagged_word(text, words.back(), span)
                                              : pipeline.is_subword(text, pieces[i]))) {
-      words.push_back({span.begin, span.end, row.split_into_words});
+      words.push_back({span.begin, span.end, span.begin < given_end});
     } else {
       words.back().end = std::max(words.back().end, span.end);
       continue;
     }
     found.firsts.push_back(first);
   }
-  if (row.split_into_words && !words.empty()) words.back().end = static_cast<std::uint32_t>(given_end);
+  if (!words.empty()) words.back().end = std::max(words.back().end, given_end);
   return found;
 }
 

@@ -61,7 +61,7 @@ def test_entities_in_every_form_of_output(tamis, tagger, tmp_path):
 def test_every_layout_trains_the_same_weights(tamis, conll, tmp_path):
     from datasets import ClassLabel, Dataset, Features, List, Value
 
-    names = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
+    names = ["O", "B-LOC", "I-LOC", "B-PER", "I-PER"]
     features = Features({"tokens": List(Value("string")), "ner_tags": List(ClassLabel(names=names))})
     columns = dict(zip(features, zip(*ROWS, strict=True), strict=True))
     Dataset.from_dict(columns, features).to_parquet(tmp_path / "a.parquet")
@@ -71,6 +71,19 @@ def test_every_layout_trains_the_same_weights(tamis, conll, tmp_path):
         tamis("train", "--model", TINY, "--max-steps", 3, "--data", file, "--out", tmp_path / "m")
         weights.add((tmp_path / "m/model.safetensors").read_bytes())
     assert len(weights) == 1
+
+
+def test_a_parquet_files_ids_keep_their_meaning(tamis, tmp_path):
+    from datasets import ClassLabel, Dataset, Features, List, Value
+
+    names = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
+    features = Features({"tokens": List(Value("string")), "ner_tags": List(ClassLabel(names=names))})
+    rows = Dataset.from_dict(dict(zip(features, zip(*ROWS, strict=True), strict=True)), features)
+    rows.to_parquet(tmp_path / "a.parquet")
+    rows.to_json(tmp_path / "ids.jsonl")
+    tamis("train", *LEARN, "--data", tmp_path / "a.parquet", "--out", tmp_path / "m")
+    done = tamis("eval", tmp_path / "m", tmp_path / "ids.jsonl", "--json")
+    assert summary(done)["f1"] > 0.9 and "taken as ids of the model's tags" in done.stderr
 
 
 def swapped(rows):

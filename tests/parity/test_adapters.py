@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 import torch
+from other_libraries import edit_json
 from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file, save_file
 from tiny_models import FAMILIES, distance, json_column, random_texts, write_rows
@@ -106,6 +107,10 @@ def test_an_encoders_adapter(tamis, tiny_model, tmp_path):
     hidden = model(**AutoTokenizer.from_pretrained(base)("w1 w2", return_tensors="pt")).last_hidden_state
     done = tamis("embed", tmp_path, "--json", "--pool", "mean", "--precision", "f32", input="w1 w2")
     assert distance(json_column(done, "embedding"), hidden.mean(1).detach()) < 1e-4
+    copy = shutil.copytree(base, tmp_path / "base")
+    (copy / "modules.json").write_text("[]")
+    edit_json(tmp_path / "adapter_config.json", base_model_name_or_path=str(copy))
+    assert "modules of its base are not applied" in tamis("embed", tmp_path, input="w1").stderr
 
 
 def test_beside_its_base(tamis, tiny_model, saved, adapter):

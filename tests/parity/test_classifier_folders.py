@@ -129,6 +129,39 @@ def test_a_cross_encoders_activation(tamis, variant, place):
     assert_close(Regressor.load(folder, precision="f32").predict(pairs), expected)
 
 
+def test_a_cross_encoders_logit_is_still_scored_against_classes(tamis, variant, tmp_path):
+    folder = variant(1, sbert_ce_default_activation_function=IDENTITY)
+    logits = logits_of(folder)
+    assert_close(Classifier.load(folder, precision="f32").decision_function(TEXTS).ravel(), logits.ravel())
+    for step, metric in [(1, "auc"), (0.5, "pearson")]:
+        rows = tmp_path / f"{metric}.csv"
+        rows.write_text("text,label\n" + "".join(f"w{i} w7,{i % 2 * step}\n" for i in range(40)))
+        assert metric in tamis("eval", folder, rows, "--json", "--report", tmp_path / "a.html").stdout
+    tamis(
+        "quantize",
+        folder,
+        "--valid",
+        tmp_path / "auc.csv",
+        "--metric=accuracy",
+        "--budget=50",
+        "--out",
+        tmp_path / "q",
+    )
+    assert Model(tmp_path / "q").info.task == "regression"
+
+
+def test_a_cross_encoders_other_settings(tamis, variant):
+    folder = variant(1)
+    (folder / "sentence_bert_config.json").write_text('{"max_seq_length": 6, "do_lower_case": true}')
+    (folder / "config_sentence_transformers.json").write_text(
+        '{"model_type": "CrossEncoder", "default_prompt_name": "query"}'
+    )
+    said = tamis("predict", folder, "--max-windows=2", input="w1\n").stderr
+    assert all(name in said for name in ("do_lower_case", "default prompt", "--max-windows has no effect"))
+    with pytest.warns(match="not applied"):
+        assert_close(Model(folder, precision="f32").logits(TEXTS), logits_of(folder, 6))
+
+
 def test_simpletransformers_arguments(tamis, bases, variant):
     folder, logits = variant(), logits_of(bases[3], max_length=8)
 

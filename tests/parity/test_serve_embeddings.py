@@ -63,6 +63,7 @@ def test_the_fields_of_embed(server, model):
     for body, word in [
         ({"inputs": TEXTS, "truncate": False}, "`inputs[2]`"),
         ({"inputs": "w1", "prompt_name": "other"}, "query"),
+        ({"inputs": TEXTS[2], "prompt_name": "query", "truncation_direction": "Left"}, "prompt"),
         ({"inputs": "w1", "dimensions": 13}, "12"),
         ({"inputs": "w1", "top_k": 1}, "top_k"),
         ({"inputs": ["w1"] * 9}, "8 texts"),
@@ -110,6 +111,7 @@ def test_a_plain_encoder_is_served_and_a_reload_makes_it_a_reranker(tamis, tmp_p
     link.symlink_to("plain")
     with Server(tamis, link, "--precision=f32") as server:
         assert_close(server.post("/embed", TEXTS), normalize(embedded(tamis, link)))
+        assert list(server.ask("/info").json()["model_type"]) == ["embedding"]
         server.ask("/predict", {"inputs": "w1"}).refuses(422, "Validation", "/embed")
         link.unlink()
         link.symlink_to("cross")

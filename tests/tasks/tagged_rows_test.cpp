@@ -37,6 +37,13 @@ TEST(TaggedRows, ConllInItsManyForms) {
     for (const char* bytes : {
              "Zoë\tB-PER\nLi\tI-PER\nin\tO\nRome\tB-LOC\n\t\n#\tO\nfine\tO\n",
              "\xEF\xBB\xBFZoë B-PER\r\nLi E-PER\r\nin O\r\nRome S-LOC \r\n\r\n\r\n# O\r\nfine O",
+             "B-PER\tZoë\nI-PER\tLi\nO\tin\nB-LOC\tRome\n\nO\t#\nO\tfine\n",
+             "Zoë b-PER\nLi i-PER\nin o\nRome b-LOC\n\n# o\nfine o\n",
+             "Zoë PER-B\nLi PER-I\nin O\nRome LOC-B\n-DOCSTART- O\n# O\nfine O\n",
+             "#\tnews of "
+             "2005\t[2005]\n1\tZoë\tB-PER\tO\n2\tLi\tI-PER\tO\n3\tin\tO\tO\n4\tRome\tB-LOC\tO\n\n# text = # "
+             "O\n1\t#\tO\tO\n2\tfine\tO\tO\n",
+             "1 Zoë B-NP B-PER\n2 Li I-NP I-PER\n3 in B-PP O\n4 Rome B-NP B-LOC\n\n1 # O O\n2 fine O O\n",
              "token\ttag\nZoë\tPER\nLi\tPER\nin\tO\nRome\tLOC\n\n#\tO\nfine\tO\n",
              "-DOCSTART- -X- -X- O\n\nZoë N B-NP I-PER\nLi N I-NP I-PER\nin P B-PP O\nRome N B-NP I-LOC\n\n# "
              "X O O\nfine A O O\n",
@@ -64,6 +71,12 @@ TEST(TaggedRows, ListsOfWordsAndTags) {
   const char* ids = R"({"tokens": ["Zoë", "Li", "in", "Rome"], "ner_tags": [1, 2, 0, 3]}
 {"tokens": ["#", "fine"], "ner_tags": [0, 0]})";
   EXPECT_EQ(tagged_rows("a.jsonl", ids, {}, "O\nB-PER\nI-PER\nB-LOC\nI-LOC\n"), kTwoRows);
+  EXPECT_EQ(tagged_rows("a.csv", "tokens,ner_tags\n['Zoë' 'Li' 'in' 'Rome'],[1 2 0 3]\n['#' 'fine'],[0 0]\n",
+                        {}, "O\nB-PER\nI-PER\nB-LOC\nI-LOC\n"),
+            kTwoRows);
+  EXPECT_EQ(
+      tagged_rows("a.jsonl", R"({"tokens": ["to", "New York"], "tags": ["O", "B-LOC"]})", {.tagged = true}),
+      "to New York (LOC: New York) ");
   EXPECT_THAT(test::refusal([&] { tagged_rows("a.jsonl", ids); }), HasSubstr("--labels"));
 }
 
@@ -108,6 +121,14 @@ TEST(TaggedRows, LabelsOfWholeTextsComeFirstUnlessTagsAreAskedFor) {
             "multi-label");
   EXPECT_EQ(tagged_rows("a.tsv", "text\tlabel\nfirst one\tO\nsecond one\tB-side\n\nthird one\tO\n"),
             "single-label");
+}
+
+TEST(TaggedRows, TablesWhoseCellsLookLikeTagsAreNoConll) {
+  for (const char* bytes :
+       {"doc\ttext\tlabel\nd0\tfirst one\tO\nd0\tsecond one\tB-Claim\nd0\tthird one\tO\n",
+        "text\tlabel\n北京\tL_1\n上海\tL_2\n南京\tL_1\n\n", "text\tlabel\n北京\tO\n上海\tB-side\n\n南京\tO\n",
+        "id\tuser\ttext\tlabel\n0\tU_0\ta b\tpos\n1\tU_1\tc d\tneg\n\n2\tU_2\te f\tpos\n"})
+    EXPECT_EQ(tagged_rows("a.tsv", bytes), "single-label") << bytes;
 }
 
 TEST(TaggedRows, FaultsAreRefusedWithTheirLine) {

@@ -18,8 +18,13 @@ TEST(Covering, OwnWordsAreTheSameWithAnyTokenizer) {
   for (const Files& files : {bert_files(), roberta_files(), xlmr_files()}) {
     const Tokenizer tokenizer = load_files(files);
     EXPECT_EQ(words_of(tokenizer, {"aab  ab! a"}, WordRule::letters), "|aab|ab|!|a");
-    EXPECT_EQ(words_of(tokenizer, {.first = "aab  ab! a", .split_into_words = true}, WordRule::letters),
+    EXPECT_EQ(words_of(tokenizer, {.first = "aab  ab! a", .word_ends = {3, 8, 10}}, WordRule::letters),
               "|aab|ab+!|a");
+    EXPECT_EQ(words_of(tokenizer, {.first = "aab  ab a", .word_ends = {3, 4, 9}}, WordRule::letters),
+              "|aab|ab+a");
+    EXPECT_THAT(
+        test::refusal([&] { words_of(tokenizer, {.first = "a", .word_ends = {2}}, WordRule::letters); }),
+        HasSubstr("within it"));
     EXPECT_EQ(words_of(tokenizer, {"   "}, WordRule::letters), "");
   }
 }
@@ -30,7 +35,7 @@ TEST(Covering, ThePipelinesWordsEndAtSpacesUnlessTheVocabularyMarksThem) {
 }
 
 TEST(Covering, AGivenWordKeepsWhatTheTokenizerDrops) {
-  EXPECT_EQ(words_of(load_files(bert_files()), {.first = "\u200ba\u200b b", .split_into_words = true},
+  EXPECT_EQ(words_of(load_files(bert_files()), {.first = "\u200ba\u200b b", .word_ends = {7, 9}},
                      WordRule::pipeline),
             "|\u200ba\u200b|b");
 }

@@ -114,7 +114,7 @@ async function classify(signal) {
 
 async function start(signal) {
   model = (await call("info", undefined, signal)).answer;
-  const labels = Object.keys(model.model_type.classifier.id2label).length;
+  const labels = Object.keys(model.model_type.classifier?.id2label ?? {}).length;
   byId("about").replaceChildren(userText(model.model_id),
     labels ? ` · ${model.task} · ${labels} ${labels === 1 ? "label" : "labels"}` : " · zero-shot", ` · ${model.model_dtype}`);
   byId("zero-shot").hidden = labels > 0;

@@ -29,11 +29,21 @@ bool are_tag_ids(const data::Dataset& dataset) {
   });
 }
 
+// Their order is kept, so that a file of the same ids without the names means the same to the model.
+bool declares_tags(const data::Dataset& dataset) {
+  const std::vector<std::string>& names = dataset.declared.names;
+  const auto is_declared = [&](const std::string& name) { return std::ranges::count(names, name) > 0; };
+  return dataset.declared.ordered && std::ranges::all_of(names, data::is_tag) &&
+         std::ranges::any_of(names, data::is_outside) && std::ranges::all_of(dataset.mark_names, is_declared);
+}
+
 // Sorted, and each as it is first spelled.
 std::vector<std::string> types_in(const data::Dataset& dataset, Observer* observer) {
   const std::vector<std::string>& names = dataset.mark_names;
   const auto is_bare = [](const std::string& name) { return data::parse_tag(name).bare; };
-  const auto is_prefixed = [](const std::string& name) { return name != "O" && !data::parse_tag(name).bare; };
+  const auto is_prefixed = [](const std::string& name) {
+    return !data::is_outside(name) && !data::parse_tag(name).bare;
+  };
   if (const auto bare = std::ranges::find_if(names, is_bare);
       bare != names.end() && std::ranges::any_of(names, is_prefixed)) {
     warn(observer,
@@ -98,15 +108,17 @@ class Tags : public Kind {
     return cells == data::LabelKind::marks;
   }
 
-  // Whatever the file's scheme, the model's is BIO, unless a file of names gives it other tags.
+  // Whatever the file's scheme, the model's is BIO, unless it or a file of names lists other tags.
   FoundLabels find_labels(const data::Dataset& dataset, std::optional<data::LabelKind> /*cells*/,
                           const data::LabelOptions& options) const override {
     std::vector<std::string> names;
     if (!options.names_file.empty()) {
       names = data::read_label_names(options.names_file, options.encoding);
       if (!are_tag_ids(dataset) && std::ranges::none_of(names, data::is_tag)) names = bio_tags(names);
-      if (std::ranges::count(names, "O") == 0 && std::ranges::any_of(names, data::is_tag))
+      if (std::ranges::none_of(names, data::is_outside) && std::ranges::any_of(names, data::is_tag))
         refuse("{}: lacks the tag O, for words outside any entity; add it", options.names_file.string());
+    } else if (declares_tags(dataset)) {
+      names = dataset.declared.names;
     } else if (are_tag_ids(dataset)) {
       refuse(
           "{}: the tags are numbers, which do not say where an entity begins; give their names@[ with "
