@@ -23,6 +23,10 @@ constexpr std::string_view kMultilingualEncoder =
 // subject.
 constexpr std::string_view kMiddleModel = "cross-encoder/nli-MiniLM2-L6-H768";
 constexpr double kLargeModelsWeights = 85e6;
+// It starts more slowly than roberta-base, and is ahead in a run of so many rows.
+constexpr std::string_view kModernModel = "answerdotai/ModernBERT-base";
+constexpr double kModernModelsWeights = 110e6;
+constexpr double kModernModelsVisits = 100'000;
 
 // Below either, too few rows could be held out to judge by.
 constexpr double kFewRows = 1000;
@@ -90,6 +94,16 @@ double Chooser::rows_in_time(double weights, int max_length) const {
   return work_ > 0 ? work_ / weights / tokens_of_a_row(max_length) : HUGE_VAL;
 }
 
+// A run with no time limit keeps to a family that every format of `convert` holds.
+bool Chooser::suits_modern_model() const {
+  constexpr double kUsualEpochs = 3;
+  const bool own_recipe = asked_.epochs > 0 || asked_.max_steps > 0 || asked_.learning_rate;
+  return work_ > 0 && !own_recipe && !tags_ && !texts_.front().tokens &&
+         std::min(kUsualEpochs * rows_, rows_in_time(kModernModelsWeights, kHurriedLength)) >=
+             kModernModelsVisits &&
+         data::looks_english(texts_);
+}
+
 std::string Chooser::choose_model() {
   std::string& model = recipe_.options.model;
   if (!model.empty()) return model;
@@ -98,6 +112,14 @@ std::string Chooser::choose_model() {
   const bool hurried = rows_in_time(kLargeModelsWeights, kHurriedLength) < kLargeModelsVisits * labels_;
   // These were given with the large model in mind.
   const bool implied = asked_.freeze_layers > 0 || asked_.lora > 0 || !asked_.revision.empty();
+  if (!unlabelled && !implied && !few && !hurried && suits_modern_model()) {
+    note(&observer_,
+         "base model: {}, since the text looks English and the time is ample (@model sets another)",
+         kModernModel);
+    unless_given(recipe_.options.batch_size, 64);
+    recipe_.options.learning_rate = 6e-5;
+    return model = kModernModel;
+  }
   if (texts_.front().tokens || (!unlabelled && (implied || !(few || hurried))))
     return model = large_model_for(texts_, observer_);
   small_ = true;

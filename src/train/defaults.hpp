@@ -30,6 +30,7 @@ class Chooser {
  private:
   double tokens_of_a_row(int max_length) const;
   double rows_in_time(double weights, int max_length) const;
+  bool suits_modern_model() const;
   void choose_for_tags(const model::Config& config);
   void choose_for_texts(const model::Source& base, Start start);
   void choose_for_no_labels(const model::Source& base, double labelling_cost, bool fitted);

@@ -214,3 +214,23 @@ def test_a_long_run_says_so_before_its_first_step(tamis, sentiment_file, tmp_pat
     with Paced([tamis.path, "train", *flags]) as run:
         said = next(message for message in run.messages() if message.startswith(("step ", "this run")))
     assert "hours" in said and "--time 10m" in said
+
+
+@pytest.mark.parametrize(
+    ("flags", "chosen"),
+    [
+        (["--time", "1000h"], "answerdotai/ModernBERT-base"),
+        (["--time", "1000h", "--max-steps", 9], "FacebookAI/roberta-base"),
+        ([], "FacebookAI/roberta-base"),
+    ],
+)
+def test_a_long_time_for_many_rows_takes_modernbert(tamis, tmp_path, flags, chosen):
+    rows = tmp_path / "rows.csv"
+    rows.write_text(
+        "text,label\n" + "".join(f"this is the film of the year {i},{i % 2}\n" for i in range(34_000))
+    )
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)}
+    done = tamis(
+        "train", "--data", rows, "--out", tmp_path / "m", *flags, env=offline, status=None, timeout=60
+    )
+    assert f"{chosen}: no such folder, and the cache" in done.stderr
