@@ -1,7 +1,7 @@
 // CoNLL: a word and its tags on each line, and an empty line after each sentence.
 #include <algorithm>
 
-#include <ranges>
+#include <span>
 #include "base/errors.hpp"
 #include "data/column_names.hpp"
 #include "data/json_row.hpp"
@@ -31,7 +31,7 @@ ConllFields conll_fields(std::string_view line) {
 
 // Of a line before a sentence. "#" also starts real words, but those have a tag, or in IO a type alone.
 bool is_conll_remark(std::string_view line, const ConllFields& fields) {
-  if (!line.starts_with('#') || std::ranges::any_of(fields | std::views::drop(1), is_tag))
+  if (!line.starts_with('#') || std::ranges::any_of(std::span(fields).subspan(1), is_tag))
     return line.starts_with("# ") && line.find(" = ") != std::string_view::npos;
   return (fields[0] == "#" || line.starts_with("# ")) &&
          (fields.size() != 2 || line.find('=') != std::string_view::npos ||
