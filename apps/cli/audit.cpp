@@ -140,6 +140,8 @@ void audit_command(const Parser& parse, Console& console) {
   for (const std::filesystem::path& file : options.training.data) refuse_overwriting(file, out);
   refuse_overwriting(options.training.label_names, out);
   refuse_overwriting_model(options.training.model, out);
+  // It refuses several ranks, which must come before they contend for the output.
+  if (options.training.cluster != nullptr) audit(options);
   RowWriter writer(out, json, RowShape::listed);
   const AuditResult result = audit(options);
   console.settle();

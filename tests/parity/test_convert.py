@@ -170,10 +170,10 @@ def test_a_target_is_never_replaced_or_left_half_written(tamis, tiny_model, tmp_
 
 
 def test_another_kind_of_head_is_left_out_with_a_warning(tamis, tiny_model, tmp_path):
-    convert(tamis, tiny_model("bert"), tmp_path / "tagger", "hf")
-    config = tmp_path / "tagger/config.json"
-    config.write_text(config.read_text().replace("ForSequence", "ForToken"))
-    done = tamis("convert", tmp_path / "tagger", tmp_path / "out", "--to", "hf", "--json")
+    convert(tamis, tiny_model("bert"), tmp_path / "choice", "hf")
+    config = tmp_path / "choice/config.json"
+    config.write_text(config.read_text().replace("ForSequenceClassification", "ForMultipleChoice"))
+    done = tamis("convert", tmp_path / "choice", tmp_path / "out", "--to", "hf", "--json")
     assert list(json_column(done, "left_out")[0]) == ["classifier.bias", "classifier.weight"]
     assert "not a text classifier's" in done.stderr
 
