@@ -1,6 +1,7 @@
 // A tagger's mistakes in a report, and the page of its predictions.
 #include <algorithm>
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "data/spelling.hpp"
 #include "report/page.hpp"

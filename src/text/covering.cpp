@@ -1,6 +1,7 @@
 #include "text/covering.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "text/words.hpp"
 
