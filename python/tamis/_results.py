@@ -81,8 +81,9 @@ class ModelInfo:
     exclusive: bool = field(default=False, repr=False)
     """Exactly one label is chosen."""
     per_word: bool = field(default=False, repr=False)
-    bare_score: bool = field(default=False, repr=False)
     """It is a tagger: those two hold of each word, and its answer is entities."""
+    bare_score: bool = field(default=False, repr=False)
+    """It has one output and states no task."""
     labels: list[str]
     base_model: str
     text_columns: list[str]

@@ -42,8 +42,7 @@ struct Side {
   Prediction answer(std::size_t row) const { return tasks::decide(scored().logits_of(row), scored().rule()); }
 
   // A tagger's, for the truth or its own answer.
-  std::string entities(std::size_t row, bool own) const {
-    const tasks::TagSet tags(settings.labels);
+  std::string entities(std::size_t row, const tasks::TagSet& tags, bool own) const {
     const data::TaggedRows& rows = judgement.rows.targets.tagged.value();
     std::vector<data::Mention> listed;
     if (own) {
@@ -58,10 +57,12 @@ struct Side {
 
 std::vector<DifferingRow> differing_entities(const Side& one, const Side& other) {
   const data::Dataset& source = one.judgement.rows.source;
+  const tasks::TagSet tags(one.settings.labels);
+  const tasks::TagSet others(other.settings.labels);
   std::vector<DifferingRow> rows;
   for (std::size_t row = 0; row < source.size(); ++row) {
-    DifferingRow differing{source.places[row].line, source.texts[row], one.entities(row, /*own=*/false),
-                           one.entities(row, /*own=*/true), other.entities(row, /*own=*/true)};
+    DifferingRow differing{source.places[row].line, source.texts[row], one.entities(row, tags, /*own=*/false),
+                           one.entities(row, tags, /*own=*/true), other.entities(row, others, /*own=*/true)};
     if (differing.answer != differing.other_answer) rows.push_back(std::move(differing));
   }
   return rows;

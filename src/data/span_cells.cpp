@@ -1,7 +1,6 @@
 #include "data/span_cells.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "data/label_cells.hpp"
 #include "data/spelling.hpp"
@@ -19,7 +18,7 @@ const Literal* first_of_keys(const Literal& object, std::string_view keys) {
 
 std::optional<std::int64_t> offset_in(const Literal* value) {
   const std::optional<double> number = value != nullptr ? parse_number(value->text) : std::nullopt;
-  if (!number || !is_whole(*number) || std::abs(*number) > 1e15) return std::nullopt;
+  if (!number || !is_whole(*number)) return std::nullopt;
   return static_cast<std::int64_t>(*number);
 }
 

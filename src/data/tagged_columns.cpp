@@ -120,8 +120,7 @@ std::optional<TaggedColumns> find_tagged_columns(Table& table, const Columns& na
            in_quotes(table.columns()[*label]));
       return std::nullopt;
     }
-    if (table.holds_tags()) label = finder.named_as_marks();
-    if (!label && asked) label = finder.named_as_marks();
+    if (table.holds_tags() || (!label && asked)) label = finder.named_as_marks();
     if (label) {
       note(options.observer, "{}: the entities are in column {}@[; @label chooses another@]", table.name(),
            table.holds_tags() ? std::to_string(*label + 1) : in_quotes(table.columns()[*label]));
